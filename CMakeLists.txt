@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.20)
+project(ferry VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Gets data to and between CPUs and GPUs")
+
+option(FERRY_WITH_CUDA "Build the CUDA backend if the toolkit's headers are found" ON)
+option(FERRY_TESTS "Build the tests" ON)
+option(FERRY_WERROR "Treat compiler warnings as errors" OFF)
+set(FERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(lib)
+foreach(part bench tools examples)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
+if(FERRY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+/* A context owns the topology, the backends, the pools and the threads. Several may coexist. */
+#ifndef FERRY_CONTEXT_H
+#define FERRY_CONTEXT_H
+
+#include <ferry/status.h>
+
+/* What drives the transfers that pass through staging slots or touch a file. */
+typedef enum ferry_engine {
+    FERRY_ENGINE_NONE = 0, /* as an option: io_uring where the kernel allows it, else threads */
+    FERRY_ENGINE_IO_URING, /* as an option: fail rather than fall back */
+    FERRY_ENGINE_THREADS,
+} ferry_engine;
+
+/* A field left at zero takes its value from the variable named beside it, if that is set. */
+typedef struct ferry_context_options {
+    size_t size;
+    const char
+        *backends; /* FERRY_BACKENDS: those that may load, as in "host,cuda"; host always does */
+    ferry_engine engine;     /* FERRY_ENGINE: "io_uring", "threads" or "auto" */
+    const char *worker_cpus; /* FERRY_WORKER_CPUS: where copy workers run, as in "0-7,16" */
+    unsigned worker_count;   /* FERRY_WORKERS: copy workers for each NUMA node, at most 256 */
+    size_t staging_bytes;    /* the most pinned memory in staging slots: 256 MiB; at least 1 MiB */
+} ferry_context_options;
+
+/* Finds the CPUs and NUMA nodes. A driver is loaded only when its backend is first asked for. */
+FERRY_API ferry_status ferry_context_create(const ferry_context_options *options,
+                                            ferry_context **context);
+
+FERRY_API void ferry_context_retain(ferry_context *context);
+
+/*
+ * Every handle and allocation made from a context keeps it alive. Whichever release is the last
+ * blocks until all queued work has finished and Ferry's threads have ended.
+ */
+FERRY_API void ferry_context_release(ferry_context *context);
+
+/* "io_uring" or "threads"; NULL for FERRY_ENGINE_NONE. */
+FERRY_API const char *ferry_engine_name(ferry_engine engine);
+
+#endif

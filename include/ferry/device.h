@@ -1,0 +1,69 @@
+/* Hardware is what a backend found; a device is hardware opened for work. */
+#ifndef FERRY_DEVICE_H
+#define FERRY_DEVICE_H
+
+#include <ferry/status.h>
+
+typedef enum ferry_hardware_type {
+    FERRY_HARDWARE_CPU = 1,
+    FERRY_HARDWARE_GPU,
+    FERRY_HARDWARE_ACCELERATOR,
+} ferry_hardware_type;
+
+/* Immutable, and owned by the context. */
+typedef struct ferry_hardware {
+    size_t size;
+    ferry_backend backend;
+    ferry_hardware_type type;
+    const char *selector; /* opens it: "host", "cuda:0", "opencl:1" */
+    const char *name;
+    const char *vendor;
+    const char *version;     /* of the architecture and the driver, in the backend's words */
+    const char *pci;         /* "0000:41:00.0", or NULL */
+    const char *uuid;        /* 8-4-4-4-12 hexadecimal digits, or NULL */
+    const char *render_node; /* "/dev/dri/renderD128", or NULL */
+    unsigned compute_units;
+    uint64_t memory_bytes;
+    const unsigned *numa_nodes; /* OS indexes of the nodes it is local to */
+    size_t numa_node_count;     /* 0 when that is unknown */
+} ferry_hardware;
+
+/* Immutable, and owned by the context. */
+typedef struct ferry_backend_info {
+    size_t size;
+    const char *unavailable; /* why the backend cannot be used here, or NULL if it can */
+    const ferry_hardware *const *hardware;
+    size_t hardware_count;
+} ferry_backend_info;
+
+/* Lists a backend's hardware without creating a driver context. Unavailable is no failure. */
+FERRY_API ferry_status ferry_backend_query(ferry_context *context, ferry_backend backend,
+                                           const ferry_backend_info **info);
+
+/* "cpu", "gpu" or "accelerator". */
+FERRY_API const char *ferry_hardware_type_name(ferry_hardware_type type);
+
+/*
+ * Opens the hardware that `selector` names: "auto" (the nearest GPU, else the host), "host",
+ * "host:NODE", "cuda:N", "opencl:N", a PCI address or a GPU's UUID. Letter case and surrounding
+ * spaces do not matter. Devices of one context on the same hardware share their memory.
+ * Fails with FERRY_DEVICE_NOT_FOUND, or FERRY_INVALID_ARGUMENT for text that is no selector.
+ */
+FERRY_API ferry_status ferry_device_open(ferry_context *context, const char *selector,
+                                         ferry_device **device);
+
+FERRY_API void ferry_device_retain(ferry_device *device);
+FERRY_API void ferry_device_release(ferry_device *device);
+
+FERRY_API const ferry_hardware *ferry_device_hardware(const ferry_device *device);
+
+/* Whether its kernels can work on host pages in place, which FERRY_ZERO_COPY asks for. */
+FERRY_API bool ferry_device_can_alias(const ferry_device *device);
+
+/* Bytes that can still be allocated. Where the driver cannot tell, the total less Ferry's own. */
+FERRY_API ferry_status ferry_device_free_memory(ferry_device *device, uint64_t *bytes);
+
+/* Blocks until all work queued on this hardware has finished, and reports like ferry_queue_wait. */
+FERRY_API ferry_status ferry_device_wait(ferry_device *device);
+
+#endif

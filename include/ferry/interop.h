@@ -1,0 +1,57 @@
+/*
+ * Ferry beside a program's own CUDA or OpenCL code. No vendor header is needed: the struct tags
+ * below are those behind CUstream, cudaStream_t and the cl_ handles.
+ *
+ * On a queue whose stream the program holds, Ferry's operations and the program's own run in the
+ * order of their calls. A call there blocks while its operation waits for something that the
+ * driver cannot wait for, such as a file, a callback or another backend.
+ */
+#ifndef FERRY_INTEROP_H
+#define FERRY_INTEROP_H
+
+#include <ferry/queue.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are Khronos's */
+struct CUstream_st;
+struct _cl_command_queue;
+struct _cl_context;
+struct _cl_device_id;
+struct _cl_mem;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/*
+ * A queue on a stream of the device's primary context, the one that the CUDA runtime uses. NULL is
+ * the legacy default stream; the per-thread one is unsupported. The stream outlives the queue.
+ */
+FERRY_API ferry_status ferry_cuda_adopt_stream(ferry_device *device, struct CUstream_st *stream,
+                                               const ferry_queue_options *options,
+                                               ferry_queue **queue);
+
+/* The stream under any CUDA queue, valid while the queue is. Blocks until Ferry's work is in it. */
+FERRY_API ferry_status ferry_cuda_stream(ferry_queue *queue, struct CUstream_st **stream);
+
+/* A device that works in the program's own OpenCL context, which Ferry retains. */
+FERRY_API ferry_status ferry_opencl_adopt_device(ferry_context *context, struct _cl_context *owner,
+                                                 struct _cl_device_id *id, ferry_device **device);
+
+/* A queue on an in-order command queue of the device's OpenCL context, which Ferry retains. */
+FERRY_API ferry_status ferry_opencl_adopt_queue(ferry_device *device,
+                                                struct _cl_command_queue *commands,
+                                                const ferry_queue_options *options,
+                                                ferry_queue **queue);
+
+/* The command queue under any OpenCL queue, on the terms of ferry_cuda_stream. */
+FERRY_API ferry_status ferry_opencl_queue(ferry_queue *queue, struct _cl_command_queue **commands);
+
+/*
+ * A stand-in address for a memory object of the device's OpenCL context, for ferry_memcpy and
+ * ferry_buffer_wrap. Ferry retains the object until ferry_free.
+ */
+FERRY_API ferry_status ferry_opencl_adopt_memory(ferry_device *device, struct _cl_mem *memory,
+                                                 void **pointer);
+
+/* The memory object and the offset behind a stand-in address, valid while that is. */
+FERRY_API ferry_status ferry_opencl_memory(const void *pointer, struct _cl_mem **memory,
+                                           size_t *offset);
+
+#endif

@@ -1,0 +1,50 @@
+/* How transfers go, why, and how much has gone each way. */
+#ifndef FERRY_ROUTE_H
+#define FERRY_ROUTE_H
+
+#include <ferry/buffer.h>
+#include <ferry/context.h>
+
+/* Routes are numbered without gaps from FERRY_ROUTE_ALIAS. */
+typedef enum ferry_route {
+    FERRY_ROUTE_ANY = 0, /* for ferry_context_traffic: every route that moves bytes */
+    FERRY_ROUTE_ALIAS,   /* nothing moves: a device works on host pages in place */
+    FERRY_ROUTE_DIRECT,  /* one copy: pinned memory to or from a device, or within one memory */
+    FERRY_ROUTE_STAGED,  /* pageable memory to or from a device, through pinned slots */
+    FERRY_ROUTE_RELAY,   /* one device to another, through pinned slots */
+    FERRY_ROUTE_FILE,    /* to or from a file */
+} ferry_route;
+
+/* "alias", "direct" and so on; NULL past the last route, which ends a loop over them. */
+FERRY_API const char *ferry_route_name(ferry_route route);
+
+typedef struct ferry_route_info {
+    size_t size; /* set by the caller */
+    ferry_route route;
+    ferry_engine engine; /* FERRY_ENGINE_NONE if the transfer needs none */
+    const char *reason;  /* owned by the context */
+} ferry_route_info;
+
+/* The way that ferry_memcpy would take. */
+FERRY_API ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, const void *from,
+                                          size_t bytes, ferry_route_info *info);
+
+/*
+ * The way that `bytes` of a buffer with this placement take from one device to another. NULL
+ * stands for a file; two files have FERRY_NO_ROUTE. It assumes that pinning host pages succeeds.
+ */
+FERRY_API ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from,
+                                          ferry_placement placement, size_t bytes,
+                                          ferry_route_info *info);
+
+typedef struct ferry_traffic {
+    size_t size; /* set by the caller */
+    uint64_t bytes;
+    uint64_t transfers; /* for FERRY_ROUTE_ALIAS, the views that were used in place */
+} ferry_traffic;
+
+/* What the context has moved by one route so far. A transfer counts by the time it has finished. */
+FERRY_API ferry_status ferry_context_traffic(ferry_context *context, ferry_route route,
+                                             ferry_traffic *traffic);
+
+#endif

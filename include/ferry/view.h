@@ -1,0 +1,45 @@
+/* A view is part of a buffer, passed by value. It holds no reference, and is checked when used. */
+#ifndef FERRY_VIEW_H
+#define FERRY_VIEW_H
+
+#include <ferry/types.h>
+
+/*
+ * `depth` slices of `height` rows of `width` bytes. A pitch is the distance in bytes from one row
+ * or slice to the next; rows and slices must not overlap. An extent of 0 makes the view empty, and
+ * an operation on an empty view succeeds and touches nothing.
+ */
+typedef struct ferry_view {
+    ferry_buffer *buffer;
+    size_t offset;
+    size_t width, height, depth;
+    size_t row_pitch, slice_pitch;
+} ferry_view;
+
+FERRY_API ferry_view ferry_whole(ferry_buffer *buffer);
+
+static inline ferry_view ferry_box(ferry_buffer *buffer, size_t offset, size_t width, size_t height,
+                                   size_t depth, size_t row_pitch, size_t slice_pitch)
+{
+    ferry_view view = {buffer, offset, width, height, depth, row_pitch, slice_pitch};
+    return view;
+}
+
+static inline ferry_view ferry_rows(ferry_buffer *buffer, size_t offset, size_t width,
+                                    size_t height, size_t row_pitch)
+{
+    return ferry_box(buffer, offset, width, height, 1, row_pitch, 0);
+}
+
+static inline ferry_view ferry_slice(ferry_buffer *buffer, size_t offset, size_t bytes)
+{
+    return ferry_box(buffer, offset, bytes, 1, 1, 0, 0);
+}
+
+/* The bytes in the view, without the gaps between its rows. */
+static inline size_t ferry_view_bytes(ferry_view view)
+{
+    return view.width * view.height * view.depth;
+}
+
+#endif

@@ -1,0 +1,5 @@
+foreach(suite support double unit conformance cuda command)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt")
+    add_subdirectory(${suite})
+  endif()
+endforeach()
