@@ -1,0 +1,56 @@
+# Test doubles of libcuda.so.1 and libnvrtc.so.13; double.h says how to use them. They never ship.
+if(NOT FERRY_HAVE_CUDA)
+  return()
+endif()
+
+set(folder "${PROJECT_BINARY_DIR}/double")
+
+function(add_double target name version)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY "${folder}"
+    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  target_link_libraries(${target} PRIVATE ferry_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+  # Like the real driver, its state and its threads outlive a dlclose.
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
+endfunction()
+
+add_double(ferry_double_cuda cuda 1
+  context.c control.c copy.c entry.c errors.c event.c fill.c gpu.c launch.c mark.c memory.c
+  module.c resource.c shadow.c stream.c)
+# LeakSanitizer can misread the bounds of thread-local storage that is allocated on demand.
+target_compile_options(ferry_double_cuda PRIVATE -ftls-model=initial-exec)
+
+# Kernels are cached under a hash of their source and of all else that shapes the result.
+find_program(FERRY_DOUBLE_CXX NAMES c++ g++ clang++)
+if(FERRY_DOUBLE_CXX)
+  set(host_cxx "${FERRY_DOUBLE_CXX}")
+else()
+  set(host_cxx c++)
+  message(WARNING "Tests that run kernels on the CUDA double need a C++ compiler, such as g++.")
+endif()
+configure_file(image.h "${folder}/kernels/image.h" COPYONLY)
+configure_file(nvrtc/prelude.cuh "${folder}/kernels/prelude.cuh" COPYONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS nvrtc/compiler.c)
+set(toolchain_hash "${host_cxx}")
+foreach(input image.h nvrtc/prelude.cuh nvrtc/compiler.c)
+  file(READ "${input}" text)
+  string(SHA1 toolchain_hash "${toolchain_hash}${text}")
+endforeach()
+
+add_double(ferry_double_nvrtc nvrtc 13 nvrtc/compiler.c nvrtc/nvrtc.c nvrtc/text.c)
+target_compile_definitions(ferry_double_nvrtc PRIVATE
+  HOST_CXX="${host_cxx}" KERNEL_FOLDER="${folder}/kernels" TOOLCHAIN_HASH="${toolchain_hash}")
+
+add_library(ferry_cuda_client STATIC client.c)
+target_link_libraries(ferry_cuda_client PUBLIC ferry_cuda_headers ${CMAKE_DL_LIBS})
+
+# A plain program rather than Criterion's, under which ThreadSanitizer does not start.
+add_executable(ferry-test-double
+  self_test/contexts.c self_test/control.c self_test/kernels.c self_test/main.c self_test/memory.c
+  self_test/streams.c)
+target_link_libraries(ferry-test-double PRIVATE ferry_cuda_client ferry_double_nvrtc)
+add_dependencies(ferry-test-double ferry_double_cuda)
+add_test(NAME double COMMAND ferry-test-double)
+set_tests_properties(double PROPERTIES ENVIRONMENT "LD_LIBRARY_PATH=${folder}" TIMEOUT 120)

@@ -1,0 +1,165 @@
+#include "context.h"
+
+#include "stream.h"
+
+enum {
+    MAX_CONTEXTS = 64,
+    MAX_DEPTH = 16,
+};
+
+/* The primary ones come first. None is reused, so that a stale handle is always recognised. */
+static struct CUctx_st contexts[MAX_CONTEXTS];
+static size_t contexts_used = MAX_GPUS;
+
+static _Thread_local CUcontext stack[MAX_DEPTH];
+static _Thread_local unsigned depth;
+
+/* cuda.h declares only the newest version. */
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned flags, CUdevice dev);
+
+CUcontext context_current(void)
+{
+    return depth ? stack[depth - 1] : NULL;
+}
+
+CUresult context_status(CUcontext context)
+{
+    if (!context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return context->retains ? gpu_status(context->gpu) : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+size_t context_retains(void)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < contexts_used; i++)
+        total += contexts[i].retains;
+    return total;
+}
+
+static bool is_context(CUcontext handle, size_t first)
+{
+    for (size_t i = first; i < contexts_used; i++)
+        if (handle == &contexts[i])
+            return contexts[i].gpu != NULL;
+    return false;
+}
+
+static CUresult retain(CUcontext context, struct gpu *gpu)
+{
+    while (context->ending)
+        driver_await_progress();
+    if (context->retains == 0) {
+        TRY(gpu_status(gpu));
+        context->gpu = gpu;
+        context->legacy_stream = stream_open(context, true);
+    }
+    context->retains++;
+    return CUDA_SUCCESS;
+}
+
+/* All that was made in a context ends with it, even a portable registration. */
+static CUresult release(CUcontext context)
+{
+    if (context->retains == 0)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (--context->retains > 0)
+        return CUDA_SUCCESS;
+    context->ending = true;
+    while (context->unfinished_work)
+        driver_await_progress();
+    resources_abandon(&context->resources);
+    stream_close(context->legacy_stream);
+    context->legacy_stream = NULL;
+    context->ending = false;
+    driver_announce_progress();
+    return CUDA_SUCCESS;
+}
+
+static void push(CUcontext context)
+{
+    if (depth == MAX_DEPTH)
+        die("%d contexts were pushed on one thread, and none popped", MAX_DEPTH);
+    stack[depth++] = context;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
+{
+    ENTER(NEEDS_INIT);
+    if (!gpu_find(dev))
+        return CUDA_ERROR_INVALID_DEVICE;
+    TRY(retain(&contexts[dev], gpu_find(dev)));
+    *pctx = &contexts[dev];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
+{
+    ENTER(NEEDS_INIT);
+    return gpu_find(dev) ? release(&contexts[dev]) : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned flags, CUdevice dev)
+{
+    ENTER(NEEDS_INIT);
+    if (flags & ~(unsigned)CU_CTX_FLAGS_MASK)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!gpu_find(dev))
+        return CUDA_ERROR_INVALID_DEVICE;
+    if (contexts_used == MAX_CONTEXTS)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUcontext context = &contexts[contexts_used++];
+    TRY(retain(context, gpu_find(dev)));
+    push(context);
+    *pctx = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDestroy_v2(CUcontext ctx)
+{
+    ENTER(NEEDS_INIT);
+    if (!is_context(ctx, MAX_GPUS))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (ctx == context_current())
+        depth--;
+    return release(ctx);
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+    ENTER(NEEDS_INIT);
+    *pctx = context_current();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx)
+{
+    ENTER(NEEDS_INIT);
+    if (ctx && !is_context(ctx, 0))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (depth)
+        depth--;
+    if (ctx)
+        push(ctx);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext ctx)
+{
+    ENTER(NEEDS_INIT);
+    if (!is_context(ctx, 0))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    push(ctx);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
+{
+    ENTER(NEEDS_INIT);
+    if (depth == 0)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    depth--;
+    if (pctx)
+        *pctx = stack[depth];
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,75 @@
+/* What double.h offers to tests. */
+#include "stream.h"
+
+static struct gpu *existing_gpu(int ordinal)
+{
+    struct gpu *gpu = gpu_find(ordinal);
+    if (!gpu)
+        die("there is no GPU %d, or cuInit was not called yet", ordinal);
+    return gpu;
+}
+
+static void fail(const char *call, unsigned nth, int code, enum double_failure how)
+{
+    driver_lock();
+    entry_plan_failure(call, nth, (CUresult)code, how);
+    driver_unlock();
+}
+
+static void stop_failing(void)
+{
+    driver_lock();
+    entry_cancel_failures();
+    driver_unlock();
+}
+
+static void lose(int gpu, int code)
+{
+    driver_lock();
+    gpu_lose(existing_gpu(gpu), (CUresult)code);
+    driver_unlock();
+}
+
+static void set_held(int gpu, bool held)
+{
+    driver_lock();
+    existing_gpu(gpu)->held = held;
+    streams_wake();
+    driver_unlock();
+}
+
+static void hold(int gpu)
+{
+    set_held(gpu, true);
+}
+
+static void resume(int gpu)
+{
+    set_held(gpu, false);
+}
+
+static size_t calls(const char *call)
+{
+    driver_lock();
+    size_t count = entry_count(call);
+    driver_unlock();
+    return count;
+}
+
+static struct double_census census(void)
+{
+    driver_lock();
+    struct double_census counts = resource_census();
+    driver_unlock();
+    return counts;
+}
+
+const struct double_control ferry_double_control = {
+    .fail = fail,
+    .stop_failing = stop_failing,
+    .lose = lose,
+    .hold = hold,
+    .resume = resume,
+    .calls = calls,
+    .census = census,
+};

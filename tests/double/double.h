@@ -1,0 +1,50 @@
+/*
+ * Controls the test double of the CUDA driver. Put the build's double/ folder on LD_LIBRARY_PATH,
+ * dlopen "libcuda.so.1" and dlsym DOUBLE_CONTROL_SYMBOL, which a real driver lacks.
+ *
+ * cuInit reads these variables:
+ *   FERRY_DOUBLE_GPUS        how many GPUs, from 0 to 8; 2 by default
+ *   FERRY_DOUBLE_MEMORY_MIB  the memory of each; 8192 by default
+ *   FERRY_DOUBLE_SEED        seeds the streams' delays; 1 by default, and 0 for no delays
+ *   FERRY_DOUBLE_INIT_ERROR  what cuInit returns; 34 comes from every call, as from the stub
+ *
+ * Calls go by their names without a suffix, as in "cuMemAlloc". An unknown name or GPU aborts.
+ */
+#ifndef FERRY_DOUBLE_H
+#define FERRY_DOUBLE_H
+
+#include <stddef.h>
+
+#define DOUBLE_CONTROL_SYMBOL "ferry_double_control"
+
+enum double_failure {
+    DOUBLE_ONCE,
+    DOUBLE_FOR_GOOD,    /* that call and every later one of its name */
+    DOUBLE_LOSE_DEVICE, /* that call loses the GPU of the caller's current context */
+};
+
+/* What is alive now, on all GPUs together. */
+struct double_census {
+    size_t allocations, allocated_bytes;    /* device memory */
+    size_t registrations, registered_bytes; /* pinned host memory, of either origin */
+    size_t streams, events, modules;
+    size_t context_retains; /* a context from cuCtxCreate counts as one */
+    size_t abandoned;       /* so far: what was still alive when its context ended */
+};
+
+struct double_control {
+    /* Makes the `nth` call from now, counted from 1, do nothing and return `code`. */
+    void (*fail)(const char *call, unsigned nth, int code, enum double_failure how);
+    /* Cancels what `fail` arranged, for all calls. A lost GPU stays lost. */
+    void (*stop_failing)(void);
+    /* Drops the GPU's queued work; from now on, calls that need it return `code`. */
+    void (*lose)(int gpu, int code);
+    /* No work starts in the GPU's streams until `resume`, or until it is lost. */
+    void (*hold)(int gpu);
+    void (*resume)(int gpu);
+    /* Calls so far, failed ones included. NULL counts those of every name. */
+    size_t (*calls)(const char *call);
+    struct double_census (*census)(void);
+};
+
+#endif

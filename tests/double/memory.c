@@ -1,0 +1,219 @@
+#include "memory.h"
+
+#include "context.h"
+#include "shadow.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void *regions;
+
+/* Ranges that share a byte compare as equal. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct region *a = left, *b = right;
+    if (a->start < b->start)
+        return b->start - a->start < a->resource.bytes ? 0 : -1;
+    return a->start - b->start < b->resource.bytes ? 0 : 1;
+}
+
+static struct region *region_overlapping(uintptr_t start, size_t bytes)
+{
+    struct region key = {.resource.bytes = bytes, .start = start};
+    struct region **found = tfind(&key, &regions, compare_ranges);
+    return found ? *found : NULL;
+}
+
+struct region *region_at(uintptr_t address)
+{
+    return region_overlapping(address, 1);
+}
+
+bool region_is_reachable(const struct region *region)
+{
+    return !region_is_device(region) || region->resource.context == context_current();
+}
+
+static void dispose_region(struct resource *resource)
+{
+    struct region *region = (struct region *)resource;
+    tdelete(region, &regions, compare_ranges);
+    if (region_is_device(region)) {
+        resource->context->gpu->used_bytes -= resource->bytes;
+        shadow_unmap((char *)region->start, resource->bytes);
+    } else if (region->from_host_alloc) {
+        munmap(region->storage, resource->bytes);
+    }
+    free(region);
+}
+
+static struct region *add_region(enum resource_kind kind, void *start, size_t bytes, char *storage)
+{
+    if (region_overlapping((uintptr_t)start, bytes))
+        die("host memory at %p was unmapped while it was still registered", start);
+    struct region *region = allocate(sizeof *region);
+    *region = (struct region){.resource.bytes = bytes, .start = (uintptr_t)start};
+    region->storage = storage;
+    if (!tsearch(region, &regions, compare_ranges))
+        die("out of host memory");
+    resource_add(&region->resource, kind, dispose_region);
+    return region;
+}
+
+CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
+{
+    ENTER(NEEDS_CONTEXT);
+    const struct gpu *gpu = context_current()->gpu;
+    if (free)
+        *free = gpu->total_bytes - gpu->used_bytes;
+    if (total)
+        *total = gpu->total_bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+{
+    ENTER(NEEDS_CONTEXT);
+    struct gpu *gpu = context_current()->gpu;
+    if (bytesize == 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (bytesize > gpu->total_bytes - gpu->used_bytes)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    char *shadow;
+    char *address = shadow_map(bytesize, &shadow);
+    if (!address)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    gpu->used_bytes += bytesize;
+    *dptr = add_region(RESOURCE_ALLOCATION, address, bytesize, shadow)->start;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree_v2(CUdeviceptr dptr)
+{
+    ENTER(NEEDS_CONTEXT);
+    if (dptr == 0)
+        return CUDA_SUCCESS;
+    struct region *region = region_at(dptr);
+    if (!region || !region_is_device(region) || region->start != dptr)
+        return CUDA_ERROR_INVALID_VALUE;
+    resource_destroy(&region->resource);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
+{
+    ENTER(NEEDS_CONTEXT);
+    const unsigned known =
+        CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
+    if (bytesize == 0 || (Flags & ~known))
+        return CUDA_ERROR_INVALID_VALUE;
+    void *pages = mmap(NULL, bytesize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    add_region(RESOURCE_REGISTRATION, pages, bytesize, pages)->from_host_alloc = true;
+    *pp = pages;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *p)
+{
+    ENTER(NEEDS_CONTEXT);
+    struct region *region = region_at((uintptr_t)p);
+    if (!region || !region->from_host_alloc || region->storage != p)
+        return CUDA_ERROR_INVALID_VALUE;
+    resource_destroy(&region->resource);
+    return CUDA_SUCCESS;
+}
+
+static char *page_of(void *address)
+{
+    return (char *)address - (uintptr_t)address % (uintptr_t)getpagesize();
+}
+
+static bool is_mapped(void *start, size_t bytes)
+{
+    return msync(page_of(start), (size_t)((char *)start - page_of(start)) + bytes, MS_ASYNC) == 0;
+}
+
+/* Tries a page that is surely writable too, since an old kernel refuses this advice for any. */
+static bool is_read_only(void *address)
+{
+#ifdef MADV_POPULATE_WRITE
+    return madvise(page_of(address), 1, MADV_POPULATE_WRITE) != 0 &&
+           madvise(page_of(&regions), 1, MADV_POPULATE_WRITE) == 0;
+#else
+    (void)address;
+    return false;
+#endif
+}
+
+CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned Flags)
+{
+    ENTER(NEEDS_CONTEXT);
+    const unsigned known =
+        CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY;
+    if (!p || bytesize == 0 || (Flags & ~known))
+        return CUDA_ERROR_INVALID_VALUE;
+    const struct region *taken = region_overlapping((uintptr_t)p, bytesize);
+    if (taken)
+        return region_is_device(taken) || taken->from_host_alloc
+                   ? CUDA_ERROR_INVALID_VALUE
+                   : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    if (!is_mapped(p, bytesize) || (!(Flags & CU_MEMHOSTREGISTER_READ_ONLY) && is_read_only(p)))
+        return CUDA_ERROR_INVALID_VALUE;
+    add_region(RESOURCE_REGISTRATION, p, bytesize, p);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *p)
+{
+    ENTER(NEEDS_CONTEXT);
+    struct region *region = region_at((uintptr_t)p);
+    if (!region)
+        return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    if (region_is_device(region) || region->from_host_alloc || region->storage != p)
+        return CUDA_ERROR_INVALID_VALUE;
+    resource_destroy(&region->resource);
+    return CUDA_SUCCESS;
+}
+
+static void read_attribute(const struct region *region, CUpointer_attribute attribute, void *value)
+{
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+        *(CUcontext *)value = region ? region->resource.context : NULL;
+        break;
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        *(unsigned *)value = 0;
+        if (region)
+            *(unsigned *)value =
+                region_is_device(region) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+        break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+        *(int *)value = region ? region->resource.context->gpu->ordinal : 0;
+        break;
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+        *(unsigned *)value = 0;
+        break;
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        *(CUdeviceptr *)value = region ? region->start : 0;
+        break;
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+        *(size_t *)value = region ? region->resource.bytes : 0;
+        break;
+    default:
+        die("pointer attribute %d is not modelled", (int)attribute);
+    }
+}
+
+CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
+                                void **data, CUdeviceptr ptr)
+{
+    ENTER(NEEDS_INIT);
+    for (unsigned i = 0; i < numAttributes; i++)
+        read_attribute(region_at(ptr), attributes[i], data[i]);
+    return CUDA_SUCCESS;
+}

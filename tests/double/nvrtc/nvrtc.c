@@ -1,0 +1,173 @@
+/* The NVRTC double's API. Of the options, it heeds only the architecture. */
+#include "../image.h"
+#include "compiler.h"
+#include "text.h"
+
+#include <nvrtc.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct _nvrtcProgram { /* NOLINT(bugprone-reserved-identifier): the name is NVIDIA's */
+    char *source;
+    char *log, *cubin, *ptx; /* NULL where there is none */
+};
+
+struct target {
+    int architecture;
+    bool is_real; /* sm_, which gives a cubin, rather than compute_ */
+};
+
+static const int architectures[] = {75, 80, 86, 89, 90, 100, 120};
+static const int architecture_count = sizeof architectures / sizeof *architectures;
+
+const char *nvrtcGetErrorString(nvrtcResult result)
+{
+    switch (result) {
+    case NVRTC_SUCCESS:
+        return "NVRTC_SUCCESS";
+    case NVRTC_ERROR_OUT_OF_MEMORY:
+        return "NVRTC_ERROR_OUT_OF_MEMORY";
+    case NVRTC_ERROR_INVALID_INPUT:
+        return "NVRTC_ERROR_INVALID_INPUT";
+    case NVRTC_ERROR_INVALID_PROGRAM:
+        return "NVRTC_ERROR_INVALID_PROGRAM";
+    case NVRTC_ERROR_INVALID_OPTION:
+        return "NVRTC_ERROR_INVALID_OPTION";
+    case NVRTC_ERROR_COMPILATION:
+        return "NVRTC_ERROR_COMPILATION";
+    default:
+        return "NVRTC_ERROR unknown";
+    }
+}
+
+nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)
+{
+    *numArchs = architecture_count;
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)
+{
+    memcpy(supportedArchs, architectures, sizeof architectures);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
+                               int numHeaders, const char *const *headers,
+                               const char *const *includeNames)
+{
+    if (!src || numHeaders || headers || includeNames)
+        return NVRTC_ERROR_INVALID_INPUT;
+    nvrtcProgram program = calloc(1, sizeof *program);
+    if (!program)
+        return NVRTC_ERROR_OUT_OF_MEMORY;
+    program->source = text_format("#line 1 \"%s\"\n%s", name ? name : "default_program", src);
+    *prog = program;
+    return NVRTC_SUCCESS;
+}
+
+static void forget_results(nvrtcProgram program)
+{
+    free(program->log);
+    free(program->cubin);
+    free(program->ptx);
+    program->log = program->cubin = program->ptx = NULL;
+}
+
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)
+{
+    if (!prog || !*prog)
+        return NVRTC_ERROR_INVALID_PROGRAM;
+    forget_results(*prog);
+    free((*prog)->source);
+    free(*prog);
+    *prog = NULL;
+    return NVRTC_SUCCESS;
+}
+
+/* What follows `prefix` in `text`, or NULL. */
+static const char *after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static bool parse_option(const char *option, struct target *target)
+{
+    const char *value = after(option, "--gpu-architecture=");
+    if (!value && !(value = after(option, "-arch=")))
+        return option[0] == '-';
+    const char *number = after(value, "sm_");
+    target->is_real = number != NULL;
+    if (!number && !(number = after(value, "compute_")))
+        return false;
+    target->architecture = (int)strtol(number, NULL, 10);
+    for (int i = 0; i < architecture_count; i++)
+        if (architectures[i] == target->architecture)
+            return true;
+    return false;
+}
+
+nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)
+{
+    if (!prog)
+        return NVRTC_ERROR_INVALID_PROGRAM;
+    forget_results(prog);
+    struct target target = {architectures[0], false};
+    for (int i = 0; i < numOptions; i++) {
+        if (!parse_option(options[i], &target)) {
+            prog->log = text_format("nvrtc: error: invalid option %s", options[i]);
+            return NVRTC_ERROR_INVALID_OPTION;
+        }
+    }
+    char *path = compile_kernels(prog->source, &prog->log);
+    if (!path)
+        return NVRTC_ERROR_COMPILATION;
+    prog->ptx = text_format(IMAGE_MAGIC "compute_%d %s", target.architecture, path);
+    if (target.is_real)
+        prog->cubin = text_format(IMAGE_MAGIC "sm_%d %s", target.architecture, path);
+    free(path);
+    return NVRTC_SUCCESS;
+}
+
+static nvrtcResult give_size(const char *text, size_t *size)
+{
+    *size = text ? strlen(text) + 1 : 0;
+    return NVRTC_SUCCESS;
+}
+
+static nvrtcResult give_text(const char *text, char *copy)
+{
+    if (text)
+        memcpy(copy, text, strlen(text) + 1);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)
+{
+    return prog ? give_size(prog->log ? prog->log : "", logSizeRet) : NVRTC_ERROR_INVALID_PROGRAM;
+}
+
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)
+{
+    return prog ? give_text(prog->log ? prog->log : "", log) : NVRTC_ERROR_INVALID_PROGRAM;
+}
+
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)
+{
+    return prog ? give_size(prog->cubin, cubinSizeRet) : NVRTC_ERROR_INVALID_PROGRAM;
+}
+
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)
+{
+    return prog ? give_text(prog->cubin, cubin) : NVRTC_ERROR_INVALID_PROGRAM;
+}
+
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)
+{
+    return prog ? give_size(prog->ptx, ptxSizeRet) : NVRTC_ERROR_INVALID_PROGRAM;
+}
+
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)
+{
+    return prog ? give_text(prog->ptx, ptx) : NVRTC_ERROR_INVALID_PROGRAM;
+}

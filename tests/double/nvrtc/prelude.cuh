@@ -1,0 +1,177 @@
+/*
+ * Turns simple CUDA C into C++ for the host. A grid's threads run one after another, so there is
+ * no __syncthreads and no shared memory. As under NVRTC, no system header is in reach.
+ */
+#include "image.h"
+
+#define __global__ __attribute__((visibility("default")))
+#define __device__
+#define __host__
+#define __constant__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define NULL nullptr
+
+typedef __SIZE_TYPE__ size_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
+
+extern "C" {
+int printf(const char *, ...);
+int dprintf(int, const char *, ...);
+void *memcpy(void *, const void *, size_t);
+void *memset(void *, int, size_t);
+float sqrtf(float), fabsf(float), expf(float), logf(float), sinf(float), cosf(float);
+float floorf(float), powf(float, float), fminf(float, float), fmaxf(float, float);
+float fmaf(float, float, float);
+double sqrt(double), fabs(double), exp(double), log(double), sin(double), cos(double);
+double floor(double), pow(double, double), fmin(double, double), fmax(double, double);
+double fma(double, double, double);
+}
+
+struct uint3 {
+    unsigned x, y, z;
+};
+typedef uint3 dim3;
+
+struct __align__(16) uint4
+{
+    unsigned x, y, z, w;
+};
+
+struct __align__(16) float4
+{
+    float x, y, z, w;
+};
+
+namespace ferry_double
+{
+
+struct thread {
+    uint3 index, block_index, block, grid;
+    kernel_outcome outcome;
+    void *escape[5];
+};
+
+static __thread thread *self __attribute__((tls_model("initial-exec")));
+
+[[noreturn]] __attribute__((noinline)) static void stop(kernel_outcome outcome)
+{
+    self->outcome = outcome;
+    __builtin_longjmp(self->escape, 1);
+}
+
+[[noreturn]] static void fail_assertion(const char *function, int line, const char *condition)
+{
+    dprintf(2, "%s, line %d: Assertion `%s` failed.\n", function, line, condition);
+    stop(KERNEL_ASSERTED);
+}
+
+/* Steps through a box with x fastest. False at its end, where the index is zero again. */
+static inline bool advance(uint3 &index, const uint3 &size)
+{
+    if (++index.x < size.x)
+        return true;
+    index.x = 0;
+    if (++index.y < size.y)
+        return true;
+    index.y = 0;
+    if (++index.z < size.z)
+        return true;
+    index.z = 0;
+    return false;
+}
+
+template <class T> struct same {
+    typedef T type;
+};
+
+template <class T>
+constexpr parameter_kind kind_of = __is_class(T) ? PARAMETER_STRUCT : PARAMETER_SCALAR;
+template <class T> constexpr parameter_kind kind_of<T *> = PARAMETER_POINTER;
+
+/* Loads the arguments one at a time, then runs every thread with them. */
+template <auto Kernel, class... Left> struct runner {
+    template <class... Loaded> static void run(void **, const Loaded &...values)
+    {
+        thread &current = *self;
+        do {
+            do
+                Kernel(values...);
+            while (advance(current.index, current.block));
+        } while (advance(current.block_index, current.grid));
+    }
+};
+
+template <auto Kernel, class Next, class... Left> struct runner<Kernel, Next, Left...> {
+    template <class... Loaded> static void run(void **arguments, const Loaded &...values)
+    {
+        Next next;
+        __builtin_memcpy(&next, *arguments, sizeof next);
+        runner<Kernel, Left...>::run(arguments + 1, values..., next);
+    }
+};
+
+template <auto Kernel> struct description;
+
+template <class... Parameters, void (*Kernel)(Parameters...)> struct description<Kernel> {
+    static kernel_outcome run(const unsigned grid[3], const unsigned block[3], void **arguments)
+    {
+        thread current = {{}, {}, {block[0], block[1], block[2]}, {grid[0], grid[1], grid[2]}};
+        self = &current;
+        if (!__builtin_setjmp(current.escape))
+            runner<Kernel, Parameters...>::run(arguments);
+        return self->outcome;
+    }
+
+    static constexpr kernel_parameter parameters[] = {
+        {kind_of<Parameters>, sizeof(Parameters), alignof(Parameters)}..., {}};
+    static constexpr kernel_entry entry = {sizeof...(Parameters), parameters, run};
+};
+
+} // namespace ferry_double
+
+/* The compiler appends one of these for each kernel. */
+#define FERRY_DOUBLE_EXPORT(name)                                        \
+    extern "C" __global__ const kernel_entry ferry_double_entry_##name = \
+        ferry_double::description<name>::entry;
+
+#define threadIdx (static_cast<const uint3 &>(ferry_double::self->index))
+#define blockIdx (static_cast<const uint3 &>(ferry_double::self->block_index))
+#define blockDim (static_cast<const dim3 &>(ferry_double::self->block))
+#define gridDim (static_cast<const dim3 &>(ferry_double::self->grid))
+
+#define assert(condition) \
+    ((condition) ? (void)0 : ferry_double::fail_assertion(__func__, __LINE__, #condition))
+
+static inline void __trap()
+{
+    ferry_double::stop(KERNEL_TRAPPED);
+}
+
+static inline void __threadfence_system()
+{
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+template <class A, class B> static inline auto min(A a, B b)
+{
+    return a < b ? a : b;
+}
+
+template <class A, class B> static inline auto max(A a, B b)
+{
+    return a > b ? a : b;
+}
+
+/* Truly atomic, because kernels of different streams do run at once. */
+template <class T> static T atomicAdd(T *address, typename ferry_double::same<T>::type value)
+{
+    T old, sum;
+    __atomic_load(address, &old, __ATOMIC_RELAXED);
+    do
+        sum = old + value;
+    while (
+        !__atomic_compare_exchange(address, &old, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return old;
+}

@@ -1,0 +1,17 @@
+/* What the double exports: all that Ferry calls, and what tests need to act as a CUDA program. */
+#ifndef FERRY_DOUBLE_SYMBOLS_H
+#define FERRY_DOUBLE_SYMBOLS_H
+
+#include "../../lib/backends/cuda/symbols.h"
+
+#define DOUBLE_SYMBOLS(X)                \
+    CUDA_SYMBOLS(X)                      \
+    X(cuCtxCreate, "_v2", 3020, true)    \
+    X(cuCtxDestroy, "_v2", 4000, true)   \
+    X(cuCtxSetCurrent, "", 4000, true)   \
+    X(cuLaunchHostFunc, "", 10000, true) \
+    X(cuMemFreeHost, "", 2000, true)     \
+    X(cuMemHostAlloc, "", 2020, true)    \
+    X(cuStreamQuery, "", 2000, true)
+
+#endif
