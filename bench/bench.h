@@ -1,0 +1,63 @@
+/* Measures Ferry beside the same work written against the driver. Prints nothing. */
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
+
+#include <ferry/ferry.h>
+
+#define BENCH_PAIRS 9
+#define BENCH_MAX_RESULTS 8 /* of one case */
+#define BENCH_MESSAGE_BYTES 512
+
+typedef struct bench_suite bench_suite;
+typedef struct bench_run bench_run;
+
+typedef struct bench_case {
+    const char *name;
+    const char *summary;
+    size_t bytes; /* in a full run */
+    bool (*measure)(bench_run *run);
+} bench_case;
+
+/* Ends with NULL. */
+extern const bench_case *const bench_cases[];
+
+typedef struct bench_spread {
+    double median, low, high;
+} bench_spread;
+
+typedef struct bench_result {
+    const char *from, *to; /* a selector, "host" or "file" */
+    size_t bytes;
+    const char *unit;
+    bench_spread ferry, baseline;
+    const char *baseline_name;
+    double ratio; /* of the medians; above 1, Ferry is faster */
+    ferry_route route;
+    ferry_engine engine;
+} bench_result;
+
+typedef enum bench_verdict {
+    BENCH_MEASURED,
+    BENCH_SKIPPED,
+    BENCH_FAILED,
+} bench_verdict;
+
+/* Its strings live as long as the context. */
+typedef struct bench_report {
+    bench_verdict verdict;
+    char reason[BENCH_MESSAGE_BYTES]; /* for a skip or a failure */
+    bench_result results[BENCH_MAX_RESULTS];
+    size_t result_count;
+} bench_report;
+
+/* "auto", unless that is the host and there is an OpenCL device, which has a baseline. */
+ferry_status bench_open_default_device(ferry_context *context, ferry_device **device);
+
+/* Borrows the context and the device. NULL without memory. */
+bench_suite *bench_suite_create(ferry_context *context, ferry_device *device);
+void bench_suite_destroy(bench_suite *suite);
+
+void bench_suite_run(bench_suite *suite, const bench_case *which, size_t bytes,
+                     bench_report *report);
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * What a case is written with. To add one, give it a file in cases/, declare it below, and list it
+ * in bench.c and CMakeLists.txt.
+ */
+#ifndef BENCH_CASE_H
+#define BENCH_CASE_H
+
+#include "bench/bench.h"
+#include "bench/failure.h"
+#include "bench/memory.h"
+
+#define BENCH_GIB ((size_t)1 << 30)
+#define BENCH_MAX_MEMORIES 8
+
+extern const bench_case bench_pinned, bench_pageable, bench_file_cached, bench_relay;
+
+/* One run of one case. */
+struct bench_run {
+    bench_rig *rig;
+    size_t bytes;
+    bench_report *report;
+    bench_rig second_rig;
+    bench_memory memories[BENCH_MAX_MEMORIES];
+    size_t memory_count;
+};
+
+/* Both last until the case ends, and are NULL on failure. */
+bench_memory *bench_alloc(bench_run *run, bench_rig *rig, memory_kind kind);
+bench_rig *bench_second_rig(bench_run *run, const char *selector);
+
+/* For a case that this machine cannot run. Returns true, since that is no failure. */
+bool bench_skip(bench_run *run, const char *reason);
+
+/* One way to do the job. `move` is what is timed, and returns when the last byte has arrived. */
+typedef struct bench_side {
+    bool (*move)(const struct bench_side *side);
+    const bench_memory *to;
+    const bench_memory *from; /* NULL for a file, in which the case has put the pattern */
+    void *state;
+} bench_side;
+
+typedef struct bench_contest {
+    bench_side ferry, baseline;
+    const char *baseline_name;
+    ferry_route route; /* by which Ferry must move every byte, every time */
+    ferry_engine engine;
+} bench_contest;
+
+/* Times both sides in turn, checks each repetition, and adds a result to the report. */
+bool bench_compare(bench_run *run, const bench_contest *contest);
+
+/* Sides that several cases share. The raw ones go between the host and a device, either way. */
+bool bench_ferry_memcpy(const bench_side *side);
+bool bench_raw_async(const bench_side *side);
+bool bench_raw_blocking(const bench_side *side);
+
+/* The way that bench_ferry_memcpy says it will take. */
+bool bench_memcpy_route(const bench_side *side, ferry_route_info *info);
+
+#endif

@@ -1,0 +1,141 @@
+#include "bench/memory.h"
+
+#include "bench/failure.h"
+#include "bench/pattern.h"
+
+#include <stdlib.h>
+
+static bool alloc_heap(bench_memory *memory)
+{
+    memory->pointer = malloc(memory->bytes);
+    if (!memory->pointer)
+        return bench_fail("cannot allocate %zu bytes; try a smaller --size", memory->bytes);
+    pattern_write(memory->pointer, 0, memory->bytes);
+    return true;
+}
+
+static bool alloc_raw_pinned(bench_memory *memory)
+{
+    const bench_rig *rig = memory->rig;
+    if (!rig->driver->alloc_pinned(rig->raw, memory->bytes, &memory->raw))
+        return false;
+    memory->pointer = memory->raw.host;
+    return true;
+}
+
+bool memory_alloc(bench_memory *memory, bench_rig *rig, memory_kind kind, size_t bytes)
+{
+    const ferry_buffer_options resident = {.size = sizeof resident, .placement = FERRY_RESIDENT};
+    *memory = (bench_memory){.kind = kind, .rig = rig, .bytes = bytes};
+    if (!memory_is_host(memory) && !rig_fit_windows(rig, bytes))
+        return false;
+    switch (kind) {
+    case MEMORY_HEAP:
+        return alloc_heap(memory);
+    case MEMORY_FERRY_PINNED:
+        return bench_ok(ferry_host_alloc(rig->device, bytes, NULL, &memory->pointer));
+    case MEMORY_FERRY_DEVICE:
+        return bench_ok(ferry_device_alloc(rig->device, bytes, &memory->pointer));
+    case MEMORY_FERRY_BUFFER:
+        return bench_ok(ferry_buffer_create(rig->context, bytes, &resident, &memory->buffer));
+    case MEMORY_RAW_PINNED:
+        return alloc_raw_pinned(memory);
+    case MEMORY_RAW_DEVICE:
+        return rig->driver->alloc_device(rig->raw, bytes, &memory->raw);
+    }
+    return false;
+}
+
+void memory_free(bench_memory *memory)
+{
+    if (memory->raw.handle)
+        memory->rig->driver->free(memory->rig->raw, memory->raw);
+    else if (memory->kind == MEMORY_HEAP)
+        free(memory->pointer);
+    else
+        ferry_free(memory->pointer);
+    ferry_buffer_release(memory->buffer);
+}
+
+bool memory_is_host(const bench_memory *memory)
+{
+    return memory->kind == MEMORY_HEAP || memory->kind == MEMORY_FERRY_PINNED ||
+           memory->kind == MEMORY_RAW_PINNED;
+}
+
+/* Where the host sees the memory: in place, or a piece at a time in the rig's window. */
+static void *window_of(const bench_memory *memory)
+{
+    if (memory_is_host(memory))
+        return memory->pointer;
+    const bench_rig *rig = memory->rig;
+    return memory->kind == MEMORY_RAW_DEVICE ? rig->raw_window.host : rig->ferry_window;
+}
+
+static size_t piece_at(const bench_memory *memory, size_t offset)
+{
+    size_t left = memory->bytes - offset, window = memory->rig->window_bytes;
+    return memory_is_host(memory) || left < window ? left : window;
+}
+
+static bool store_window(const bench_memory *memory, size_t offset, size_t bytes)
+{
+    const bench_rig *rig = memory->rig;
+    const void *window = window_of(memory);
+    if (memory_is_host(memory))
+        return true;
+    if (memory->kind == MEMORY_RAW_DEVICE)
+        return rig->driver->write(rig->raw, RAW_ASYNC, memory->raw, offset, window, bytes) &&
+               rig->driver->finish(rig->raw, RAW_ASYNC);
+    ferry_status status =
+        memory->buffer
+            ? ferry_copy_in(rig->queue, ferry_slice(memory->buffer, offset, bytes), window, NULL)
+            : ferry_memcpy(rig->queue, (char *)memory->pointer + offset, window, bytes);
+    return bench_ok(status) && bench_ok(ferry_queue_wait(rig->queue));
+}
+
+static bool load_window(const bench_memory *memory, size_t offset, size_t bytes)
+{
+    const bench_rig *rig = memory->rig;
+    void *window = window_of(memory);
+    if (memory_is_host(memory))
+        return true;
+    if (memory->kind == MEMORY_RAW_DEVICE)
+        return rig->driver->read(rig->raw, RAW_ASYNC, window, memory->raw, offset, bytes) &&
+               rig->driver->finish(rig->raw, RAW_ASYNC);
+    ferry_status status =
+        memory->buffer
+            ? ferry_copy_out(rig->queue, window, ferry_slice(memory->buffer, offset, bytes), NULL)
+            : ferry_memcpy(rig->queue, window, (char *)memory->pointer + offset, bytes);
+    return bench_ok(status) && bench_ok(ferry_queue_wait(rig->queue));
+}
+
+bool memory_write_pattern(const bench_memory *memory)
+{
+    for (size_t offset = 0, bytes; (bytes = piece_at(memory, offset)); offset += bytes) {
+        pattern_write(window_of(memory), offset, bytes);
+        if (!store_window(memory, offset, bytes))
+            return false;
+    }
+    return true;
+}
+
+bool memory_clear(const bench_memory *memory)
+{
+    pattern_clear(window_of(memory), piece_at(memory, 0));
+    for (size_t offset = 0, bytes; (bytes = piece_at(memory, offset)); offset += bytes)
+        if (!store_window(memory, offset, bytes))
+            return false;
+    return true;
+}
+
+bool memory_holds_pattern(const bench_memory *memory, bool *holds)
+{
+    *holds = true;
+    for (size_t offset = 0, bytes; *holds && (bytes = piece_at(memory, offset)); offset += bytes) {
+        if (!load_window(memory, offset, bytes))
+            return false;
+        *holds = pattern_matches(window_of(memory), offset, bytes);
+    }
+    return true;
+}

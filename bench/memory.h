@@ -1,0 +1,36 @@
+/* The ends of a measured transfer, and the untimed work on them. */
+#ifndef BENCH_MEMORY_H
+#define BENCH_MEMORY_H
+
+#include "bench/rig.h"
+
+typedef enum memory_kind {
+    MEMORY_HEAP, /* from malloc: touched, and never registered */
+    MEMORY_FERRY_PINNED,
+    MEMORY_FERRY_DEVICE,
+    MEMORY_FERRY_BUFFER, /* resident on the device */
+    MEMORY_RAW_PINNED,
+    MEMORY_RAW_DEVICE,
+} memory_kind;
+
+typedef struct bench_memory {
+    memory_kind kind;
+    bench_rig *rig;
+    size_t bytes;
+    void *pointer; /* for every kind but a buffer and raw device memory */
+    ferry_buffer *buffer;
+    raw_block raw;
+} bench_memory;
+
+/* Call memory_free afterwards, whether this succeeds or not. */
+bool memory_alloc(bench_memory *memory, bench_rig *rig, memory_kind kind, size_t bytes);
+void memory_free(bench_memory *memory);
+
+bool memory_is_host(const bench_memory *memory);
+
+/* These block, and cover every byte. */
+bool memory_write_pattern(const bench_memory *memory);
+bool memory_clear(const bench_memory *memory);
+bool memory_holds_pattern(const bench_memory *memory, bool *holds);
+
+#endif

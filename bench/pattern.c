@@ -1,0 +1,109 @@
+#include "bench/pattern.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    MAX_THREADS = 32,
+    MIN_SHARE_BYTES = 4 << 20,
+    WORD = sizeof(uint64_t),
+};
+
+typedef struct share {
+    unsigned char *memory;
+    size_t offset, bytes;
+    bool differs;
+} share;
+
+static uint64_t word_at(size_t offset)
+{
+    return (offset + 1) * UINT64_C(0x9e3779b97f4a7c15) | UINT64_C(0x0101010101010101);
+}
+
+static void *write_share(void *argument)
+{
+    const share part = *(share *)argument;
+    size_t at = 0;
+    for (; at + WORD <= part.bytes; at += WORD) {
+        uint64_t word = word_at(part.offset + at);
+        memcpy(part.memory + at, &word, WORD);
+    }
+    uint64_t last = word_at(part.offset + at);
+    memcpy(part.memory + at, &last, part.bytes - at);
+    return NULL;
+}
+
+static void *clear_share(void *argument)
+{
+    const share *part = argument;
+    memset(part->memory, 0, part->bytes);
+    return NULL;
+}
+
+static void *compare_share(void *argument)
+{
+    share *part = argument;
+    uint64_t difference = 0;
+    size_t at = 0;
+    for (; at + WORD <= part->bytes; at += WORD) {
+        uint64_t word;
+        memcpy(&word, part->memory + at, WORD);
+        difference |= word ^ word_at(part->offset + at);
+    }
+    uint64_t last = word_at(part->offset + at);
+    part->differs = difference || memcmp(part->memory + at, &last, part->bytes - at) != 0;
+    return NULL;
+}
+
+static size_t threads_for(size_t bytes)
+{
+    cpu_set_t allowed;
+    size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+    size_t count = bytes / MIN_SHARE_BYTES;
+    if (count > cpus)
+        count = cpus;
+    if (count > MAX_THREADS)
+        count = MAX_THREADS;
+    return count ? count : 1;
+}
+
+/* Returns whether any share differs. */
+static bool in_parallel(void *(*work)(void *), unsigned char *memory, size_t offset, size_t bytes)
+{
+    share shares[MAX_THREADS];
+    pthread_t threads[MAX_THREADS];
+    bool started[MAX_THREADS];
+    size_t count = threads_for(bytes), step = bytes / count / WORD * WORD;
+    for (size_t i = 0; i < count; i++) {
+        bool last = i == count - 1;
+        size_t begin = i * step;
+        shares[i] = (share){memory + begin, offset + begin, last ? bytes - begin : step, false};
+        started[i] = !last && pthread_create(&threads[i], NULL, work, &shares[i]) == 0;
+        if (!started[i])
+            work(&shares[i]);
+    }
+    bool differs = false;
+    for (size_t i = 0; i < count; i++) {
+        if (started[i])
+            pthread_join(threads[i], NULL);
+        differs |= shares[i].differs;
+    }
+    return differs;
+}
+
+void pattern_write(void *memory, size_t offset, size_t bytes)
+{
+    in_parallel(write_share, memory, offset, bytes);
+}
+
+void pattern_clear(void *memory, size_t bytes)
+{
+    in_parallel(clear_share, memory, 0, bytes);
+}
+
+bool pattern_matches(const void *memory, size_t offset, size_t bytes)
+{
+    return !in_parallel(compare_share, (void *)memory, offset, bytes);
+}

@@ -1,0 +1,16 @@
+/*
+ * The bytes that every case moves. They depend on their offset, so a misplaced chunk shows, and
+ * none is zero, so cleared memory never passes for them. Offsets are multiples of 8.
+ * All of this runs on every CPU, to keep the untimed part of a run short.
+ */
+#ifndef BENCH_PATTERN_H
+#define BENCH_PATTERN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+void pattern_write(void *memory, size_t offset, size_t bytes);
+void pattern_clear(void *memory, size_t bytes);
+bool pattern_matches(const void *memory, size_t offset, size_t bytes);
+
+#endif

@@ -1,0 +1,153 @@
+#include "bench/raw.h"
+
+#include "bench/failure.h"
+
+#include <CL/cl.h>
+#include <stdlib.h>
+
+#define SYMBOLS(X)             \
+    X(clGetCommandQueueInfo)   \
+    X(clCreateContext)         \
+    X(clReleaseContext)        \
+    X(clCreateCommandQueue)    \
+    X(clReleaseCommandQueue)   \
+    X(clCreateBuffer)          \
+    X(clReleaseMemObject)      \
+    X(clEnqueueMapBuffer)      \
+    X(clEnqueueUnmapMemObject) \
+    X(clEnqueueWriteBuffer)    \
+    X(clEnqueueReadBuffer)     \
+    X(clFinish)
+
+static struct {
+    SYMBOLS(RAW_DECLARE)
+} api;
+
+struct raw_device {
+    cl_context context; /* its own, so that nothing Ferry did to its context counts here */
+    cl_command_queue queue;
+};
+
+static bool succeeded(const char *call, cl_int code)
+{
+    return code == CL_SUCCESS || bench_fail("the baseline's %s failed with code %d", call, code);
+}
+
+#define CALL(name, ...) succeeded(#name, api.name(__VA_ARGS__))
+
+static bool load(void)
+{
+    void *library = raw_library("libOpenCL.so.1");
+    return library SYMBOLS(RAW_LOAD);
+}
+
+static void close_device(raw_device *device)
+{
+    if (device->queue)
+        api.clReleaseCommandQueue(device->queue);
+    if (device->context)
+        api.clReleaseContext(device->context);
+    free(device);
+}
+
+static bool connect_to(raw_device *device, cl_device_id id)
+{
+    cl_int code = CL_SUCCESS;
+    device->context = api.clCreateContext(NULL, 1, &id, NULL, NULL, &code);
+    if (!succeeded("clCreateContext", code))
+        return false;
+    device->queue = api.clCreateCommandQueue(device->context, id, 0, &code);
+    return succeeded("clCreateCommandQueue", code);
+}
+
+static raw_device *open_device(ferry_queue *probe)
+{
+    raw_device *device = calloc(1, sizeof *device);
+    if (!device) {
+        bench_fail("out of memory");
+        return NULL;
+    }
+    cl_command_queue ferrys = NULL;
+    cl_device_id id = NULL;
+    if (load() && bench_ok(ferry_opencl_queue(probe, &ferrys)) &&
+        CALL(clGetCommandQueueInfo, ferrys, CL_QUEUE_DEVICE, sizeof id, &id, NULL) &&
+        connect_to(device, id))
+        return device;
+    close_device(device);
+    return NULL;
+}
+
+static cl_mem create_buffer(raw_device *device, cl_mem_flags flags, size_t bytes)
+{
+    cl_int code = CL_SUCCESS;
+    cl_mem memory = api.clCreateBuffer(device->context, flags, bytes, NULL, &code);
+    if (code != CL_INVALID_BUFFER_SIZE)
+        return succeeded("clCreateBuffer", code) ? memory : NULL;
+    bench_fail("the device cannot allocate %zu bytes at once; try a smaller --size", bytes);
+    return NULL;
+}
+
+static bool alloc_device(raw_device *device, size_t bytes, raw_block *block)
+{
+    *block = (raw_block){.handle = create_buffer(device, CL_MEM_READ_WRITE, bytes)};
+    return block->handle != NULL;
+}
+
+/* OpenCL's idiom for pinned memory: a buffer that the driver allocates on the host, kept mapped. */
+static bool alloc_pinned(raw_device *device, size_t bytes, raw_block *block)
+{
+    cl_mem memory = create_buffer(device, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes);
+    if (!memory)
+        return false;
+    cl_int code = CL_SUCCESS;
+    void *host = api.clEnqueueMapBuffer(device->queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                        0, bytes, 0, NULL, NULL, &code);
+    if (!succeeded("clEnqueueMapBuffer", code)) {
+        api.clReleaseMemObject(memory);
+        return false;
+    }
+    *block = (raw_block){.handle = memory, .host = host};
+    return true;
+}
+
+static void free_block(raw_device *device, raw_block block)
+{
+    if (block.host)
+        api.clEnqueueUnmapMemObject(device->queue, block.handle, block.host, 0, NULL, NULL);
+    api.clFinish(device->queue);
+    api.clReleaseMemObject(block.handle);
+}
+
+static bool write_block(raw_device *device, raw_call call, raw_block to, size_t offset,
+                        const void *from, size_t bytes)
+{
+    return CALL(clEnqueueWriteBuffer, device->queue, to.handle, call == RAW_BLOCKING, offset, bytes,
+                from, 0, NULL, NULL);
+}
+
+static bool read_block(raw_device *device, raw_call call, void *to, raw_block from, size_t offset,
+                       size_t bytes)
+{
+    return CALL(clEnqueueReadBuffer, device->queue, from.handle, call == RAW_BLOCKING, offset,
+                bytes, to, 0, NULL, NULL);
+}
+
+static bool finish(raw_device *device, raw_call call)
+{
+    (void)call;
+    return CALL(clFinish, device->queue);
+}
+
+const raw_driver *const raw_opencl = &(const raw_driver){
+    .pinned_name = "clEnqueue{Write,Read}Buffer, pinned",
+    .pageable_name = "clEnqueue{Write,Read}Buffer",
+    .file_name = "pread + clEnqueueWriteBuffer",
+    .open = open_device,
+    .close = close_device,
+    .alloc_device = alloc_device,
+    .alloc_pinned = alloc_pinned,
+    .free = free_block,
+    .write = write_block,
+    .read = read_block,
+    .finish = finish,
+};

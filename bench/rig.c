@@ -1,0 +1,75 @@
+#include "bench/rig.h"
+
+#include "bench/failure.h"
+
+#define MAX_WINDOW_BYTES ((size_t)256 << 20)
+
+const raw_driver *rig_driver_for(const ferry_hardware *hardware)
+{
+    switch (hardware->backend) {
+    case FERRY_BACKEND_CUDA:
+        return raw_cuda;
+    case FERRY_BACKEND_OPENCL:
+        return raw_opencl;
+    default:
+        return NULL;
+    }
+}
+
+/* A queue whose stream was handed out behaves differently, so the measured one is not used. */
+static bool open_raw(bench_rig *rig)
+{
+    ferry_queue *probe = NULL;
+    if (bench_ok(ferry_queue_create(rig->device, NULL, &probe)))
+        rig->raw = rig->driver->open(probe);
+    ferry_queue_release(probe);
+    return rig->raw != NULL;
+}
+
+bool rig_open(bench_rig *rig, ferry_context *context, ferry_device *device)
+{
+    const ferry_hardware *hardware = ferry_device_hardware(device);
+    const raw_driver *driver = rig_driver_for(hardware);
+    if (!driver)
+        return bench_fail("%s has no baseline", hardware->selector);
+    ferry_device_retain(device);
+    *rig =
+        (bench_rig){.context = context, .hardware = hardware, .device = device, .driver = driver};
+    if (bench_ok(ferry_queue_create(device, NULL, &rig->queue)) && open_raw(rig))
+        return true;
+    rig_close(rig);
+    return false;
+}
+
+static void free_windows(bench_rig *rig)
+{
+    ferry_free(rig->ferry_window);
+    if (rig->raw_window.handle)
+        rig->driver->free(rig->raw, rig->raw_window);
+    rig->ferry_window = NULL;
+    rig->raw_window = (raw_block){0};
+    rig->window_bytes = 0;
+}
+
+void rig_close(bench_rig *rig)
+{
+    free_windows(rig);
+    if (rig->raw)
+        rig->driver->close(rig->raw);
+    ferry_queue_release(rig->queue);
+    ferry_device_release(rig->device);
+    *rig = (bench_rig){0};
+}
+
+bool rig_fit_windows(bench_rig *rig, size_t bytes)
+{
+    size_t wanted = bytes < MAX_WINDOW_BYTES ? bytes : MAX_WINDOW_BYTES;
+    if (wanted <= rig->window_bytes)
+        return true;
+    free_windows(rig);
+    if (!bench_ok(ferry_host_alloc(rig->device, wanted, NULL, &rig->ferry_window)) ||
+        !rig->driver->alloc_pinned(rig->raw, wanted, &rig->raw_window))
+        return false;
+    rig->window_bytes = wanted;
+    return true;
+}
