@@ -1,0 +1,7 @@
+add_executable(ferry_command
+  main.c options.c json.c selector.c size.c table.c terminal.c
+  bench.c devices.c
+  copy.c copy/destination.c copy/itinerary.c copy/litter.c copy/pump.c copy/source.c)
+set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
+target_include_directories(ferry_command PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(ferry_command PRIVATE ferry ferry_bench PkgConfig::JANSSON Threads::Threads)

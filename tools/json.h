@@ -1,0 +1,25 @@
+/* The output of --json. */
+#ifndef TOOLS_JSON_H
+#define TOOLS_JSON_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* A string with U+FFFD for each byte that is not UTF-8, as a file's name may have. NULL is null. */
+json_t *json_text(const char *text);
+
+typedef struct json_field {
+    const char *key;
+    json_t *value;
+} json_field;
+
+/* Consumes the values of `fields`, which end with a zeroed one. NULL if any is missing. */
+json_t *json_object_of(const json_field *fields);
+
+/* Appends and consumes `item`. If either is missing the array becomes NULL, and stays so. */
+void json_push(json_t **array, json_t *item);
+
+/* Prints and consumes `fields`, after the schema's version. NULL is reported as a failure. */
+bool print_json(json_t *fields);
+
+#endif
