@@ -1,0 +1,18 @@
+foreach(name pipeline halo loader)
+  add_executable(ferry-${name} ${name}.c)
+  target_link_libraries(ferry-${name} PRIVATE ferry m)
+endforeach()
+
+# nvcc does not take the sanitizers' flags.
+if(FERRY_HAVE_CUDA AND NOT FERRY_SANITIZE)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+    add_executable(ferry-cuda-drop-in cuda_drop_in.cu)
+    set_target_properties(ferry-cuda-drop-in PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+    target_link_libraries(ferry-cuda-drop-in PRIVATE ferry)
+  else()
+    message(STATUS "examples/cuda_drop_in.cu: left out. It needs nvcc on PATH or in CUDACXX.")
+  endif()
+endif()

@@ -1,0 +1,179 @@
+/*
+ * A tour of Ferry: file -> a kernel on one device -> a kernel on another -> file, with no copy
+ * written here. Each step says what it reads and writes, and Ferry moves what is missing.
+ *
+ *     ferry-pipeline [FIRST SECOND [INPUT OUTPUT]]
+ *
+ * FIRST and SECOND are selectors, such as cuda:0 and host. INPUT holds 32-bit floats, and OUTPUT
+ * gets 2x + 1 for each. What is left out, the program picks or makes itself.
+ */
+#include "example.h"
+#include "sample.h"
+
+#include <math.h>
+#include <time.h>
+
+/* One kernel, x = a * x + b, in the language of each backend. */
+
+static void affine(const ferry_tile *tile, void *const *args)
+{
+    float *x = args[0], a = *(float *)args[1], b = *(float *)args[2];
+    for (size_t i = tile->begin[0]; i < tile->end[0]; i++)
+        x[i] = a * x[i] + b;
+}
+
+static const ferry_source source = {
+    .size = sizeof source,
+    .host = &(const ferry_host_kernel){"affine", affine},
+    .host_count = 1,
+    .cuda = "extern \"C\" __global__ void affine(float *x, float a, float b, size_t n) {"
+            "    size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;"
+            "    if (i < n) x[i] = a * x[i] + b;"
+            "}",
+    .opencl = "__kernel void affine(__global float *x, float a, float b, ulong n) {"
+              "    size_t i = get_global_id(0);"
+              "    if (i < n) x[i] = a * x[i] + b;"
+              "}",
+};
+
+typedef struct stage {
+    ferry_device *device;
+    ferry_queue *queue;
+} stage;
+
+static stage open_stage(ferry_context *context, const char *selector, ferry_program *program)
+{
+    stage self;
+    check(ferry_device_open(context, selector, &self.device));
+    check(ferry_queue_create(self.device, NULL, &self.queue));
+    check(ferry_program_build(program, self.device)); /* else the first launch would */
+    const ferry_hardware *hardware = ferry_device_hardware(self.device);
+    printf("%-9s is %s\n", hardware->selector, hardware->name);
+    return self;
+}
+
+static void close_stage(stage self)
+{
+    ferry_queue_release(self.queue);
+    ferry_device_release(self.device);
+}
+
+static void launch_affine(stage on, ferry_kernel *kernel, ferry_view x, float a, float b)
+{
+    size_t n = ferry_view_bytes(x) / sizeof(float);
+    ferry_arg args[] = {ferry_inout(x), ferry_f32(a), ferry_f32(b), ferry_u64(n)};
+    check(ferry_launch(on.queue, kernel, ferry_grid(n), args, COUNT(args), NULL));
+}
+
+/* Waits for a queue, and returns the seconds since the last lap. */
+static double lap(ferry_queue *queue)
+{
+    static struct timespec last;
+    struct timespec start = last;
+    check(ferry_queue_wait(queue));
+    clock_gettime(CLOCK_MONOTONIC, &last);
+    return (double)(last.tv_sec - start.tv_sec) + (double)(last.tv_nsec - start.tv_nsec) * 1e-9;
+}
+
+static const char *name_of(ferry_device *device)
+{
+    return device ? ferry_device_hardware(device)->selector : "file";
+}
+
+/* Ferry can tell how any transfer goes, and why. NULL stands for a file. */
+static void print_leg(ferry_device *to, ferry_device *from, size_t bytes, double seconds)
+{
+    ferry_route_info way = {.size = sizeof way};
+    check(ferry_buffer_route(to, from, FERRY_RESIDENT, bytes, &way));
+    printf("  %-9s -> %-9s %-7s", name_of(from), name_of(to), ferry_route_name(way.route));
+    if (way.route != FERRY_ROUTE_ALIAS)
+        printf(" %6.2f GB/s", (double)bytes / seconds * 1e-9);
+    printf("  %s\n", way.reason);
+}
+
+static void run_pipeline(ferry_context *context, stage first, stage second, ferry_kernel *kernel,
+                         const char *input_path, const char *output_path)
+{
+    ferry_file *input, *output;
+    uint64_t bytes;
+    check(ferry_file_open(context, input_path, FERRY_READ, &input));
+    check(ferry_file_size(input, &bytes));
+    if (bytes == 0 || bytes % sizeof(float))
+        errx(EXIT_FAILURE, "%s must hold one or more whole 32-bit floats", input_path);
+    check(ferry_file_open(context, output_path, FERRY_WRITE, &output));
+
+    /* RESIDENT puts the bytes in each device's own memory, even where it could share the host's. */
+    ferry_buffer *buffer;
+    const ferry_buffer_options options = {.size = sizeof options, .placement = FERRY_RESIDENT};
+    check(ferry_buffer_create(context, bytes, &options, &buffer));
+    ferry_view x = ferry_whole(buffer);
+
+    /* The laps and the prefetch only time the legs: without them, the result is the same. */
+    lap(first.queue);
+    check(ferry_file_read(first.queue, input, 0, x, NULL));
+    double reading = lap(first.queue);
+    launch_affine(first, kernel, x, 2, 0);
+    lap(first.queue);
+    check(ferry_prefetch(second.queue, x, NULL));
+    double crossing = lap(second.queue);
+    launch_affine(second, kernel, x, 1, 1);
+    lap(second.queue);
+    check(ferry_file_write(second.queue, output, 0, x, NULL));
+    double writing = lap(second.queue);
+
+    printf("\n%.1f MB, with first-use allocation in the times:\n", (double)bytes * 1e-6);
+    print_leg(first.device, NULL, bytes, reading);
+    print_leg(second.device, first.device, bytes, crossing);
+    print_leg(NULL, second.device, bytes, writing);
+
+    ferry_buffer_release(buffer);
+    ferry_file_release(output);
+    ferry_file_release(input);
+}
+
+/* With plain C, so that Ferry does not vouch for itself. */
+static void verify(const char *input_path, const char *output_path)
+{
+    FILE *input = fopen(input_path, "rb"), *output = fopen(output_path, "rb");
+    if (!input || !output)
+        err(EXIT_FAILURE, "cannot read %s", input ? output_path : input_path);
+    size_t count = 0;
+    for (float x, y; fread_unlocked(&x, sizeof x, 1, input); count++)
+        if (!fread_unlocked(&y, sizeof y, 1, output) || (isnan(x) ? !isnan(y) : y != 2 * x + 1))
+            errx(EXIT_FAILURE, "float %zu of %s is wrong", count, output_path);
+    printf("\nVerified %zu floats.\n", count);
+    fclose(output);
+    fclose(input);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 1 && argc != 3 && argc != 5)
+        errx(2, "usage: ferry-pipeline [FIRST SECOND [INPUT OUTPUT]]");
+    const char *input = argc == 5 ? argv[3] : sample_input();
+    const char *output = argc == 5 ? argv[4] : sample_output();
+    if (same_file(input, output))
+        errx(2, "the output would overwrite the input; give it another name");
+
+    ferry_context *context;
+    ferry_program *program;
+    ferry_kernel *kernel;
+    check(ferry_context_create(NULL, &context));
+    check(ferry_program_create(context, &source, &program));
+    check(ferry_kernel_create(program, "affine", &kernel));
+
+    const char *selectors[2];
+    choose_two_devices(context, argv + 1, selectors);
+    stage first = open_stage(context, selectors[0], program);
+    stage second = open_stage(context, selectors[1], program);
+
+    run_pipeline(context, first, second, kernel, input, output);
+    verify(input, output);
+
+    close_stage(second);
+    close_stage(first);
+    ferry_kernel_release(kernel);
+    ferry_program_release(program);
+    ferry_context_release(context);
+    return 0;
+}
