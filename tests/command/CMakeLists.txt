@@ -1,0 +1,15 @@
+add_executable(ferry-test-command
+  files.c process.c output.c
+  test_bench.c test_copy.c test_copy_failures.c test_copy_paths.c test_devices.c test_examples.c
+  test_usage.c)
+target_link_libraries(ferry-test-command PRIVATE PkgConfig::CRITERION PkgConfig::JANSSON)
+add_dependencies(ferry-test-command ferry_command ferry-pipeline ferry-halo ferry-loader)
+if(TARGET ferry-cuda-drop-in)
+  add_dependencies(ferry-test-command ferry-cuda-drop-in)
+endif()
+if(FERRY_SANITIZE)
+  target_compile_definitions(ferry-test-command PRIVATE SANITIZED)
+endif()
+
+add_test(NAME command COMMAND ferry-test-command)
+set_tests_properties(command PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread pthread" TIMEOUT 900)

@@ -1,0 +1,105 @@
+/* ferry bench runs and reports as it should. Nothing here judges a speed. */
+#include "files.h"
+#include "output.h"
+
+#include <string.h>
+
+SUITE_IN_SCRATCH(bench);
+
+static size_t entries_for(json_t *report, const char *list, const char *name)
+{
+    json_t *entries = array_field(report, list);
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        count += strcmp(text_field(json_array_get(entries, i), "case"), name) == 0;
+    return count;
+}
+
+static void expect_result(json_t *result, const char *device, size_t bytes)
+{
+    double ferry = number_field(result, "ferry"), baseline = number_field(result, "baseline");
+    cr_assert_str_eq(text_field(result, "device"), device);
+    cr_assert_eq(count_field(result, "bytes"), bytes);
+    cr_assert_str_eq(text_field(result, "unit"), "GB/s");
+    cr_assert_str_not_empty(text_field(result, "baseline_name"));
+    cr_assert_geq(count_field(result, "pairs"), 9);
+    cr_assert(ferry > 0 && baseline > 0);
+    cr_assert_float_eq(number_field(result, "ratio") * baseline / ferry, 1, 1e-6);
+    cr_assert_leq(number_field(result, "ferry_min"), ferry);
+    cr_assert_geq(number_field(result, "ferry_max"), ferry);
+    cr_assert_leq(number_field(result, "baseline_min"), baseline);
+    cr_assert_geq(number_field(result, "baseline_max"), baseline);
+}
+
+static void expect_all_cases(json_t *report, size_t bytes)
+{
+    const char *device = text_field(json_object_get(report, "machine"), "device");
+    json_t *results = array_field(report, "results");
+    for (size_t i = 0; i < json_array_size(results); i++)
+        expect_result(json_array_get(results, i), device, bytes);
+    cr_assert_eq(entries_for(report, "results", "pinned"), 2);
+    cr_assert_eq(entries_for(report, "results", "pageable"), 2);
+    cr_assert_eq(entries_for(report, "results", "file-cached"), 1);
+    cr_assert_eq(entries_for(report, "results", "relay"),
+                 entries_for(report, "skipped", "relay") ? 0 : 2);
+}
+
+Test(bench, quick_runs_every_case_and_names_the_machine)
+{
+    some_driven_device();
+    json_t *report = json_of(run(
+        (launch){.words = WORDS("ferry", "bench", "--quick", "--json"), .variable = "TMPDIR=."}));
+    expect_all_cases(report, 16 * MIB);
+    json_t *machine = json_object_get(report, "machine");
+    for (const char *const *key = WORDS("cpu", "device_name", "kernel", "engine"); *key; key++)
+        cr_assert_str_not_empty(text_field(machine, *key));
+    cr_assert_gt(count_field(machine, "cpu_count"), 0);
+    expect_entries(".", 0);
+}
+
+Test(bench, runs_on_every_device_at_an_odd_size)
+{
+    some_driven_device();
+    for (const char *const *device = all_devices() + 1; *device; device++) {
+        json_t *report =
+            json_of(FERRY("bench", "--device", *device, "--size", "3.000001 MB", "--json"));
+        cr_assert_str_eq(text_field(json_object_get(report, "machine"), "device"), *device);
+        expect_all_cases(report, 3000001);
+    }
+}
+
+Test(bench, runs_only_the_cases_asked_for)
+{
+    some_driven_device();
+    const outcome *result = expect_success(FERRY("bench", "pageable", "--size", "64k"));
+    expect_mention(result->out, "pageable");
+    expect_mention(result->out, "64 KiB");
+    cr_assert_null(strstr(result->out, "file-cached"));
+}
+
+Test(bench, without_a_driver_every_case_is_skipped_with_a_reason)
+{
+    json_t *report = json_of(run(
+        (launch){.words = WORDS("ferry", "bench", "--json"), .variable = "FERRY_BACKENDS=host"}));
+    cr_assert_eq(json_array_size(array_field(report, "results")), 0);
+    json_t *skipped = array_field(report, "skipped");
+    cr_assert_geq(json_array_size(skipped), 4);
+    for (size_t i = 0; i < json_array_size(skipped); i++)
+        expect_mention(text_field(json_array_get(skipped, i), "reason"), "needs");
+}
+
+Test(bench, a_failed_case_fails_the_run_but_not_the_other_cases)
+{
+    some_driven_device();
+    const outcome *result =
+        run((launch){.words = WORDS("ferry", "bench", "file-cached", "pinned", "--size", "64k"),
+                     .variable = "TMPDIR=absent"});
+    cr_assert_eq(result->status, 1);
+    expect_mention(result->err, "TMPDIR");
+    expect_mention(result->out, "64 KiB");
+}
+
+Test(bench, a_missing_device_is_a_failure)
+{
+    expect_failure(FERRY("bench", "--quick", "--device", "cuda:99"), 1, "ferry devices");
+}
