@@ -5,6 +5,7 @@
 #include "bench/failure.h"
 
 #include <cuda.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #define SYMBOLS(X)         \
@@ -44,6 +45,9 @@ static bool succeeded(const char *call, CUresult result)
 static bool load(void)
 {
     void *library = raw_library("libcuda.so.1");
+    if (library && dlsym(library, "ferry_double_control"))
+        return bench_fail("libcuda.so.1 is Ferry's test double, whose speed means nothing; take "
+                          "its folder off LD_LIBRARY_PATH");
     return library SYMBOLS(RAW_LOAD);
 }
 
