@@ -1,0 +1,25 @@
+# One binary that runs over every device present. For a run under compute-sanitizer, leave out
+# what is too large for it or takes the process apart:
+#   ferry-test-conformance --filter '!(huge|seccomp|fork)/*'
+add_executable(ferry-test-conformance
+  arguments.c callback.c coherence.c copy.c event.c failure.c file.c fork.c hardware.c huge.c
+  lease.c lifetime.c memory.c opencl.c options.c order.c program.c random.c restricted.c segments.c
+  threads.c transfer.c views.c wrap.c)
+target_link_libraries(ferry-test-conformance
+  PRIVATE ferry ferry_test_support ferry_opencl_headers PkgConfig::CRITERION ${CMAKE_DL_LIBS})
+
+set(environment "POCL_DEVICES=pthread pthread")
+if(FERRY_HAVE_CUDA)
+  list(APPEND environment
+       "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/double" "FERRY_TEST_REQUIRE=cuda,opencl")
+else()
+  list(APPEND environment "FERRY_TEST_REQUIRE=opencl")
+endif()
+
+add_test(NAME conformance COMMAND ferry-test-conformance)
+set_tests_properties(conformance PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1200)
+
+add_test(NAME conformance-threads
+         COMMAND ferry-test-conformance --filter "@(file|transfer|failure)/*")
+set_tests_properties(conformance-threads
+                     PROPERTIES ENVIRONMENT "${environment};FERRY_ENGINE=threads" TIMEOUT 1200)

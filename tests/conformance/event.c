@@ -1,0 +1,159 @@
+/* Waiting for queues, devices and events, and timing by events. */
+#include "support/support.h"
+
+#include <math.h>
+
+static void not_ready_is_no_failure(const target *on)
+{
+    ferry_view data = new_stamped(on, KiB, FERRY_RESIDENT);
+    ferry_event *before = new_event(on->queue);
+    ferry_event *filled;
+    const uint8_t zero = 0;
+    gate_shut(on->queue);
+    MUST(ferry_fill(on->queue, data, &zero, 1, &filled));
+    own_event(filled);
+    ferry_event *after = new_event(on->queue);
+
+    MUST(ferry_event_wait(before));
+    GIVES(FERRY_NOT_READY, ferry_event_query(filled));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(filled, 0));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(after, 0.005));
+    GIVES(FERRY_NOT_READY, ferry_queue_query(on->queue));
+    GIVES(FERRY_NOT_READY, ferry_queue_wait_for(on->queue, 0.005));
+    gate_open();
+
+    MUST(ferry_event_wait_for(after, INFINITY));
+    MUST(ferry_event_query(filled));
+    MUST(ferry_event_wait(filled));
+    MUST(ferry_event_wait_for(after, 0));
+    MUST(ferry_queue_query(on->queue));
+}
+
+static void polling_alone_makes_progress(const target *on)
+{
+    ferry_view data = new_stamped(on, 64 * KiB, FERRY_RESIDENT);
+    ferry_status status;
+    do
+        status = ferry_queue_query(on->queue);
+    while (status == FERRY_NOT_READY);
+    MUST(status);
+
+    ferry_event *moved;
+    MUST(ferry_prefetch(rig_host()->twin->queue, data, &moved));
+    do
+        status = ferry_event_query(moved);
+    while (status == FERRY_NOT_READY);
+    ferry_event_release(moved);
+    MUST(status);
+}
+
+static void a_device_waits_for_all_its_queues(const target *on)
+{
+    ferry_view mine = new_stamped(on, MiB, FERRY_RESIDENT);
+    new_stamped(on->twin, MiB, FERRY_RESIDENT);
+    MUST(ferry_device_wait(on->device));
+    MUST(ferry_queue_query(on->queue));
+    MUST(ferry_queue_query(on->twin->queue));
+    CHECK_CONTENTS(mine);
+}
+
+static void an_event_outlives_its_queue(const target *on)
+{
+    ferry_queue *queue = new_queue(on->device, NULL);
+    gate_shut(queue);
+    ferry_event *event = new_event(queue);
+    release_now(queue);
+    GIVES(FERRY_NOT_READY, ferry_event_query(event));
+    gate_open();
+    MUST(ferry_event_wait(event));
+}
+
+TEST(event, tells_waiting_from_finished)
+{
+    ON_EACH_DEVICE(not_ready_is_no_failure);
+    ON_EACH_DEVICE(polling_alone_makes_progress);
+    ON_EACH_DEVICE(a_device_waits_for_all_its_queues);
+    ON_EACH_DEVICE(an_event_outlives_its_queue);
+}
+
+/* Plain pointers are not tracked, so the event is all that orders the two copies. */
+static void check_after(const target *from, const target *to, bool gated)
+{
+    const size_t bytes = 256 * KiB;
+    block source = new_block(ON_DEVICE, from, bytes);
+    block middle = new_block(PINNED, from, bytes);
+    block destination = new_block(ON_DEVICE, to, bytes);
+    if (gated)
+        gate_shut(from->queue);
+    MUST(copy_block(from, middle, 0, source, 0, bytes));
+    ferry_event *copied = new_event(from->queue);
+    MUST(ferry_queue_after(to->queue, copied));
+    release_now(copied);
+    MUST(copy_block(to, destination, 0, middle, 0, bytes));
+    if (gated) {
+        GIVES(FERRY_NOT_READY, ferry_queue_wait_for(to->queue, 0.001));
+        gate_open();
+    }
+    CHECK_BLOCK(destination);
+}
+
+static void one_queue_waits_for_another(const target *from, const target *to)
+{
+    check_after(from, to, true);
+    check_after(from, to, false);
+    MUST(ferry_queue_after(to->queue, new_event(to->queue)));
+}
+
+TEST(event, orders_queues_of_any_backend)
+{
+    ON_EACH_PAIR(one_queue_waits_for_another);
+}
+
+static target with_timed_queue(const target *on)
+{
+    ferry_queue_options options = {.size = sizeof options, .timed = true};
+    target timed = *on;
+    timed.queue = new_queue(on->device, &options);
+    return timed;
+}
+
+static double elapsed(ferry_event *start, ferry_event *end)
+{
+    double seconds = -1;
+    MUST(ferry_event_elapsed(start, end, &seconds));
+    CHECK(seconds >= 0 && seconds < TEST_SECONDS);
+    return seconds;
+}
+
+static void time_runs_forward(const target *on)
+{
+    target timed = with_timed_queue(on);
+    target other = with_timed_queue(on->twin);
+    ferry_event *start = new_event(timed.queue);
+    ferry_view data = new_stamped(&timed, MiB, FERRY_RESIDENT);
+    ferry_event *middle;
+    MUST(ferry_copy(timed.queue, part_of(data, 0, KiB), part_of(data, KiB, KiB), &middle));
+    own_event(middle);
+    MUST(scramble(&other, data));
+    ferry_event *end = new_event(other.queue);
+
+    CHECK(elapsed(start, middle) > 0);
+    CHECK(elapsed(start, end) > elapsed(start, middle));
+    CHECK(elapsed(end, end) == 0);
+}
+
+static void times_need_one_clock(const target *from, const target *to)
+{
+    double seconds = -1;
+    ferry_event *timed = new_event(with_timed_queue(from).queue);
+    INVALID(ferry_event_elapsed(timed, new_event(from->queue), &seconds));
+    if (!same_memory(from, to))
+        INVALID(ferry_event_elapsed(timed, new_event(with_timed_queue(to).queue), &seconds));
+    CHECK(seconds == -1);
+}
+
+TEST(event, measures_time_on_timed_queues)
+{
+    ON_EACH_DEVICE(time_runs_forward);
+    ON_EACH_PAIR(times_need_one_clock);
+}

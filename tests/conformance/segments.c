@@ -1,0 +1,117 @@
+/* A buffer above 16 MiB is allocated in windows, which merge when an operation spans them. */
+#include "support/support.h"
+
+#define BYTES (64 * MiB)
+#define WINDOW (4 * KiB)
+#define SPAN (4 * MiB + WINDOW)
+
+/* Three windows, each in a segment of its own. */
+static ferry_view window(ferry_view span, size_t index)
+{
+    return part_of(span, index * 2 * MiB, WINDOW);
+}
+
+static ferry_view all_windows(ferry_view span)
+{
+    return ferry_rows(span.buffer, span.offset, WINDOW, 3, 2 * MiB);
+}
+
+static ferry_view new_span_with_windows(const target *on, ferry_placement placement)
+{
+    note_case("placement %d", placement);
+    ferry_view span = ferry_slice(new_buffer(BYTES, placement), 18 * MiB, SPAN);
+    for (size_t i = 0; i < 3; i++)
+        MUST(stamp(on, window(span, i)));
+    return span;
+}
+
+static void merging_copies_within_the_device(const target *on)
+{
+    ferry_view span = new_span_with_windows(on, FERRY_RESIDENT);
+    traffic_mark();
+    MUST(scramble(on, all_windows(span)));
+    uint64_t merged = traffic_since_mark(FERRY_ROUTE_DIRECT).bytes;
+    CHECK(merged <= (is_host(on) ? 0 : 3 * WINDOW));
+    CHECK_MOVED_BY(FERRY_ROUTE_DIRECT, merged);
+    CHECK_READ_MOVES(on, all_windows(span), 0);
+    CHECK_READ_MOVES(on, window(span, 1), 0);
+}
+
+static void merging_waits_for_work_on_the_old_segments(const target *from, const target *to)
+{
+    for (ferry_placement placement = FERRY_RESIDENT; placement <= FERRY_ZERO_COPY; placement++) {
+        ferry_view span = new_span_with_windows(to, placement);
+        gate_shut(from->queue);
+        MUST(scramble(from, window(span, 0)));
+        MUST(scramble(to->twin, window(span, 0)));
+        MUST(scramble(to, all_windows(span)));
+        MUST(scramble(from, all_windows(span)));
+        gate_open();
+        CHECK_CONTENTS(all_windows(span));
+    }
+}
+
+TEST(segments, merge_without_losing_bytes)
+{
+    ON_EACH_DEVICE(merging_copies_within_the_device);
+    ON_EACH_PAIR(merging_waits_for_work_on_the_old_segments);
+}
+
+static void merge_under_a_lease(const target *on, ferry_placement placement, ferry_mode mode)
+{
+    ferry_view span = new_span_with_windows(on, placement);
+    ferry_view leased = part_of(span, 0, WINDOW / 2);
+    ferry_view others = ferry_rows(span.buffer, span.offset + WINDOW / 2, WINDOW / 2, 3, 2 * MiB);
+    ferry_lease *lease = new_map_on(on->queue, leased, mode);
+    void *pointer = ferry_lease_pointer(lease);
+
+    MUST(scramble(on->twin, others));
+    MUST(finish(on->twin));
+    CHECK(ferry_lease_pointer(lease) == pointer);
+    CHECK_LEASED_ON(on, lease, leased);
+    if (mode == FERRY_READ_WRITE)
+        write_leased_on(on, lease, leased);
+    release_now(lease);
+    CHECK_READ(on->twin, all_windows(span));
+    CHECK_CONTENTS(all_windows(span));
+}
+
+static void a_lease_survives_a_merge(const target *on)
+{
+    merge_under_a_lease(on, FERRY_RESIDENT, FERRY_READ);
+    merge_under_a_lease(on, FERRY_RESIDENT, FERRY_READ_WRITE);
+    merge_under_a_lease(on, FERRY_ZERO_COPY, FERRY_READ_WRITE);
+}
+
+static uintptr_t address_on(const target *on, ferry_view view)
+{
+    ferry_lease *lease = new_map_on(on->queue, view, FERRY_READ);
+    uintptr_t address = (uintptr_t)ferry_lease_pointer(lease);
+    release_now(lease);
+    return address;
+}
+
+static void a_contiguous_buffer_never_moves(const target *on)
+{
+    ferry_buffer_options options = {
+        .size = sizeof options, .placement = FERRY_RESIDENT, .contiguous = true};
+    ferry_buffer *buffer = new_buffer_with(20 * MiB, &options);
+    ferry_view head = ferry_slice(buffer, 0, WINDOW);
+    ferry_view tail = ferry_slice(buffer, 20 * MiB - WINDOW, WINDOW);
+    ferry_view both = ferry_rows(buffer, 0, WINDOW, 2, tail.offset);
+    traffic_mark();
+    MUST(stamp(on, tail));
+    MUST(stamp(on, head));
+    uintptr_t base = address_on(on, head);
+    CHECK_EQ(address_on(on, tail) - base, tail.offset);
+    MUST(scramble(on, both));
+    CHECK_EQ(address_on(on->twin, both), base);
+    CHECK_MOVED(0);
+    CHECK_CONTENTS(both);
+}
+
+TEST(segments, keep_leased_and_contiguous_addresses)
+{
+    ON_EACH_DEVICE(a_lease_survives_a_merge);
+    ON_EACH_DEVICE(a_contiguous_buffer_never_moves);
+}

@@ -1,0 +1,44 @@
+/*
+ * Three kernels over the bytes of a view, for every backend. They are few and share one block
+ * size, since PoCL compiles each kernel again for every block size.
+ */
+#ifndef FERRY_TESTS_KERNELS_H
+#define FERRY_TESTS_KERNELS_H
+
+#include <ferry/ferry.h>
+
+/* The kernels' last argument. A lead is the distance from the pointer to the first byte used. */
+typedef struct kernel_job {
+    uint64_t count, width, height, seed;
+    uint64_t to_lead, to_row_pitch, to_slice_pitch;
+    uint64_t from_lead, from_row_pitch, from_slice_pitch;
+} kernel_job;
+
+typedef struct test_kernels {
+    ferry_kernel *stamp;    /* (to, job):       to[i] = stamped(seed, i) */
+    ferry_kernel *scramble; /* (to, job):       to[i] = scrambled(to[i], seed) */
+    ferry_kernel *derive;   /* (to, from, job): to[i] = scrambled(from[i], seed) */
+} test_kernels;
+
+extern const ferry_source kernel_source;
+
+/* The kernels of the rig's context, which calls kernels_open. */
+extern test_kernels kernels;
+void kernels_open(ferry_context *context);
+
+static inline uint8_t stamped(uint64_t seed, uint64_t index)
+{
+    return (uint8_t)((uint32_t)(seed + index) * 2654435761U >> 24);
+}
+
+/* Loses nothing, and two different seeds seldom commute, so a wrong order shows. */
+static inline uint8_t scrambled(uint8_t byte, uint64_t seed)
+{
+    return (uint8_t)((uint64_t)byte * 3 + seed);
+}
+
+/* A job with a fresh seed, for arguments that access views of the same extents. */
+kernel_job job_for(ferry_arg to, ferry_arg from);
+ferry_dims job_grid(const kernel_job *job);
+
+#endif

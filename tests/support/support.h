@@ -1,0 +1,39 @@
+/*
+ * Everything that a conformance test needs.
+ *
+ * A TEST runs in a process of its own. Starting a GPU driver takes about a second, so a test is a
+ * few steps, each a function that ON_EACH_DEVICE or ON_EACH_PAIR calls in that one process. What a
+ * step makes with a new_ or own_ function is released when it returns.
+ */
+#ifndef FERRY_TESTS_SUPPORT_H
+#define FERRY_TESTS_SUPPORT_H
+
+#include "support/blocks.h"
+#include "support/check.h"
+#include "support/files.h"
+#include "support/gate.h"
+#include "support/kernels.h"
+#include "support/model.h"
+#include "support/noise.h"
+#include "support/operations.h"
+#include "support/own.h"
+#include "support/rig.h"
+#include "support/traffic.h"
+
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The rig is not closed after a failure: a gate may still be shut, and the release would hang. */
+#define TEST(suite, name)                                                         \
+    static void run_##suite##_##name(void);                                       \
+    Test(suite, name, .fini = remove_scratch_files, .timeout = TEST_SECONDS + 10) \
+    {                                                                             \
+        start_watchdog();                                                         \
+        run_##suite##_##name();                                                   \
+        rig_close();                                                              \
+    }                                                                             \
+    static void run_##suite##_##name(void)
+
+#endif
