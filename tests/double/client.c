@@ -4,26 +4,26 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-struct cuda_client cuda;
+struct cuda_client driver;
 
 /* A real driver may lack what Ferry can do without; the double may not. */
 static void *find(void *library, const char *symbol, bool required, const char **failure)
 {
     void *address = dlsym(library, symbol);
-    if (!address && (required || cuda.control))
+    if (!address && (required || driver.control))
         *failure = symbol;
     return address;
 }
 
 #define LOAD(name, suffix, version, required) \
-    cuda.name = find(library, #name suffix, required, &missing);
+    driver.name = find(library, #name suffix, required, &missing);
 
 const char *cuda_client_load(void)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return dlerror();
-    cuda.control = dlsym(library, DOUBLE_CONTROL_SYMBOL);
+    driver.control = dlsym(library, DOUBLE_CONTROL_SYMBOL);
     const char *missing = NULL;
     DOUBLE_SYMBOLS(LOAD)
     static char reason[128];

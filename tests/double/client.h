@@ -14,9 +14,9 @@ struct cuda_client {
     const struct double_control *control; /* NULL on a real driver */
 };
 
-extern struct cuda_client cuda;
+extern struct cuda_client driver;
 
-/* Fills `cuda`, without calling cuInit. Returns NULL, or why it cannot. */
+/* Fills `driver`, without calling cuInit. Returns NULL, or why it cannot. */
 const char *cuda_client_load(void);
 
 #endif

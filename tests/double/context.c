@@ -118,7 +118,7 @@ CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned flags, CUdevice dev)
 CUresult cuCtxDestroy_v2(CUcontext ctx)
 {
     ENTER(NEEDS_INIT);
-    if (!is_context(ctx, MAX_GPUS))
+    if (!ctx || !is_context(ctx, MAX_GPUS))
         return CUDA_ERROR_INVALID_CONTEXT;
     if (ctx == context_current())
         depth--;

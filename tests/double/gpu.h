@@ -14,8 +14,8 @@ enum {
 extern const unsigned gpu_max_block[3], gpu_max_grid[3];
 
 struct gpu {
-    int ordinal;
     size_t total_bytes, used_bytes;
+    int ordinal;
     bool held;
     CUresult loss;    /* why it was lost; read it through gpu_status before telling a caller */
     unsigned running; /* copies and kernels that are touching memory now */

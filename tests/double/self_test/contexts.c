@@ -6,35 +6,35 @@
 CASE(calls_need_init_and_a_context)
 {
     CUdeviceptr address;
-    EQUAL(cuda.cuMemAlloc(&address, 1), CUDA_ERROR_NOT_INITIALIZED);
-    OK(cuda.cuInit(0));
-    EQUAL(cuda.cuMemAlloc(&address, 1), CUDA_ERROR_INVALID_CONTEXT);
-    EQUAL(cuda.cuCtxPopCurrent(NULL), CUDA_ERROR_INVALID_CONTEXT);
+    EQUAL(driver.cuMemAlloc(&address, 1), CUDA_ERROR_NOT_INITIALIZED);
+    OK(driver.cuInit(0));
+    EQUAL(driver.cuMemAlloc(&address, 1), CUDA_ERROR_INVALID_CONTEXT);
+    EQUAL(driver.cuCtxPopCurrent(NULL), CUDA_ERROR_INVALID_CONTEXT);
 }
 
 CASE(gpus_are_told_apart)
 {
     setenv("FERRY_DOUBLE_GPUS", "3", 1);
-    OK(cuda.cuInit(0));
+    OK(driver.cuInit(0));
     int count;
-    OK(cuda.cuDeviceGetCount(&count));
+    OK(driver.cuDeviceGetCount(&count));
     EQUAL(count, 3);
     char pci[16];
-    OK(cuda.cuDeviceGetPCIBusId(pci, sizeof pci, 2));
+    OK(driver.cuDeviceGetPCIBusId(pci, sizeof pci, 2));
     CHECK(strcmp(pci, "0000:A3:00.0") == 0);
     CUuuid first, second;
-    OK(cuda.cuDeviceGetUuid(&first, 0));
-    OK(cuda.cuDeviceGetUuid(&second, 1));
+    OK(driver.cuDeviceGetUuid(&first, 0));
+    OK(driver.cuDeviceGetUuid(&second, 1));
     CHECK(memcmp(&first, &second, sizeof first) != 0);
-    EQUAL(cuda.cuDeviceGetUuid(&first, 3), CUDA_ERROR_INVALID_DEVICE);
+    EQUAL(driver.cuDeviceGetUuid(&first, 3), CUDA_ERROR_INVALID_DEVICE);
 }
 
 CASE(the_stub_fails_every_call)
 {
     setenv("FERRY_DOUBLE_INIT_ERROR", "34", 1);
     const char *name;
-    EQUAL(cuda.cuInit(0), CUDA_ERROR_STUB_LIBRARY);
-    EQUAL(cuda.cuGetErrorName(CUDA_SUCCESS, &name), CUDA_ERROR_STUB_LIBRARY);
+    EQUAL(driver.cuInit(0), CUDA_ERROR_STUB_LIBRARY);
+    EQUAL(driver.cuGetErrorName(CUDA_SUCCESS, &name), CUDA_ERROR_STUB_LIBRARY);
 }
 
 CASE(foreign_and_stale_handles_are_refused)
@@ -43,13 +43,13 @@ CASE(foreign_and_stale_handles_are_refused)
     CUstream stream = new_stream(0);
     CUevent event = new_event(0);
     CUcontext other;
-    OK(cuda.cuCtxCreate(&other, 0, 0));
-    EQUAL(cuda.cuStreamSynchronize(stream), CUDA_ERROR_INVALID_HANDLE);
-    EQUAL(cuda.cuEventRecord(event, NULL), CUDA_ERROR_INVALID_HANDLE);
-    OK(cuda.cuStreamWaitEvent(NULL, event, 0));
-    OK(cuda.cuCtxDestroy(other));
-    OK(cuda.cuEventDestroy(event));
-    EQUAL(cuda.cuEventQuery(event), CUDA_ERROR_INVALID_HANDLE);
+    OK(driver.cuCtxCreate(&other, 0, 0));
+    EQUAL(driver.cuStreamSynchronize(stream), CUDA_ERROR_INVALID_HANDLE);
+    EQUAL(driver.cuEventRecord(event, NULL), CUDA_ERROR_INVALID_HANDLE);
+    OK(driver.cuStreamWaitEvent(NULL, event, 0));
+    OK(driver.cuCtxDestroy(other));
+    OK(driver.cuEventDestroy(event));
+    EQUAL(driver.cuEventQuery(event), CUDA_ERROR_INVALID_HANDLE);
 }
 
 CASE(the_last_release_ends_all_that_a_context_owns)
@@ -59,14 +59,14 @@ CASE(the_last_release_ends_all_that_a_context_owns)
     new_memory(100);
     new_pinned(10);
     new_stream(0);
-    OK(cuda.cuDevicePrimaryCtxRelease(0));
-    struct double_census before = cuda.control->census();
+    OK(driver.cuDevicePrimaryCtxRelease(0));
+    struct double_census before = driver.control->census();
     CHECK(before.context_retains == 1 && before.streams == 1 && before.abandoned == 0);
     CHECK(before.allocated_bytes == 100 && before.registered_bytes == 10);
 
-    OK(cuda.cuDevicePrimaryCtxRelease(0));
-    struct double_census after = cuda.control->census();
+    OK(driver.cuDevicePrimaryCtxRelease(0));
+    struct double_census after = driver.control->census();
     CHECK(after.allocations == 0 && after.registrations == 0 && after.abandoned == 3);
-    EQUAL(cuda.cuStreamSynchronize(NULL), CUDA_ERROR_CONTEXT_IS_DESTROYED);
-    EQUAL(cuda.cuDevicePrimaryCtxRelease(0), CUDA_ERROR_INVALID_CONTEXT);
+    EQUAL(driver.cuStreamSynchronize(NULL), CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    EQUAL(driver.cuDevicePrimaryCtxRelease(0), CUDA_ERROR_INVALID_CONTEXT);
 }

@@ -33,15 +33,15 @@ static CUfunction load(const char *name)
 {
     CUfunction function;
     OK(compile(source, "-arch=sm_90"));
-    OK(cuda.cuModuleLoadData(&module, output));
-    OK(cuda.cuModuleGetFunction(&function, module, name));
+    OK(driver.cuModuleLoadData(&module, output));
+    OK(driver.cuModuleGetFunction(&function, module, name));
     return function;
 }
 
 static CUresult store(CUfunction function, CUdeviceptr to, unsigned value)
 {
     void *arguments[] = {&to, &value};
-    return cuda.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL);
+    return driver.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL);
 }
 
 CASE(a_kernel_runs_every_thread)
@@ -54,17 +54,17 @@ CASE(a_kernel_runs_every_thread)
         unsigned weight;
     } job = {0, new_memory(4), 2};
     size_t offset, size;
-    OK(cuda.cuFuncGetParamInfo(sum, 1, &offset, &size));
+    OK(driver.cuFuncGetParamInfo(sum, 1, &offset, &size));
     CHECK(offset == 8 && size == sizeof job);
-    EQUAL(cuda.cuFuncGetParamInfo(sum, 2, &offset, &size), CUDA_ERROR_INVALID_VALUE);
+    EQUAL(driver.cuFuncGetParamInfo(sum, 2, &offset, &size), CUDA_ERROR_INVALID_VALUE);
 
     void *arguments[] = {&job.tag, &job};
-    OK(cuda.cuMemsetD32Async(job.total, 0, 1, NULL));
-    OK(cuda.cuLaunchKernel(sum, 1, 10, 1, 10, 1, 1, 0, NULL, arguments, NULL));
+    OK(driver.cuMemsetD32Async(job.total, 0, 1, NULL));
+    OK(driver.cuLaunchKernel(sum, 1, 10, 1, 10, 1, 1, 0, NULL, arguments, NULL));
     EQUAL(read_word(job.total, NULL), 99 * 100);
-    EQUAL(cuda.cuLaunchKernel(sum, 1, 65536, 1, 1, 1, 1, 0, NULL, arguments, NULL),
+    EQUAL(driver.cuLaunchKernel(sum, 1, 65536, 1, 1, 1, 1, 0, NULL, arguments, NULL),
           CUDA_ERROR_INVALID_VALUE);
-    EQUAL(cuda.cuLaunchKernel(sum, 1, 1, 1, 64, 32, 1, 0, NULL, arguments, NULL),
+    EQUAL(driver.cuLaunchKernel(sum, 1, 1, 1, 64, 32, 1, 0, NULL, arguments, NULL),
           CUDA_ERROR_INVALID_VALUE);
 }
 
@@ -76,9 +76,9 @@ CASE(bad_code_is_refused)
     CHECK(strstr(output, "test.cu:1") && strstr(output, "nonsense"));
     EQUAL(compile(source, "-arch=sm_11"), NVRTC_ERROR_INVALID_OPTION);
     OK(compile(source, "-arch=sm_80"));
-    EQUAL(cuda.cuModuleLoadData(&module, output), CUDA_ERROR_NO_BINARY_FOR_GPU);
+    EQUAL(driver.cuModuleLoadData(&module, output), CUDA_ERROR_NO_BINARY_FOR_GPU);
     CUfunction function = load("store");
-    EQUAL(cuda.cuModuleGetFunction(&function, module, "mangled"), CUDA_ERROR_NOT_FOUND);
+    EQUAL(driver.cuModuleGetFunction(&function, module, "mangled"), CUDA_ERROR_NOT_FOUND);
 }
 
 CASE(a_failed_assertion_is_sticky)
@@ -87,7 +87,7 @@ CASE(a_failed_assertion_is_sticky)
     CUfunction function = load("store");
     CUdeviceptr memory = new_memory(4);
     OK(store(function, memory, 0));
-    EQUAL(cuda.cuStreamSynchronize(NULL), CUDA_ERROR_ASSERT);
+    EQUAL(driver.cuStreamSynchronize(NULL), CUDA_ERROR_ASSERT);
     EQUAL(store(function, memory, 1), CUDA_ERROR_ASSERT);
 }
 
@@ -98,7 +98,7 @@ CASE(a_kernel_reaches_host_memory_only_if_pinned)
     unsigned pageable = 0, *pinned = new_pinned(4);
     OK(store(function, (CUdeviceptr)pinned, 3));
     OK(store(function, (CUdeviceptr)&pageable, 3));
-    EQUAL(cuda.cuStreamSynchronize(NULL), CUDA_ERROR_ILLEGAL_ADDRESS);
+    EQUAL(driver.cuStreamSynchronize(NULL), CUDA_ERROR_ILLEGAL_ADDRESS);
     CHECK(*pinned == 3 && pageable == 0);
 }
 
@@ -110,14 +110,14 @@ CASE(a_kernel_stays_on_its_own_gpu)
     use_gpu(1);
     EQUAL(store(foreign, memory, 1), CUDA_ERROR_INVALID_HANDLE);
     OK(store(load("store"), memory, 1));
-    EQUAL(cuda.cuStreamSynchronize(NULL), CUDA_ERROR_ILLEGAL_ADDRESS);
+    EQUAL(driver.cuStreamSynchronize(NULL), CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
 ABORTING_CASE(unloading_a_module_in_use_aborts, "a module was unloaded while queued work")
 {
     use_gpu(0);
     CUfunction function = load("store");
-    cuda.control->hold(0);
+    driver.control->hold(0);
     OK(store(function, new_memory(4), 1));
-    cuda.cuModuleUnload(module);
+    driver.cuModuleUnload(module);
 }

@@ -27,44 +27,44 @@ void check_equal(long long actual, long long expected, const char *text, int lin
 CUcontext use_gpu(int gpu)
 {
     CUcontext context;
-    OK(cuda.cuInit(0));
-    OK(cuda.cuDevicePrimaryCtxRetain(&context, gpu));
-    OK(cuda.cuCtxSetCurrent(context));
+    OK(driver.cuInit(0));
+    OK(driver.cuDevicePrimaryCtxRetain(&context, gpu));
+    OK(driver.cuCtxSetCurrent(context));
     return context;
 }
 
 CUstream new_stream(unsigned flags)
 {
     CUstream stream;
-    OK(cuda.cuStreamCreate(&stream, flags));
+    OK(driver.cuStreamCreate(&stream, flags));
     return stream;
 }
 
 CUevent new_event(unsigned flags)
 {
     CUevent event;
-    OK(cuda.cuEventCreate(&event, flags));
+    OK(driver.cuEventCreate(&event, flags));
     return event;
 }
 
 CUdeviceptr new_memory(size_t bytes)
 {
     CUdeviceptr address;
-    OK(cuda.cuMemAlloc(&address, bytes));
+    OK(driver.cuMemAlloc(&address, bytes));
     return address;
 }
 
 void *new_pinned(size_t bytes)
 {
     void *pointer;
-    OK(cuda.cuMemHostAlloc(&pointer, bytes, 0));
+    OK(driver.cuMemHostAlloc(&pointer, bytes, 0));
     return pointer;
 }
 
 unsigned read_word(CUdeviceptr address, CUstream stream)
 {
     unsigned word;
-    OK(cuda.cuMemcpyDtoHAsync(&word, address, sizeof word, stream));
+    OK(driver.cuMemcpyDtoHAsync(&word, address, sizeof word, stream));
     return word;
 }
 
@@ -99,7 +99,7 @@ static bool passes(const struct test_case *test, FILE *output)
 int main(void)
 {
     const char *failure = cuda_client_load();
-    if (failure || !cuda.control) {
+    if (failure || !driver.control) {
         fprintf(stderr, "%s; put the build's double/ folder on LD_LIBRARY_PATH\n",
                 failure ? failure : "this is a real driver");
         return EXIT_FAILURE;

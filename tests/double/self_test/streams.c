@@ -13,12 +13,12 @@ CASE(pinned_sources_are_read_late_and_pageable_ones_at_once)
     CUdeviceptr memory = new_memory(8);
     unsigned pageable = 1, *pinned = new_pinned(4);
     *pinned = 1;
-    cuda.control->hold(0);
-    OK(cuda.cuMemcpyHtoDAsync(memory, &pageable, 4, NULL));
-    OK(cuda.cuMemcpyHtoDAsync(memory + 4, pinned, 4, NULL));
-    EQUAL(cuda.cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
+    driver.control->hold(0);
+    OK(driver.cuMemcpyHtoDAsync(memory, &pageable, 4, NULL));
+    OK(driver.cuMemcpyHtoDAsync(memory + 4, pinned, 4, NULL));
+    EQUAL(driver.cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
     pageable = *pinned = 2;
-    cuda.control->resume(0);
+    driver.control->resume(0);
     EQUAL(read_word(memory, NULL), 1);
     EQUAL(read_word(memory + 4, NULL), 2);
 }
@@ -30,9 +30,9 @@ CASE(only_blocking_streams_wait_for_the_legacy_stream)
     CUdeviceptr memory = new_memory(4);
     sem_t gate;
     sem_init(&gate, 0, 0);
-    OK(cuda.cuLaunchHostFunc(NULL, wait_at_gate, &gate));
-    OK(cuda.cuMemsetD32Async(memory, 1, 1, blocking));
-    OK(cuda.cuMemsetD32Async(memory, 2, 1, independent));
+    OK(driver.cuLaunchHostFunc(NULL, wait_at_gate, &gate));
+    OK(driver.cuMemsetD32Async(memory, 1, 1, blocking));
+    OK(driver.cuMemsetD32Async(memory, 2, 1, independent));
     EQUAL(read_word(memory, independent), 2);
     sem_post(&gate);
     EQUAL(read_word(memory, NULL), 1);
@@ -43,15 +43,15 @@ CASE(an_event_orders_streams_of_two_gpus)
     use_gpu(0);
     CUdeviceptr first = new_memory(4);
     CUevent written = new_event(0);
-    cuda.control->hold(0);
-    OK(cuda.cuMemsetD32Async(first, 7, 1, NULL));
-    OK(cuda.cuEventRecord(written, NULL));
+    driver.control->hold(0);
+    OK(driver.cuMemsetD32Async(first, 7, 1, NULL));
+    OK(driver.cuEventRecord(written, NULL));
     use_gpu(1);
     CUdeviceptr second = new_memory(4);
-    OK(cuda.cuStreamWaitEvent(NULL, written, 0));
-    OK(cuda.cuMemcpyDtoDAsync(second, first, 4, NULL));
-    EQUAL(cuda.cuEventQuery(written), CUDA_ERROR_NOT_READY);
-    cuda.control->resume(0);
+    OK(driver.cuStreamWaitEvent(NULL, written, 0));
+    OK(driver.cuMemcpyDtoDAsync(second, first, 4, NULL));
+    EQUAL(driver.cuEventQuery(written), CUDA_ERROR_NOT_READY);
+    driver.control->resume(0);
     EQUAL(read_word(second, NULL), 7);
 }
 
@@ -60,16 +60,16 @@ CASE(only_finished_timed_events_have_a_time)
     use_gpu(0);
     CUevent start = new_event(0), end = new_event(0), untimed = new_event(CU_EVENT_DISABLE_TIMING);
     float milliseconds = -1;
-    EQUAL(cuda.cuEventElapsedTime(&milliseconds, start, end), CUDA_ERROR_INVALID_HANDLE);
-    cuda.control->hold(0);
-    OK(cuda.cuEventRecord(untimed, NULL));
-    OK(cuda.cuEventRecord(start, NULL));
-    OK(cuda.cuEventRecord(end, NULL));
-    EQUAL(cuda.cuEventElapsedTime(&milliseconds, start, end), CUDA_ERROR_NOT_READY);
-    cuda.control->resume(0);
-    OK(cuda.cuEventSynchronize(end));
-    EQUAL(cuda.cuEventElapsedTime(&milliseconds, untimed, end), CUDA_ERROR_INVALID_HANDLE);
-    OK(cuda.cuEventElapsedTime(&milliseconds, start, end));
+    EQUAL(driver.cuEventElapsedTime(&milliseconds, start, end), CUDA_ERROR_INVALID_HANDLE);
+    driver.control->hold(0);
+    OK(driver.cuEventRecord(untimed, NULL));
+    OK(driver.cuEventRecord(start, NULL));
+    OK(driver.cuEventRecord(end, NULL));
+    EQUAL(driver.cuEventElapsedTime(&milliseconds, start, end), CUDA_ERROR_NOT_READY);
+    driver.control->resume(0);
+    OK(driver.cuEventSynchronize(end));
+    EQUAL(driver.cuEventElapsedTime(&milliseconds, untimed, end), CUDA_ERROR_INVALID_HANDLE);
+    OK(driver.cuEventElapsedTime(&milliseconds, start, end));
     CHECK(milliseconds >= 0);
 }
 
@@ -78,23 +78,23 @@ CASE(a_destroyed_stream_finishes_its_work)
     use_gpu(0);
     CUstream stream = new_stream(0);
     CUdeviceptr memory = new_memory(4);
-    cuda.control->hold(0);
-    OK(cuda.cuMemsetD32Async(memory, 5, 1, stream));
-    OK(cuda.cuStreamDestroy(stream));
-    cuda.control->resume(0);
+    driver.control->hold(0);
+    OK(driver.cuMemsetD32Async(memory, 5, 1, stream));
+    OK(driver.cuStreamDestroy(stream));
+    driver.control->resume(0);
     EQUAL(read_word(memory, NULL), 5);
 }
 
 static void call_the_driver(void *result)
 {
-    *(CUresult *)result = cuda.cuStreamQuery(NULL);
+    *(CUresult *)result = driver.cuStreamQuery(NULL);
 }
 
 CASE(a_host_function_may_not_call_the_driver)
 {
     use_gpu(0);
     CUresult result = CUDA_SUCCESS;
-    OK(cuda.cuLaunchHostFunc(NULL, call_the_driver, &result));
-    OK(cuda.cuStreamSynchronize(NULL));
+    OK(driver.cuLaunchHostFunc(NULL, call_the_driver, &result));
+    OK(driver.cuStreamSynchronize(NULL));
     EQUAL(result, CUDA_ERROR_NOT_PERMITTED);
 }
