@@ -1,0 +1,179 @@
+/* What a driver call's failure does when the GPU itself stays well. */
+#include "sabotage.h"
+
+DOUBLE_TEST(errors, a_driver_error_carries_backend_call_and_code)
+{
+    ferry_queue *queue = NULL;
+    fail_next("cuStreamCreate", PASSING_ERROR);
+    GIVES(ferry_queue_create(rig.gpu, NULL, &queue), FERRY_DRIVER_ERROR);
+    check_driver_error("cuStreamCreate", PASSING_ERROR);
+    cr_assert_null(queue);
+
+    void *device = new_device_memory(rig.gpu, MIB), *pinned = new_host_memory(rig.gpu, MIB);
+    fail_next("cuMemcpyDtoHAsync", PASSING_ERROR);
+    GIVES(outcome(ferry_memcpy(rig.queue, pinned, device, MIB), rig.queue), FERRY_DRIVER_ERROR);
+    check_driver_error("cuMemcpyDtoHAsync", PASSING_ERROR);
+}
+
+DOUBLE_TEST(errors, a_failure_in_the_transfer_engine_is_explained_to_the_caller)
+{
+    size_t bytes = 24 * MIB;
+    void *device = new_device_memory(rig.gpu, bytes), *pageable = new_pages(bytes);
+    driver.control->fail("cuMemcpyHtoDAsync", 2, PASSING_ERROR, DOUBLE_ONCE);
+    GIVES(outcome(ferry_memcpy(rig.queue, device, pageable, bytes), rig.queue), FERRY_DRIVER_ERROR);
+    check_driver_error("cuMemcpyHtoDAsync", PASSING_ERROR);
+
+    OK(ferry_memcpy(rig.queue, device, write_pattern(pageable, bytes, 1), bytes));
+    OK(ferry_memcpy(rig.queue, write_pattern(pageable, bytes, 2), device, bytes));
+    HOLDS(pageable, bytes, 1);
+}
+
+DOUBLE_TEST(errors, a_launch_refused_for_want_of_memory_changes_nothing)
+{
+    ferry_view from = new_buffer_on(rig.queue, MIB, 1), to = new_buffer_holding(12 * MIB, 5);
+    ferry_view head = ferry_slice(to.buffer, 0, MIB);
+    ferry_event *done = NULL;
+    fail_always("cuMemAlloc", CUDA_ERROR_OUT_OF_MEMORY);
+    GIVES(increment_into(rig.queue, head, from, &done), FERRY_OUT_OF_MEMORY);
+    cr_assert_null(done);
+    OK(ferry_queue_wait(rig.queue));
+    VIEW_HOLDS(to, 5);
+
+    driver.control->stop_failing();
+    OK(increment_into(rig.queue, head, from, NULL));
+    VIEW_HOLDS(head, 2);
+}
+
+DOUBLE_TEST(errors, a_launch_that_the_driver_refuses_changes_nothing)
+{
+    ferry_view from = new_buffer_on(rig.queue, KIB, 1), to = new_buffer_holding(KIB, 5);
+    fail_next("cuLaunchKernel", CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    GIVES(increment_into(rig.queue, to, from, NULL), FERRY_DRIVER_ERROR);
+    check_driver_error("cuLaunchKernel", CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    OK(ferry_queue_wait(rig.queue));
+    VIEW_HOLDS(to, 5);
+}
+
+DOUBLE_TEST(errors, a_build_that_failed_in_the_driver_can_be_tried_again)
+{
+    ferry_view view = new_buffer_holding(KIB, 1);
+    fail_next("cuModuleLoadData", PASSING_ERROR);
+    GIVES(increment(rig.queue, view, NULL), FERRY_DRIVER_ERROR);
+    check_driver_error("cuModuleLoadData", PASSING_ERROR);
+    OK(increment(rig.queue, view, NULL));
+    VIEW_HOLDS(view, 2);
+}
+
+DOUBLE_TEST(errors, a_failed_upload_invalidates_only_its_destination)
+{
+    ferry_view view = new_buffer_holding(MIB, 1);
+    close_gate(rig.queue);
+    fail_next("cuMemcpyHtoDAsync", PASSING_ERROR);
+    OK(ferry_prefetch(rig.queue, view, NULL));
+    open_gate();
+    GIVES(ferry_queue_wait(rig.queue), FERRY_DRIVER_ERROR);
+    VIEW_HOLDS(view, 1);
+    OK(increment(rig.queue, view, NULL));
+    VIEW_HOLDS(view, 2);
+}
+
+DOUBLE_TEST(errors, a_failed_download_invalidates_only_its_destination)
+{
+    ferry_view view = new_buffer_on(rig.queue, MIB, 1);
+    fail_next("cuMemcpyDtoHAsync", PASSING_ERROR);
+    GIVES(try_reading(view), FERRY_DRIVER_ERROR);
+    VIEW_HOLDS(view, 1);
+}
+
+DOUBLE_TEST(errors, a_failed_relay_invalidates_only_its_destination)
+{
+    ferry_view view = new_buffer_on(rig.queue, 8 * MIB, 1);
+    ferry_queue *other = queue_on("cuda:1");
+    fail_next("cuMemcpyHtoDAsync", PASSING_ERROR);
+    GIVES(outcome(ferry_prefetch(other, view, NULL), other), FERRY_DRIVER_ERROR);
+    OK(increment(other, view, NULL));
+    VIEW_HOLDS(view, 2);
+}
+
+DOUBLE_TEST(errors, a_kernel_does_not_run_on_an_input_that_never_arrived)
+{
+    ferry_view to = new_buffer_on(rig.queue, MIB, 5), from = new_buffer_holding(MIB, 1);
+    size_t launches = calls_to("cuLaunchKernel");
+    close_gate(rig.queue);
+    fail_next("cuMemcpyHtoDAsync", PASSING_ERROR);
+    OK(increment_into(rig.queue, to, from, NULL));
+    open_gate();
+    GIVES(ferry_queue_wait(rig.queue), FERRY_DRIVER_ERROR);
+    cr_assert_eq(calls_to("cuLaunchKernel"), launches);
+    GIVES(try_reading(to), FERRY_DRIVER_ERROR);
+    VIEW_HOLDS(from, 1);
+}
+
+/* Queues a write that fails once the gate is opened. */
+static void queue_doomed_write(ferry_view view, ferry_event **done)
+{
+    close_gate(rig.queue);
+    fail_next("cuLaunchKernel", PASSING_ERROR);
+    OK(increment(rig.queue, view, done));
+}
+
+DOUBLE_TEST(errors, a_failed_write_poisons_its_bytes_until_they_are_overwritten)
+{
+    ferry_view whole = new_buffer_on(rig.queue, 2 * KIB, 1);
+    ferry_view head = ferry_slice(whole.buffer, 0, KIB), tail = ferry_slice(whole.buffer, KIB, KIB);
+    queue_doomed_write(tail, NULL);
+    open_gate();
+    GIVES(ferry_queue_wait(rig.queue), FERRY_DRIVER_ERROR);
+
+    GIVES(try_reading(whole), FERRY_DRIVER_ERROR);
+    check_driver_error("cuLaunchKernel", PASSING_ERROR);
+    GIVES(increment(rig.queue, tail, NULL), FERRY_DRIVER_ERROR);
+    VIEW_HOLDS(head, 1);
+    OK(increment_into(rig.queue, tail, head, NULL));
+    VIEW_HOLDS(tail, 2);
+}
+
+DOUBLE_TEST(errors, poison_spreads_to_queued_readers_and_to_nothing_else)
+{
+    ferry_queue *other_gpu = queue_on("cuda:1");
+    ferry_view source = new_buffer_on(rig.queue, KIB, 1), apart = new_buffer_on(rig.queue, KIB, 7);
+    ferry_view derived = new_buffer(KIB), remote = new_buffer(KIB);
+    queue_doomed_write(source, NULL);
+    OK(increment_into(rig.queue, derived, source, NULL));
+    OK(increment_into(other_gpu, remote, derived, NULL));
+    OK(increment(rig.queue, apart, NULL));
+    open_gate();
+    GIVES(ferry_queue_wait(other_gpu), FERRY_DRIVER_ERROR);
+    check_driver_error("cuLaunchKernel", PASSING_ERROR);
+    GIVES(try_reading(derived), FERRY_DRIVER_ERROR);
+    GIVES(try_reading(remote), FERRY_DRIVER_ERROR);
+    VIEW_HOLDS(apart, 8);
+}
+
+DOUBLE_TEST(errors, an_error_stays_on_the_queue_until_it_is_told_once)
+{
+    ferry_view doomed = new_buffer_on(rig.queue, KIB, 1), sound = new_buffer_on(rig.queue, KIB, 1);
+    queue_doomed_write(doomed, NULL);
+    open_gate();
+    ferry_event *later;
+    OK(increment(rig.queue, sound, &later));
+    OK(ferry_event_wait(later));
+    ferry_event_release(later);
+    VIEW_HOLDS(sound, 2);
+
+    GIVES(ferry_queue_wait(rig.queue), FERRY_DRIVER_ERROR);
+    check_driver_error("cuLaunchKernel", PASSING_ERROR);
+    OK(ferry_queue_wait(rig.queue));
+}
+
+DOUBLE_TEST(errors, an_error_told_by_its_event_leaves_the_queue)
+{
+    ferry_event *done;
+    queue_doomed_write(new_buffer_on(rig.queue, KIB, 1), &done);
+    GIVES(ferry_event_query(done), FERRY_NOT_READY);
+    open_gate();
+    GIVES(ferry_event_wait(done), FERRY_DRIVER_ERROR);
+    OK(ferry_queue_wait(rig.queue));
+    GIVES(ferry_event_wait(done), FERRY_DRIVER_ERROR);
+    ferry_event_release(done);
+}

@@ -1,0 +1,86 @@
+#include "sabotage.h"
+
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sem_t gate;
+
+void load_double(void)
+{
+    if (cuda_client_load() || !driver.control)
+        cr_skip_test("needs the test double: put the build's double/ folder on LD_LIBRARY_PATH");
+    setenv("FERRY_DOUBLE_GPUS", "2", 1);
+    sem_init(&gate, 0, 0);
+}
+
+void begin_with_rig(void)
+{
+    load_double();
+    open_rig();
+}
+
+void end_after_loss(void)
+{
+    release_everything();
+    cr_assert_eq(driver.control->census().context_retains, 0, "a primary context is still held");
+}
+
+/* Once no context is retained, whatever was not given back counts as abandoned. */
+void end_with_census(void)
+{
+    end_after_loss();
+    size_t abandoned = driver.control->census().abandoned;
+    cr_assert_eq(abandoned, 0, "%zu of the driver's objects were never released", abandoned);
+}
+
+void fail_next(const char *call, CUresult code)
+{
+    driver.control->fail(call, 1, (int)code, DOUBLE_ONCE);
+}
+
+void fail_always(const char *call, CUresult code)
+{
+    driver.control->fail(call, 1, (int)code, DOUBLE_FOR_GOOD);
+}
+
+size_t calls_to(const char *call)
+{
+    return driver.control->calls(call);
+}
+
+void check_driver_error(const char *call, CUresult code)
+{
+    const ferry_error *error = ferry_last_error();
+    cr_assert_eq(error->backend, FERRY_BACKEND_CUDA, "%s", error->message);
+    cr_assert_eq(error->code, (int)code, "%s", error->message);
+    cr_assert(error->call && strcmp(error->call, call) == 0, "the call is given as %s, not %s",
+              error->call ? error->call : "NULL", call);
+    cr_assert(strstr(error->message, call), "%s", error->message);
+}
+
+static void wait_at_gate(ferry_status status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    while (sem_wait(&gate) != 0)
+        continue;
+}
+
+void close_gate(ferry_queue *queue)
+{
+    OK(ferry_queue_call(queue, wait_at_gate, NULL));
+}
+
+void open_gate(void)
+{
+    sem_post(&gate);
+}
+
+ferry_view new_buffer_on(ferry_queue *queue, size_t bytes, int pattern)
+{
+    ferry_view view = new_buffer_holding(bytes, pattern - 1);
+    OK(increment(queue, view, NULL));
+    OK(ferry_queue_wait(queue));
+    return view;
+}

@@ -1,0 +1,42 @@
+/* For tests that make the driver misbehave, which only the double allows. */
+#ifndef FERRY_TESTS_CUDA_SABOTAGE_H
+#define FERRY_TESTS_CUDA_SABOTAGE_H
+
+#include "../pattern.h"
+
+/* Skips on any other driver. Afterwards, checks that Ferry left nothing alive in the driver. */
+#define DOUBLE_TEST(suite, name) TEST_BETWEEN(begin_with_rig, end_with_census, suite, name)
+
+/* The same, but the driver is not initialised yet and the rig not open. */
+#define EARLY_DOUBLE_TEST(suite, name) TEST_BETWEEN(load_double, end_with_census, suite, name)
+
+/* A lost GPU refuses to free anything, so only its context's release is checked afterwards. */
+#define LOSS_TEST(suite, name) TEST_BETWEEN(begin_with_rig, end_after_loss, suite, name)
+
+/* An error after which the GPU still works, and one after which it does not. */
+#define PASSING_ERROR CUDA_ERROR_OPERATING_SYSTEM
+#define FATAL_ERROR CUDA_ERROR_ECC_UNCORRECTABLE
+
+void load_double(void);
+void begin_with_rig(void);
+void end_with_census(void);
+void end_after_loss(void);
+
+void fail_next(const char *call, CUresult code);
+void fail_always(const char *call, CUresult code);
+size_t calls_to(const char *call);
+
+/* Checks ferry_last_error. */
+void check_driver_error(const char *call, CUresult code);
+
+/*
+ * Puts a callback in the queue that lasts until the gate opens. Operations queued meanwhile are
+ * accepted without reaching the driver, so that its failures cannot be returned from their calls.
+ */
+void close_gate(ferry_queue *queue);
+void open_gate(void);
+
+/* A buffer that is valid on the queue's GPU alone, with all work on it finished. */
+ferry_view new_buffer_on(ferry_queue *queue, size_t bytes, int pattern);
+
+#endif

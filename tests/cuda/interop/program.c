@@ -1,0 +1,113 @@
+#include "program.h"
+
+#include <unistd.h>
+
+CUcontext primary_context;
+
+void begin_program(void)
+{
+    const char *missing = cuda_client_load();
+    if (missing)
+        cr_skip_test("no CUDA driver: %s", missing);
+    CUresult result = driver.cuInit(0);
+    if (result != CUDA_SUCCESS)
+        cr_skip_test("no CUDA device: cuInit gave %d", (int)result);
+    CU_OK(driver.cuDevicePrimaryCtxRetain(&primary_context, 0));
+    CU_OK(driver.cuCtxSetCurrent(primary_context));
+    open_rig();
+}
+
+void end_program(void)
+{
+    CUcontext before = current_context();
+    release_everything();
+    cr_assert_eq(current_context(), before, "a release changed the current context");
+    driver.cuDevicePrimaryCtxRelease(0);
+}
+
+CUcontext current_context(void)
+{
+    CUcontext context;
+    CU_OK(driver.cuCtxGetCurrent(&context));
+    return context;
+}
+
+bool is_registered(const void *pointer)
+{
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void *answer = &type;
+    CU_OK(driver.cuPointerGetAttributes(1, &asked, &answer, (CUdeviceptr)pointer));
+    return type == CU_MEMORYTYPE_HOST;
+}
+
+CUstream own_stream(void)
+{
+    CUstream stream;
+    CU_OK(driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    return stream;
+}
+
+void *own_device_memory(size_t bytes)
+{
+    CUdeviceptr address;
+    CU_OK(driver.cuMemAlloc(&address, bytes));
+    return (void *)address;
+}
+
+void *own_pinned_memory(size_t bytes)
+{
+    void *pointer;
+    CU_OK(driver.cuMemHostAlloc(&pointer, bytes, 0));
+    return pointer;
+}
+
+static void release_queue(void *queue)
+{
+    ferry_queue_release(queue);
+}
+
+ferry_queue *adopt(CUstream stream)
+{
+    ferry_queue *queue;
+    OK(ferry_cuda_adopt_stream(rig.gpu, stream, NULL, &queue));
+    at_end(release_queue, queue);
+    return queue;
+}
+
+static void nap(void *unused)
+{
+    (void)unused;
+    usleep(30 * 1000);
+}
+
+void dawdle(CUstream stream)
+{
+    CU_OK(driver.cuLaunchHostFunc(stream, nap, NULL));
+}
+
+void own_slow_upload(CUstream stream, void *to, size_t bytes, int pattern)
+{
+    const void *from = write_pattern(own_pinned_memory(bytes), bytes, pattern);
+    dawdle(stream);
+    CU_OK(driver.cuMemcpyHtoDAsync((CUdeviceptr)to, from, bytes, stream));
+}
+
+void *own_download(CUstream stream, const void *from, size_t bytes)
+{
+    void *copy = new_pages(bytes);
+    CU_OK(driver.cuMemcpyDtoHAsync(copy, (CUdeviceptr)from, bytes, stream));
+    CU_OK(driver.cuStreamSynchronize(stream));
+    return copy;
+}
+
+void check_round_trip(void *host, size_t bytes)
+{
+    void *device = own_device_memory(bytes);
+    OK(ferry_memcpy(rig.queue, device, write_pattern(host, bytes, 1), bytes));
+    OK(ferry_queue_wait(rig.queue));
+    GPU_HOLDS(NULL, device, bytes, 1);
+    OK(ferry_memcpy(rig.queue, write_pattern(host, bytes, 2), device, bytes));
+    OK(ferry_queue_wait(rig.queue));
+    HOLDS(host, bytes, 1);
+}

@@ -1,0 +1,40 @@
+/* Plays a CUDA program that uses Ferry beside its own driver calls, on a real GPU or the double. */
+#ifndef FERRY_TESTS_CUDA_PROGRAM_H
+#define FERRY_TESTS_CUDA_PROGRAM_H
+
+#include "../pattern.h"
+
+/* Skips without a GPU. Otherwise the rig is open, and the primary context current. */
+#define GPU_TEST(suite, name) TEST_BETWEEN(begin_program, end_program, suite, name)
+
+#define GPU_HOLDS(stream, pointer, bytes, pattern) \
+    HOLDS(own_download(stream, pointer, bytes), bytes, pattern)
+
+void begin_program(void);
+void end_program(void);
+
+extern CUcontext primary_context;
+
+CUcontext current_context(void);
+bool is_registered(const void *pointer);
+
+/* What is made here goes with the primary context. */
+CUstream own_stream(void);
+void *own_device_memory(size_t bytes);
+void *own_pinned_memory(size_t bytes);
+
+ferry_queue *adopt(CUstream stream);
+
+/* Holds the stream up for a moment, so that whatever wrongly overtakes its work is caught. */
+void dawdle(CUstream stream);
+
+/* Dawdles, then writes a pattern to device memory. Does not wait. */
+void own_slow_upload(CUstream stream, void *to, size_t bytes, int pattern);
+
+/* Waits for the stream, and returns a copy of device memory. */
+void *own_download(CUstream stream, const void *from, size_t bytes);
+
+/* Has Ferry copy host memory to the GPU and back, and checks both ends. */
+void check_round_trip(void *host, size_t bytes);
+
+#endif
