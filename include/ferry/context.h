@@ -35,6 +35,6 @@ FERRY_API void ferry_context_retain(ferry_context *context);
 FERRY_API void ferry_context_release(ferry_context *context);
 
 /* "io_uring" or "threads"; NULL for FERRY_ENGINE_NONE. */
-FERRY_API const char *ferry_engine_name(ferry_engine engine);
+FERRY_API const char *ferry_engine_name(ferry_engine kind);
 
 #endif

@@ -37,7 +37,7 @@ typedef struct ferry_backend_info {
 } ferry_backend_info;
 
 /* Lists a backend's hardware without creating a driver context. Unavailable is no failure. */
-FERRY_API ferry_status ferry_backend_query(ferry_context *context, ferry_backend backend,
+FERRY_API ferry_status ferry_backend_query(ferry_context *context, ferry_backend id,
                                            const ferry_backend_info **info);
 
 /* "cpu", "gpu" or "accelerator". */

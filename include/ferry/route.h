@@ -16,7 +16,7 @@ typedef enum ferry_route {
 } ferry_route;
 
 /* "alias", "direct" and so on; NULL past the last route, which ends a loop over them. */
-FERRY_API const char *ferry_route_name(ferry_route route);
+FERRY_API const char *ferry_route_name(ferry_route kind);
 
 typedef struct ferry_route_info {
     size_t size; /* set by the caller */
@@ -44,7 +44,7 @@ typedef struct ferry_traffic {
 } ferry_traffic;
 
 /* What the context has moved by one route so far. A transfer counts by the time it has finished. */
-FERRY_API ferry_status ferry_context_traffic(ferry_context *context, ferry_route route,
+FERRY_API ferry_status ferry_context_traffic(ferry_context *context, ferry_route kind,
                                              ferry_traffic *traffic);
 
 #endif

@@ -1,0 +1,89 @@
+/* What a backend provides: mechanism only. A new one needs a folder and a line in list.c. */
+#ifndef FERRY_BACKENDS_BACKEND_H
+#define FERRY_BACKENDS_BACKEND_H
+
+#include "backends/hardware.h"
+#include "backends/launch.h"
+#include "backends/space.h"
+
+#include <ferry/program.h>
+
+#define BACKEND_LIMIT (FERRY_BACKEND_OPENCL + 1)
+
+/* What a driver knows of a pointer. */
+typedef struct location {
+    enum {
+        NOT_KNOWN,
+        PINNED_BY_DRIVER,
+        ON_DEVICE
+    } kind;
+    size_t ordinal; /* of the hardware, if ON_DEVICE */
+    size_t reach;   /* bytes from the pointer to the end of its registration, if pinned */
+} location;
+
+/* Streams, fences, programs and kernels are the backend's own handles. */
+struct backend {
+    /* Work is done when its call returns, so callers keep it off the program's threads. */
+    bool synchronous;
+    /* Memory is addressed by pointers: a handle plus an offset is one. */
+    bool has_pointers;
+    /* Pinning leaves the contents alone, so pages that are in use can be pinned. */
+    bool pins_in_place;
+    /* While a kernel uses part of an allocation, other commands must keep off all of it. */
+    bool kernels_claim_allocations;
+
+    /* A failure means that the backend is unavailable, and says why. */
+    ferry_status (*discover)(const topology *machine, hardware_list *found);
+    /* `adopted` is a context of the program's own, or NULL. Fills in the space's traits. */
+    ferry_status (*open)(space *on, void *adopted);
+    void (*close)(space *on);
+    ferry_status (*free_memory)(space *on, uint64_t *bytes);
+
+    /* Absent if the space is host memory. */
+    ferry_status (*allocate)(space *on, size_t bytes, void **handle);
+    void (*deallocate)(space *on, void *handle);
+
+    /* Absent if the backend is synchronous. */
+    ferry_status (*stream_create)(space *on, bool timed, void **stream);
+    void (*stream_release)(space *on, void *stream, bool adopted);
+    ferry_status (*stream_finish)(space *on, void *stream);
+    ferry_status (*stream_await)(space *on, void *stream, void *fence);
+    /* Unless it may block, gives FERRY_NOT_READY, undescribed, while work remains. */
+    ferry_status (*fence_wait)(space *on, void *fence, bool block);
+
+    ferry_status (*fence_record)(space *on, void *stream, bool timed, void **fence);
+    ferry_status (*fence_elapsed)(space *on, void *start, void *end, double *seconds);
+    void (*fence_release)(space *on, void *fence);
+
+    /* These take plain ranges, in this space or in host memory. */
+    ferry_status (*copy)(space *on, void *stream, const region *to, const region *from);
+    ferry_status (*fill)(space *on, void *stream, const region *to, const fill_pattern *pattern);
+
+    ferry_status (*program_build)(space *on, const ferry_source *source, void **program);
+    ferry_status (*kernel_find)(space *on, void *program, const char *name, void **kernel);
+    ferry_status (*launch)(space *on, void *stream, void *kernel, launch *call);
+
+    /* The rest is optional. */
+
+    void (*program_release)(space *on, void *program);
+    void (*kernel_release)(void *kernel);
+    /* Refuses a launch that the kernel cannot take, before anything is queued, and sets its block.
+     */
+    ferry_status (*launch_check)(void *kernel, launch *call);
+    /* Boxes of equal extents. FERRY_UNSUPPORTED, undescribed, asks for smaller pieces. */
+    ferry_status (*copy_box)(space *on, void *stream, const region *to, const region *from);
+    /* FERRY_BUSY, undescribed, if the program registered some of it. A token outlives its space. */
+    ferry_status (*pin)(space *on, void *pages, size_t bytes, void **token);
+    void (*unpin)(void *token);
+    location (*locate)(const void *pointer);
+
+    /* The program's own objects. */
+    ferry_status (*describe)(void *native, hardware *described);
+    ferry_status (*stream_adopt)(space *on, void *stream, bool timed);
+    ferry_status (*memory_adopt)(space *on, void *handle, size_t *bytes);
+};
+
+/* NULL if this build leaves the backend out. */
+const backend *backend_get(ferry_backend id);
+
+#endif

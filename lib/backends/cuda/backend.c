@@ -1,0 +1,105 @@
+#include "backends/cuda/parts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void identify(CUdevice device, hardware *item)
+{
+    char bus_id[32] = "";
+    if (cuda.cuDeviceGetPCIBusId(bus_id, sizeof bus_id, device) == CUDA_SUCCESS)
+        item->has_pci = pci_parse(text_of(bus_id), &item->address);
+    CUuuid uuid;
+    if (cuda.cuDeviceGetUuid && cuda.cuDeviceGetUuid(&uuid, device) == CUDA_SUCCESS)
+        hardware_set_uuid(item, (const unsigned char *)uuid.bytes);
+}
+
+static ferry_status describe(int ordinal, hardware *item)
+{
+    CUdevice device = 0;
+    size_t bytes = 0;
+    int driver = 0;
+    TRY(CUDA(NULL, cuDeviceGet, &device, ordinal));
+    TRY(CUDA(NULL, cuDeviceGetName, item->name, sizeof item->name, device));
+    TRY(CUDA(NULL, cuDeviceTotalMem, &bytes, device));
+    TRY(CUDA(NULL, cuDriverGetVersion, &driver));
+
+    snprintf(item->vendor, sizeof item->vendor, "NVIDIA");
+    snprintf(item->version, sizeof item->version, "compute capability %d.%d, CUDA %d.%d",
+             cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+             cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), driver / 1000,
+             driver % 1000 / 10);
+    item->native = (void *)(intptr_t)device;
+    item->info.type = FERRY_HARDWARE_GPU;
+    item->info.memory_bytes = bytes;
+    item->info.compute_units =
+        (unsigned)cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    identify(device, item);
+    return FERRY_OK;
+}
+
+static ferry_status discover(const topology *machine, hardware_list *found)
+{
+    (void)machine;
+    int count = 0;
+    TRY(cuda_load());
+    TRY(CUDA(NULL, cuDeviceGetCount, &count));
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        hardware *item = NULL;
+        TRY(hardware_add(found, FERRY_BACKEND_CUDA, &item));
+        TRY(describe(ordinal, item));
+    }
+    return count ? FERRY_OK : fail(FERRY_DEVICE_NOT_FOUND, "the driver reports no GPU");
+}
+
+/* The primary context is the one that the CUDA runtime and its libraries use. */
+static ferry_status open_gpu(space *on, void *adopted)
+{
+    (void)adopted;
+    CUdevice device = cuda_device(on);
+    CUcontext context = NULL;
+    TRY(CUDA(NULL, cuDevicePrimaryCtxRetain, &context, device));
+    on->driver = context;
+    on->pin_domain = &cuda;
+    on->can_alias =
+        cuda_attribute(device, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM);
+    on->shares_host_memory =
+        on->can_alias && cuda_attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    return FERRY_OK;
+}
+
+static void close_gpu(space *on)
+{
+    cuda.cuDevicePrimaryCtxRelease(cuda_device(on));
+}
+
+const backend cuda_backend = {
+    .has_pointers = true,
+    .pins_in_place = true,
+    .discover = discover,
+    .open = open_gpu,
+    .close = close_gpu,
+    .free_memory = cuda_free_memory,
+    .allocate = cuda_allocate,
+    .deallocate = cuda_deallocate,
+    .stream_create = cuda_stream_create,
+    .stream_release = cuda_stream_release,
+    .stream_finish = cuda_stream_finish,
+    .stream_await = cuda_stream_await,
+    .fence_wait = cuda_fence_wait,
+    .fence_record = cuda_fence_record,
+    .fence_elapsed = cuda_fence_elapsed,
+    .fence_release = cuda_fence_release,
+    .copy = cuda_copy,
+    .fill = cuda_fill,
+    .program_build = cuda_program_build,
+    .kernel_find = cuda_kernel_find,
+    .launch = cuda_launch,
+    .program_release = cuda_program_release,
+    .kernel_release = free,
+    .launch_check = cuda_launch_check,
+    .copy_box = cuda_copy_box,
+    .pin = cuda_pin,
+    .unpin = cuda_unpin,
+    .locate = cuda_locate,
+    .stream_adopt = cuda_stream_adopt,
+};

@@ -1,0 +1,81 @@
+#include "backends/cuda/parts.h"
+
+#include <string.h>
+
+static CUdeviceptr on_device(const region *at)
+{
+    return (CUdeviceptr)region_address(at);
+}
+
+ferry_status cuda_copy(space *on, void *stream, const region *to, const region *from)
+{
+    CUDA_ENTER(on);
+    size_t bytes = to->box.width;
+    if (!from->space)
+        return CUDA(on, cuMemcpyHtoDAsync, on_device(to), region_address(from), bytes, stream);
+    if (!to->space)
+        return CUDA(on, cuMemcpyDtoHAsync, region_address(to), on_device(from), bytes, stream);
+    return CUDA(on, cuMemcpyDtoDAsync, on_device(to), on_device(from), bytes, stream);
+}
+
+/* The driver counts a slice in rows, and takes pitches that fit an int. */
+static bool driver_takes(const box *shape)
+{
+    return shape->row_pitch <= INT32_MAX && shape->slice_pitch % shape->row_pitch == 0;
+}
+
+ferry_status cuda_copy_box(space *on, void *stream, const region *to, const region *from)
+{
+    if (!driver_takes(&to->box) || !driver_takes(&from->box))
+        return FERRY_UNSUPPORTED;
+    CUDA_ENTER(on);
+    CUDA_MEMCPY3D copy = {
+        .srcMemoryType = from->space ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
+        .srcHost = region_address(from),
+        .srcDevice = on_device(from),
+        .srcPitch = from->box.row_pitch,
+        .srcHeight = from->box.slice_pitch / from->box.row_pitch,
+        .dstMemoryType = to->space ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
+        .dstHost = region_address(to),
+        .dstDevice = on_device(to),
+        .dstPitch = to->box.row_pitch,
+        .dstHeight = to->box.slice_pitch / to->box.row_pitch,
+        .WidthInBytes = to->box.width,
+        .Height = to->box.height,
+        .Depth = to->box.depth,
+    };
+    return CUDA(on, cuMemcpy3DAsync, &copy, stream);
+}
+
+/* The shortest prefix of the pattern that repeats to give all of it. */
+static size_t period_of(const fill_pattern *pattern)
+{
+    size_t period = pattern->size;
+    while (period > 1 && !memcmp(pattern->bytes, pattern->bytes + period / 2, period / 2))
+        period /= 2;
+    return period;
+}
+
+ferry_status cuda_fill(space *on, void *stream, const region *to, const fill_pattern *pattern)
+{
+    CUDA_ENTER(on);
+    CUdeviceptr start = on_device(to);
+    size_t bytes = to->box.width, period = period_of(pattern);
+    union {
+        uint16_t half;
+        uint32_t words[MAX_PATTERN_BYTES / 4];
+    } value;
+    memcpy(&value, pattern->bytes, sizeof value);
+
+    if (period == 2 && start % 2 == 0)
+        return CUDA(on, cuMemsetD16Async, start, value.half, bytes / 2, stream);
+    if (period == 4 && start % 4 == 0)
+        return CUDA(on, cuMemsetD32Async, start, value.words[0], bytes / 4, stream);
+    if (period == 1)
+        return CUDA(on, cuMemsetD8Async, start, pattern->bytes[0], bytes, stream);
+
+    /* The driver has no wider or unaligned memset: write the pattern once, and repeat it. */
+    for (size_t i = 0; i < period; i++)
+        TRY(space_queued(CUDA(on, cuMemsetD8Async, start + i, pattern->bytes[i], 1, stream)));
+    return space_repeat(on, stream, *to, period);
+}

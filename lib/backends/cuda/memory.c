@@ -1,0 +1,98 @@
+#include "backends/cuda/parts.h"
+
+#include <stdlib.h>
+
+/* A registration dies with the context that made it, so it holds that context. */
+typedef struct registration {
+    CUdevice device;
+    CUcontext context;
+    void *pages;
+} registration;
+
+ferry_status cuda_free_memory(space *on, uint64_t *bytes)
+{
+    CUDA_ENTER(on);
+    size_t available = 0, total = 0;
+    TRY(CUDA(on, cuMemGetInfo, &available, &total));
+    *bytes = available;
+    return FERRY_OK;
+}
+
+ferry_status cuda_allocate(space *on, size_t bytes, void **handle)
+{
+    CUDA_ENTER(on);
+    CUdeviceptr pointer = 0;
+    TRY(CUDA(on, cuMemAlloc, &pointer, bytes));
+    *handle = (void *)(uintptr_t)pointer;
+    return FERRY_OK;
+}
+
+void cuda_deallocate(space *on, void *handle)
+{
+    CUDA_SCOPE(on->driver);
+    cuda.cuMemFree((CUdeviceptr)handle);
+}
+
+static ferry_status register_pages(space *on, void *pages, size_t bytes)
+{
+    CUDA_ENTER(on);
+    CUresult result = cuda.cuMemHostRegister(
+        pages, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    if (result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED)
+        return FERRY_BUSY;
+    return cuda_check(on, "cuMemHostRegister", result);
+}
+
+ferry_status cuda_pin(space *on, void *pages, size_t bytes, void **token)
+{
+    registration *made = malloc(sizeof *made);
+    if (!made)
+        return fail_no_memory();
+    *made = (registration){cuda_device(on), NULL, pages};
+    ferry_status status = CUDA(on, cuDevicePrimaryCtxRetain, &made->context, made->device);
+    if (status == FERRY_OK) {
+        status = register_pages(on, pages, bytes);
+        if (status != FERRY_OK)
+            cuda.cuDevicePrimaryCtxRelease(made->device);
+    }
+    if (status == FERRY_OK)
+        *token = made;
+    else
+        free(made);
+    return status;
+}
+
+static void unregister_pages(const registration *made)
+{
+    CUDA_SCOPE(made->context);
+    cuda.cuMemHostUnregister(made->pages);
+}
+
+void cuda_unpin(void *token)
+{
+    registration *made = token;
+    unregister_pages(made);
+    cuda.cuDevicePrimaryCtxRelease(made->device);
+    free(made);
+}
+
+location cuda_locate(const void *pointer)
+{
+    unsigned type = 0, managed = 0;
+    int ordinal = 0;
+    CUdeviceptr start = 0, at = (CUdeviceptr)pointer;
+    size_t bytes = 0;
+    CUpointer_attribute asked[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *answers[] = {&type, &managed, &ordinal, &start, &bytes};
+    if (cuda.cuPointerGetAttributes(COUNT_OF(asked), asked, answers, at) != CUDA_SUCCESS)
+        return (location){NOT_KNOWN, 0, 0};
+
+    if (type == CU_MEMORYTYPE_DEVICE || managed)
+        return (location){ON_DEVICE, ordinal > 0 ? (size_t)ordinal : 0, 0};
+    if (type == CU_MEMORYTYPE_HOST && at - start < bytes)
+        return (location){PINNED_BY_DRIVER, 0, bytes - (at - start)};
+    return (location){NOT_KNOWN, 0, 0};
+}

@@ -1,0 +1,41 @@
+/* The CUDA backend's functions, by file. */
+#ifndef FERRY_CUDA_PARTS_H
+#define FERRY_CUDA_PARTS_H
+
+#include "backends/cuda/driver.h"
+
+/* memory.c */
+ferry_status cuda_free_memory(space *on, uint64_t *bytes);
+ferry_status cuda_allocate(space *on, size_t bytes, void **handle);
+void cuda_deallocate(space *on, void *handle);
+ferry_status cuda_pin(space *on, void *pages, size_t bytes, void **token);
+void cuda_unpin(void *token);
+location cuda_locate(const void *pointer);
+
+/* copy.c */
+ferry_status cuda_copy(space *on, void *stream, const region *to, const region *from);
+ferry_status cuda_copy_box(space *on, void *stream, const region *to, const region *from);
+ferry_status cuda_fill(space *on, void *stream, const region *to, const fill_pattern *pattern);
+
+/* stream.c */
+ferry_status cuda_stream_create(space *on, bool timed, void **stream);
+ferry_status cuda_stream_adopt(space *on, void *stream, bool timed);
+void cuda_stream_release(space *on, void *stream, bool adopted);
+ferry_status cuda_stream_finish(space *on, void *stream);
+ferry_status cuda_stream_await(space *on, void *stream, void *fence);
+ferry_status cuda_fence_record(space *on, void *stream, bool timed, void **fence);
+ferry_status cuda_fence_wait(space *on, void *fence, bool block);
+ferry_status cuda_fence_elapsed(space *on, void *start, void *end, double *seconds);
+void cuda_fence_release(space *on, void *fence);
+
+/* compile.c: gives an image for cuModuleLoadData, which the caller frees. */
+ferry_status cuda_compile(CUdevice device, const char *source, char **image);
+
+/* kernel.c */
+ferry_status cuda_program_build(space *on, const ferry_source *source, void **program);
+void cuda_program_release(space *on, void *program);
+ferry_status cuda_kernel_find(space *on, void *program, const char *name, void **kernel);
+ferry_status cuda_launch_check(void *kernel, launch *call);
+ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call);
+
+#endif

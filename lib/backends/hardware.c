@@ -1,0 +1,84 @@
+#include "backends/hardware.h"
+
+#include "base/util.h"
+#include "topology/drm.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+ferry_status hardware_add(hardware_list *list, ferry_backend id, hardware **added)
+{
+    const ferry_hardware **items = reallocarray(list->items, list->count + 1, sizeof *items);
+    if (!items)
+        return fail_no_memory();
+    list->items = items;
+    hardware *item = calloc(1, sizeof *item);
+    if (!item)
+        return fail_no_memory();
+
+    item->info = (ferry_hardware){.size = sizeof item->info,
+                                  .backend = id,
+                                  .selector = item->selector,
+                                  .name = item->name,
+                                  .vendor = item->vendor,
+                                  .version = item->version,
+                                  .numa_nodes = item->nodes};
+    item->ordinal = list->count;
+    snprintf(item->selector, sizeof item->selector, "%s:%zu", ferry_backend_name(id),
+             item->ordinal);
+    items[list->count++] = &item->info;
+    *added = item;
+    return FERRY_OK;
+}
+
+void hardware_drop_last(hardware_list *list)
+{
+    free((void *)list->items[--list->count]);
+}
+
+void hardware_list_free(hardware_list *list)
+{
+    while (list->count)
+        hardware_drop_last(list);
+    free(list->items);
+    list->items = NULL;
+}
+
+void hardware_set_uuid(hardware *item, const unsigned char uuid[UUID_BYTES])
+{
+    char *next = item->uuid;
+    for (int i = 0; i < UUID_BYTES; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10)
+            *next++ = '-';
+        next += snprintf(next, 3, "%02x", uuid[i]);
+    }
+    item->info.uuid = item->uuid;
+}
+
+void hardware_locate(hardware *item, const topology *machine)
+{
+    if (item->has_pci) {
+        pci_format(item->address, item->pci);
+        item->info.pci = item->pci;
+        item->info.numa_node_count = topology_nodes_at(machine, item->address, item->nodes);
+        if (drm_render_node(item->address, item->render_node, sizeof item->render_node))
+            item->info.render_node = item->render_node;
+    } else if (item->info.type == FERRY_HARDWARE_CPU && !item->info.numa_node_count) {
+        item->info.numa_node_count = min_size(machine->node_count, MAX_LOCAL_NODES);
+        for (size_t i = 0; i < item->info.numa_node_count; i++)
+            item->nodes[i] = machine->nodes[i].id;
+    }
+}
+
+int hardware_node(const ferry_hardware *info, const topology *machine)
+{
+    bool everywhere = info->numa_node_count == machine->node_count;
+    return info->numa_node_count && !everywhere ? (int)info->numa_nodes[0] : NO_NODE;
+}
+
+const char *ferry_hardware_type_name(ferry_hardware_type type)
+{
+    if (type == FERRY_HARDWARE_CPU)
+        return "cpu";
+    return type == FERRY_HARDWARE_GPU ? "gpu" : "accelerator";
+}

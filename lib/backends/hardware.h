@@ -1,0 +1,46 @@
+/* Descriptions of what the backends find. */
+#ifndef FERRY_BACKENDS_HARDWARE_H
+#define FERRY_BACKENDS_HARDWARE_H
+
+#include "topology/topology.h"
+
+#include <ferry/device.h>
+
+#define UUID_BYTES 16
+
+/* A backend fills in the numbers and the texts; hardware_locate does the rest. */
+typedef struct hardware {
+    ferry_hardware info;
+    void *native;
+    size_t ordinal;
+    bool has_pci;
+    pci_address address;
+    char selector[32], name[256], vendor[128], version[256];
+    char pci[PCI_TEXT_SIZE], uuid[37], render_node[64];
+    unsigned nodes[MAX_LOCAL_NODES];
+} hardware;
+
+typedef struct hardware_list {
+    const ferry_hardware **items;
+    size_t count;
+} hardware_list;
+
+static inline const hardware *hardware_of(const ferry_hardware *info)
+{
+    return (const hardware *)info;
+}
+
+/* Appends a blank description. */
+ferry_status hardware_add(hardware_list *list, ferry_backend id, hardware **added);
+void hardware_drop_last(hardware_list *list);
+void hardware_list_free(hardware_list *list);
+
+void hardware_set_uuid(hardware *item, const unsigned char uuid[UUID_BYTES]);
+
+/* Finds it in the topology by its PCI address. */
+void hardware_locate(hardware *item, const topology *machine);
+
+/* The node it is local to, or NO_NODE if it is local to all or that is unknown. */
+int hardware_node(const ferry_hardware *info, const topology *machine);
+
+#endif

@@ -1,0 +1,64 @@
+/* The backend is synchronous, so a stream is nothing and a fence is only a time. */
+#include "backends/host/host.h"
+
+#include "base/clock.h"
+#include "base/team.h"
+
+#include <stdlib.h>
+
+static ferry_status open_host(space *on, void *adopted)
+{
+    (void)adopted;
+    team *workers = NULL;
+    TRY(team_create("ferry-kernel", &on->cpus, cpu_mask_count(&on->cpus), &workers));
+    on->driver = workers;
+    on->shares_host_memory = on->can_alias = true;
+    return FERRY_OK;
+}
+
+static void close_host(space *on)
+{
+    team_destroy(on->driver);
+}
+
+static ferry_status fence_record(space *on, void *stream, bool timed, void **fence)
+{
+    (void)on, (void)stream, (void)timed;
+    uint64_t *time = malloc(sizeof *time);
+    if (!time)
+        return fail_no_memory();
+    *time = clock_now();
+    *fence = time;
+    return FERRY_OK;
+}
+
+static ferry_status fence_elapsed(space *on, void *start, void *end, double *seconds)
+{
+    (void)on;
+    *seconds = (double)(*(int64_t *)end - *(int64_t *)start) * 1e-9;
+    return FERRY_OK;
+}
+
+static void fence_release(space *on, void *fence)
+{
+    (void)on;
+    free(fence);
+}
+
+const backend host_backend = {
+    .synchronous = true,
+    .has_pointers = true,
+    .discover = host_discover,
+    .open = open_host,
+    .close = close_host,
+    .free_memory = host_free_memory,
+    .fence_record = fence_record,
+    .fence_elapsed = fence_elapsed,
+    .fence_release = fence_release,
+    .copy = host_copy,
+    .copy_box = host_copy,
+    .fill = host_fill,
+    .program_build = host_program_build,
+    .kernel_find = host_kernel_find,
+    .launch = host_launch,
+};

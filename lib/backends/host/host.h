@@ -1,0 +1,17 @@
+/* The host backend: its memory is the host's, and its kernels are C functions. */
+#ifndef FERRY_HOST_HOST_H
+#define FERRY_HOST_HOST_H
+
+#include "backends/backend.h"
+
+ferry_status host_discover(const topology *machine, hardware_list *found);
+ferry_status host_free_memory(space *on, uint64_t *bytes);
+
+ferry_status host_copy(space *on, void *stream, const region *to, const region *from);
+ferry_status host_fill(space *on, void *stream, const region *to, const fill_pattern *pattern);
+
+ferry_status host_program_build(space *on, const ferry_source *source, void **program);
+ferry_status host_kernel_find(space *on, void *program, const char *name, void **kernel);
+ferry_status host_launch(space *on, void *stream, void *kernel, launch *call);
+
+#endif

@@ -1,0 +1,38 @@
+/* A kernel launch as a backend sees it. */
+#ifndef FERRY_BACKENDS_LAUNCH_H
+#define FERRY_BACKENDS_LAUNCH_H
+
+#include "backends/space.h"
+
+#include <ferry/program.h>
+
+typedef struct launch_arg {
+    unsigned mode; /* a ferry_mode, or 0 for a value */
+    region memory; /* the range that the kernel may address; no handle if it is empty */
+    box accessed;  /* within that range */
+    size_t value_at, value_bytes;
+} launch_arg;
+
+typedef struct launch {
+    ferry_dims dims;
+    size_t block[3];
+    size_t arg_count;
+    const launch_arg *args;
+    const char *values;
+    /* Some view is in host pages. A backend without pointers then needs them ready, and blocks. */
+    bool aliases;
+    size_t bounced; /* out: bytes that the backend had to copy to bind the arguments */
+} launch;
+
+/* Chooses a block if the program gave none, and refuses one that the kernel cannot have. */
+ferry_status launch_choose_block(launch *call, const char *kernel, size_t most_items);
+
+ferry_status launch_check_count(const launch *call, const char *kernel, size_t expected);
+
+/* A view argument, on a backend that has pointers. */
+static inline void *launch_arg_pointer(const launch_arg *arg)
+{
+    return arg->memory.handle ? region_address(&arg->memory) : NULL;
+}
+
+#endif

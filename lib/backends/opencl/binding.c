@@ -1,0 +1,170 @@
+#include "backends/opencl/binding.h"
+
+typedef struct interval {
+    size_t begin, end;
+} interval;
+
+static bool overlap(interval a, interval b)
+{
+    return a.begin < b.end && b.begin < a.end;
+}
+
+static bool in_host_pages(const launch_arg *arg)
+{
+    return arg->memory.handle && !arg->memory.space;
+}
+
+static interval host_interval(const bindings *bound, size_t i)
+{
+    const region *memory = &bound->call->args[i].memory;
+    size_t start = (size_t)region_address(memory);
+    size_t alignment = ((const opencl_device *)bound->on->driver)->alignment;
+    return (interval){round_down(start, alignment), start + memory->box.width};
+}
+
+/* Objects over host pages must not overlap, so arguments that do share one. */
+static interval host_cluster(const bindings *bound, size_t first)
+{
+    interval cluster = host_interval(bound, first);
+    for (size_t i = 0; i < bound->call->arg_count; i++) {
+        if (!in_host_pages(&bound->call->args[i]))
+            continue;
+        interval other = host_interval(bound, i);
+        if (overlap(cluster, other) && (other.begin < cluster.begin || other.end > cluster.end)) {
+            cluster =
+                (interval){min_size(cluster.begin, other.begin), max_size(cluster.end, other.end)};
+            i = SIZE_MAX; /* start over: it may reach an earlier one now */
+        }
+    }
+    return cluster;
+}
+
+static ferry_status wrap_host_pages(bindings *bound, size_t first)
+{
+    const opencl_device *device = bound->on->driver;
+    interval cluster = host_cluster(bound, first);
+    cl_mem parent = NULL;
+    TRY(OPENCL_MAKE(parent, clCreateBuffer, device->context,
+                    CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, cluster.end - cluster.begin,
+                    (void *)cluster.begin));
+    bound->args[first].host_bytes = cluster.end - cluster.begin;
+    for (size_t i = first; i < bound->call->arg_count; i++) {
+        const launch_arg *arg = &bound->call->args[i];
+        if (in_host_pages(arg) && overlap(cluster, host_interval(bound, i))) {
+            bound->args[i].parent = parent;
+            bound->args[i].origin = (size_t)region_address(&arg->memory) - cluster.begin;
+        }
+    }
+    return FERRY_OK;
+}
+
+static interval parent_interval(const bindings *bound, size_t i)
+{
+    size_t origin = bound->args[i].origin;
+    return (interval){origin, origin + bound->call->args[i].memory.box.width};
+}
+
+/* Moves an argument's accessed bytes between its place and its copy. */
+static ferry_status bounce(bindings *bound, size_t i, bool inwards)
+{
+    const binding *arg = &bound->args[i];
+    region copy = {bound->on, arg->object, bound->call->args[i].accessed};
+    region home = {bound->on, arg->parent, copy.box};
+    home.box.offset += arg->origin;
+    bound->call->bounced += box_bytes(&copy.box);
+    if (!box_bytes(&copy.box))
+        return FERRY_OK;
+    return space_copy(bound->on, bound->commands, inwards ? copy : home, inwards ? home : copy);
+}
+
+static ferry_status make_copy(bindings *bound, size_t i)
+{
+    const opencl_device *device = bound->on->driver;
+    const launch_arg *given = &bound->call->args[i];
+    binding *arg = &bound->args[i];
+    TRY(OPENCL_MAKE(arg->object, clCreateBuffer, device->context, CL_MEM_READ_WRITE,
+                    given->memory.box.width, NULL));
+    arg->owns_object = arg->bounced = true;
+    return given->mode & FERRY_READ ? bounce(bound, i, true) : FERRY_OK;
+}
+
+/* A sub-buffer's origin must be aligned, and it must not overlap another if either is written. */
+static ferry_status make_object(bindings *bound, size_t i)
+{
+    const opencl_device *device = bound->on->driver;
+    const launch_arg *given = bound->call->args;
+    binding *arg = &bound->args[i];
+    interval own = parent_interval(bound, i);
+    bool clashes = false, all_at_start = true;
+    for (size_t j = 0; j < bound->call->arg_count; j++) {
+        if (bound->args[j].parent != arg->parent)
+            continue;
+        interval other = parent_interval(bound, j);
+        all_at_start &= other.begin == 0;
+        if (j >= i || bound->args[j].bounced)
+            continue;
+        if (other.begin == own.begin && other.end >= own.end) {
+            arg->object = bound->args[j].object;
+            return FERRY_OK;
+        }
+        clashes |= overlap(own, other) && ((given[i].mode | given[j].mode) & FERRY_WRITE);
+    }
+
+    if (all_at_start) {
+        arg->object = arg->parent;
+        return FERRY_OK;
+    }
+    cl_buffer_region part = {own.begin, own.end - own.begin};
+    if (!clashes && own.begin % device->alignment == 0)
+        arg->object =
+            opencl.clCreateSubBuffer(arg->parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, NULL);
+    arg->owns_object = arg->object != NULL;
+    /* The driver also refuses if the program's own object is a sub-buffer already. */
+    return arg->object ? FERRY_OK : make_copy(bound, i);
+}
+
+ferry_status bindings_open(bindings *bound)
+{
+    const launch *call = bound->call;
+    for (size_t i = 0; i < call->arg_count; i++) {
+        const region *memory = &call->args[i].memory;
+        bound->args[i] = (binding){.parent = memory->space ? memory->handle : NULL,
+                                   .origin = memory->box.offset};
+    }
+    for (size_t i = 0; i < call->arg_count; i++)
+        if (in_host_pages(&call->args[i]) && !bound->args[i].parent)
+            TRY(wrap_host_pages(bound, i));
+    for (size_t i = 0; i < call->arg_count; i++)
+        if (bound->args[i].parent)
+            TRY(make_object(bound, i));
+    return FERRY_OK;
+}
+
+ferry_status bindings_hand_back(bindings *bound)
+{
+    for (size_t i = 0; i < bound->call->arg_count; i++)
+        if (bound->args[i].bounced && (bound->call->args[i].mode & FERRY_WRITE))
+            TRY(bounce(bound, i, false));
+
+    /* Only a map obliges the driver to have the host pages up to date. */
+    for (size_t i = 0; i < bound->call->arg_count; i++) {
+        const binding *arg = &bound->args[i];
+        void *pages = NULL;
+        if (!arg->host_bytes)
+            continue;
+        TRY(OPENCL_MAKE(pages, clEnqueueMapBuffer, bound->commands, arg->parent, CL_FALSE,
+                        CL_MAP_READ, 0, arg->host_bytes, 0, NULL, NULL));
+        TRY(OPENCL(clEnqueueUnmapMemObject, bound->commands, arg->parent, pages, 0, NULL, NULL));
+    }
+    return FERRY_OK;
+}
+
+void bindings_close(bindings *bound)
+{
+    for (size_t i = bound->call->arg_count; i-- > 0;) {
+        if (bound->args[i].owns_object)
+            opencl.clReleaseMemObject(bound->args[i].object);
+        if (bound->args[i].host_bytes)
+            opencl.clReleaseMemObject(bound->args[i].parent);
+    }
+}

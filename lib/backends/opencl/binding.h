@@ -1,0 +1,31 @@
+/* An OpenCL kernel takes memory objects, not addresses. This makes one for each view argument. */
+#ifndef FERRY_OPENCL_BINDING_H
+#define FERRY_OPENCL_BINDING_H
+
+#include "backends/opencl/driver.h"
+
+typedef struct binding {
+    cl_mem parent; /* holds the view's bytes, at `origin` */
+    size_t origin;
+    cl_mem object;     /* what the kernel gets: the parent, a sub-buffer or a copy */
+    size_t host_bytes; /* if this argument made `parent`, over host pages: its size */
+    bool owns_object, bounced;
+} binding;
+
+typedef struct bindings {
+    space *on;
+    cl_command_queue commands;
+    launch *call;
+    binding args[FERRY_MAX_ARGS];
+} bindings;
+
+/* Makes the objects, and queues the copies that the kernel needs first. */
+ferry_status bindings_open(bindings *bound);
+
+/* Queues what makes the kernel's writes visible where the views are. */
+ferry_status bindings_hand_back(bindings *bound);
+
+/* The driver keeps the objects until the queued commands are done. */
+void bindings_close(bindings *bound);
+
+#endif

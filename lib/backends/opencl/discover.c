@@ -1,0 +1,150 @@
+#include "backends/opencl/parts.h"
+
+#include "base/log.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_PLATFORMS 32
+#define MAX_DEVICES 128
+
+/* From extensions, which the 1.2 headers may lack. */
+enum {
+    NO_PLATFORM_FOUND = -1001,
+    DEVICE_UUID_KHR = 0x106A,
+    DEVICE_PCI_BUS_INFO_KHR = 0x410F,
+    DEVICE_PCI_BUS_ID_NV = 0x4008,
+    DEVICE_PCI_SLOT_ID_NV = 0x4009,
+    DEVICE_PCI_DOMAIN_ID_NV = 0x400A,
+};
+
+static bool ask(cl_device_id id, cl_device_info name, void *answer, size_t bytes)
+{
+    return opencl.clGetDeviceInfo(id, name, bytes, answer, NULL) == CL_SUCCESS;
+}
+
+/* The caller frees the result. NULL if the driver has no answer. */
+static char *ask_text(cl_device_id id, cl_device_info name)
+{
+    size_t bytes = 0;
+    if (opencl.clGetDeviceInfo(id, name, 0, NULL, &bytes) != CL_SUCCESS)
+        return NULL;
+    char *answer = calloc(1, bytes + 1);
+    if (answer)
+        ask(id, name, answer, bytes);
+    return answer;
+}
+
+static void append_text(cl_device_id id, cl_device_info name, const char *prefix, char *to,
+                        size_t capacity)
+{
+    char *answer = ask_text(id, name);
+    text trimmed = text_trim(text_of(answer ? answer : "unknown"));
+    size_t used = strlen(to);
+    snprintf(to + used, capacity - used, "%s%.*s", prefix, TEXT_ARGS(trimmed));
+    free(answer);
+}
+
+/* An address without its domain could be another GPU's, so it counts as none. */
+static bool ask_pci(cl_device_id id, const char *extensions, pci_address *address)
+{
+    cl_uint at[4] = {0}; /* domain, bus, device, function */
+    if (!strstr(extensions, "cl_khr_pci_bus_info") ||
+        !ask(id, DEVICE_PCI_BUS_INFO_KHR, at, sizeof at)) {
+        cl_uint slot = 0;
+        if (!strstr(extensions, "cl_nv_device_attribute_query") ||
+            !ask(id, DEVICE_PCI_DOMAIN_ID_NV, &at[0], sizeof at[0]) ||
+            !ask(id, DEVICE_PCI_BUS_ID_NV, &at[1], sizeof at[1]) ||
+            !ask(id, DEVICE_PCI_SLOT_ID_NV, &slot, sizeof slot))
+            return false;
+        at[2] = slot >> 3;
+        at[3] = slot & 7;
+    }
+    *address = (pci_address){at[0], (uint8_t)at[1], (uint8_t)at[2], (uint8_t)at[3]};
+    return true;
+}
+
+static void identify(cl_device_id id, hardware *item)
+{
+    char *extensions = ask_text(id, CL_DEVICE_EXTENSIONS);
+    if (!extensions)
+        return;
+    unsigned char uuid[UUID_BYTES];
+    if (strstr(extensions, "cl_khr_device_uuid") && ask(id, DEVICE_UUID_KHR, uuid, sizeof uuid))
+        hardware_set_uuid(item, uuid);
+    item->has_pci = ask_pci(id, extensions, &item->address);
+    free(extensions);
+}
+
+ferry_status opencl_describe_device(void *native, hardware *item)
+{
+    cl_device_id id = native;
+    cl_device_type type = 0;
+    cl_uint units = 0;
+    cl_ulong bytes = 0;
+    TRY(opencl_load());
+    TRY(OPENCL(clGetDeviceInfo, id, CL_DEVICE_TYPE, sizeof type, &type, NULL));
+    TRY(OPENCL(clGetDeviceInfo, id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
+    TRY(OPENCL(clGetDeviceInfo, id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof bytes, &bytes, NULL));
+
+    item->native = id;
+    item->info.type = type & CL_DEVICE_TYPE_GPU   ? FERRY_HARDWARE_GPU
+                      : type & CL_DEVICE_TYPE_CPU ? FERRY_HARDWARE_CPU
+                                                  : FERRY_HARDWARE_ACCELERATOR;
+    item->info.compute_units = units;
+    item->info.memory_bytes = bytes;
+    append_text(id, CL_DEVICE_NAME, "", item->name, sizeof item->name);
+    append_text(id, CL_DEVICE_VENDOR, "", item->vendor, sizeof item->vendor);
+    append_text(id, CL_DEVICE_VERSION, "", item->version, sizeof item->version);
+    append_text(id, CL_DRIVER_VERSION, ", driver ", item->version, sizeof item->version);
+    identify(id, item);
+    return FERRY_OK;
+}
+
+/* A platform or a device that fails is left out, so that it cannot hide the others. */
+static ferry_status list_platform(cl_platform_id platform, hardware_list *found)
+{
+    cl_device_id ids[MAX_DEVICES];
+    cl_uint count = 0;
+    if (OPENCL(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) !=
+        FERRY_OK) {
+        log_note("leaving out an OpenCL platform: %s", ferry_last_error()->message);
+        return FERRY_OK;
+    }
+    for (size_t i = 0; i < min_size(count, MAX_DEVICES); i++) {
+        hardware *item = NULL;
+        TRY(hardware_add(found, FERRY_BACKEND_OPENCL, &item));
+        if (opencl_describe_device(ids[i], item) != FERRY_OK) {
+            log_note("leaving out an OpenCL device: %s", ferry_last_error()->message);
+            hardware_drop_last(found);
+        }
+    }
+    return FERRY_OK;
+}
+
+static ferry_status list_platforms(hardware_list *found)
+{
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0;
+    cl_int result = opencl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);
+    if (result == NO_PLATFORM_FOUND || (result == CL_SUCCESS && !count))
+        return fail(FERRY_DEVICE_NOT_FOUND, "no OpenCL platform is installed");
+    TRY(opencl_check("clGetPlatformIDs", result));
+    for (size_t i = 0; i < min_size(count, MAX_PLATFORMS); i++)
+        TRY(list_platform(platforms[i], found));
+    return found->count ? FERRY_OK
+                        : fail(FERRY_DEVICE_NOT_FOUND, "no OpenCL platform has a device");
+}
+
+ferry_status opencl_discover(const topology *machine, hardware_list *found)
+{
+    (void)machine;
+    /* Some platforms start up on the first listing, and give a second thread a partial one. */
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    TRY(opencl_load());
+    pthread_mutex_lock(&one_at_a_time);
+    ferry_status status = list_platforms(found);
+    pthread_mutex_unlock(&one_at_a_time);
+    return status;
+}

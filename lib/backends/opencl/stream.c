@@ -1,0 +1,92 @@
+#include "backends/opencl/parts.h"
+
+ferry_status opencl_stream_create(space *on, bool timed, void **stream)
+{
+    const opencl_device *device = on->driver;
+    cl_command_queue commands = NULL;
+    TRY(OPENCL_MAKE(commands, clCreateCommandQueue, device->context, device->id,
+                    timed ? CL_QUEUE_PROFILING_ENABLE : 0));
+    *stream = commands;
+    return FERRY_OK;
+}
+
+ferry_status opencl_stream_adopt(space *on, void *stream, bool timed)
+{
+    const opencl_device *device = on->driver;
+    cl_context owner = NULL;
+    cl_device_id id = NULL;
+    cl_command_queue_properties properties = 0;
+    TRY(OPENCL(clGetCommandQueueInfo, stream, CL_QUEUE_CONTEXT, sizeof owner, &owner, NULL));
+    TRY(OPENCL(clGetCommandQueueInfo, stream, CL_QUEUE_DEVICE, sizeof id, &id, NULL));
+    TRY(OPENCL(clGetCommandQueueInfo, stream, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+               NULL));
+    if (owner != device->context || id != device->id)
+        return fail(FERRY_INVALID_ARGUMENT, "the command queue is of another OpenCL context or "
+                                            "device; see ferry_opencl_adopt_device");
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return fail(FERRY_UNSUPPORTED, "an out-of-order command queue cannot be adopted");
+    if (timed && !(properties & CL_QUEUE_PROFILING_ENABLE))
+        return fail(FERRY_INVALID_ARGUMENT, "a timed queue needs CL_QUEUE_PROFILING_ENABLE");
+    return OPENCL(clRetainCommandQueue, stream);
+}
+
+void opencl_stream_release(space *on, void *stream, bool adopted)
+{
+    (void)on, (void)adopted;
+    opencl.clReleaseCommandQueue(stream);
+}
+
+ferry_status opencl_stream_finish(space *on, void *stream)
+{
+    (void)on;
+    return OPENCL(clFinish, stream);
+}
+
+ferry_status opencl_stream_await(space *on, void *stream, void *fence)
+{
+    (void)on;
+    cl_event event = fence;
+    return OPENCL(clEnqueueBarrierWithWaitList, stream, 1, &event, NULL);
+}
+
+ferry_status opencl_fence_record(space *on, void *stream, bool timed, void **fence)
+{
+    (void)on, (void)timed;
+    cl_event event = NULL;
+    TRY(OPENCL(clEnqueueMarkerWithWaitList, stream, 0, NULL, &event));
+    ferry_status status = OPENCL(clFlush, stream);
+    if (status == FERRY_OK)
+        *fence = event;
+    else
+        opencl.clReleaseEvent(event);
+    return status;
+}
+
+ferry_status opencl_fence_wait(space *on, void *fence, bool block)
+{
+    (void)on;
+    cl_event event = fence;
+    cl_int state = CL_COMPLETE;
+    if (block)
+        TRY(OPENCL(clWaitForEvents, 1, &event));
+    TRY(OPENCL(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+               NULL));
+    return state > CL_COMPLETE && !block ? FERRY_NOT_READY
+                                         : opencl_check("a queued command", state < 0 ? state : 0);
+}
+
+ferry_status opencl_fence_elapsed(space *on, void *start, void *end, double *seconds)
+{
+    (void)on;
+    cl_long from = 0, to = 0;
+    TRY(OPENCL(clGetEventProfilingInfo, start, CL_PROFILING_COMMAND_END, sizeof from, &from, NULL));
+    TRY(OPENCL(clGetEventProfilingInfo, end, CL_PROFILING_COMMAND_END, sizeof to, &to, NULL));
+    *seconds = (double)(to - from) * 1e-9;
+    return FERRY_OK;
+}
+
+void opencl_fence_release(space *on, void *fence)
+{
+    (void)on;
+    opencl.clReleaseEvent(fence);
+}

@@ -1,0 +1,84 @@
+/* A space is opened hardware: a place where bytes can live and work can run. */
+#ifndef FERRY_BACKENDS_SPACE_H
+#define FERRY_BACKENDS_SPACE_H
+
+#include "backends/hardware.h"
+#include "base/box.h"
+#include "base/util.h"
+
+typedef struct backend backend;
+
+typedef struct space {
+    const backend *ops;
+    const hardware *hardware;
+    const topology *machine;
+    int node;      /* where its host pages go, or NO_NODE */
+    cpu_mask cpus; /* where its threads go */
+
+    /* Set by the backend. */
+    void *driver;
+    bool shares_host_memory;
+    bool can_alias;
+    /* Spaces with the same domain share pins. NULL if any host memory will do. */
+    const void *pin_domain;
+
+    _Atomic(failure *) lost;
+    atomic_size_t allocated;
+} space;
+
+/* Bytes in some memory. In host memory `space` is NULL and `handle` is a pointer. */
+typedef struct region {
+    space *space;
+    void *handle;
+    box box;
+} region;
+
+#define MAX_PATTERN_BYTES 16
+
+typedef struct fill_pattern {
+    unsigned char bytes[MAX_PATTERN_BYTES];
+    size_t size;
+} fill_pattern;
+
+static inline region region_on_host(const void *pointer, size_t bytes)
+{
+    return (region){NULL, (void *)pointer, box_range(0, bytes)};
+}
+
+/* In host memory, or in a space that has pointers. */
+static inline char *region_address(const region *at)
+{
+    return (char *)at->handle + at->box.offset;
+}
+
+static inline region region_part(const region *whole, const piece *part)
+{
+    return (region){whole->space, whole->handle, box_part(&whole->box, part)};
+}
+
+ferry_status space_open(space *on, const hardware *item, const topology *machine, void *adopted);
+void space_close(space *on);
+
+/* Declares the device lost because of this thread's error, which then stands for good. */
+void space_lose(space *on);
+ferry_status space_check(space *on);
+
+/* After a failure here the device is lost, and the stream no longer touches any memory. */
+ferry_status space_finish(space *on, void *stream);
+ferry_status space_fence_wait(space *on, void *stream, void *fence, bool block);
+
+/*
+ * An operation of several commands can fail when some are queued already. Each such command's
+ * status passes through space_queued, so that a change in this thread's count shows that case.
+ */
+ferry_status space_queued(ferry_status status);
+unsigned space_queued_count(void);
+
+/* Queue a copy between boxes of equal extents, or a fill, in as few driver calls as it allows. */
+ferry_status space_copy(space *on, void *stream, region to, region from);
+ferry_status space_fill(space *on, void *stream, region to, const fill_pattern *pattern);
+
+/* Repeats the first `ready` bytes of `to` over the rest of it, by doubling. */
+ferry_status space_repeat(space *on, void *stream, region to, size_t ready);
+
+#endif

@@ -1,0 +1,167 @@
+#include "base/box.h"
+
+#include "base/util.h"
+
+#include <string.h>
+
+box box_packed(const box *shape, size_t offset)
+{
+    box packed = *shape;
+    packed.offset = offset;
+    packed.row_pitch = shape->width;
+    packed.slice_pitch = shape->width * shape->height;
+    return packed;
+}
+
+static bool slices_continue_rows(const box *shape)
+{
+    return shape->height == 1 || shape->slice_pitch == shape->row_pitch * shape->height;
+}
+
+static void fold_slices(box *shape)
+{
+    if (shape->height == 1)
+        shape->row_pitch = shape->slice_pitch;
+    shape->height *= shape->depth;
+    shape->depth = 1;
+}
+
+static void fold_rows(box *shape)
+{
+    shape->width *= shape->height;
+    shape->height = shape->depth;
+    shape->row_pitch = shape->slice_pitch;
+    shape->depth = 1;
+}
+
+/* A pitch that spans nothing gets its packed value, so that equal boxes compare equal. */
+static void settle_pitches(box *shape)
+{
+    if (shape->height == 1)
+        shape->row_pitch = shape->width;
+    if (shape->depth == 1)
+        shape->slice_pitch = shape->row_pitch * shape->height;
+}
+
+void box_simplify_pair(box *a, box *b)
+{
+    if (a->depth > 1 && slices_continue_rows(a) && slices_continue_rows(b)) {
+        fold_slices(a);
+        fold_slices(b);
+    }
+    if (a->height > 1 && a->row_pitch == a->width && b->row_pitch == b->width) {
+        fold_rows(a);
+        fold_rows(b);
+    }
+    settle_pitches(a);
+    settle_pitches(b);
+}
+
+box box_simplify(box shape)
+{
+    box twin = shape;
+    box_simplify_pair(&shape, &twin);
+    return shape;
+}
+
+size_t box_rank(const box *shape, size_t offset)
+{
+    if (offset <= shape->offset)
+        return 0;
+    size_t rest = offset - shape->offset;
+    size_t z = shape->depth > 1 ? min_size(rest / shape->slice_pitch, shape->depth - 1) : 0;
+    rest -= z * shape->slice_pitch;
+    size_t y = shape->height > 1 ? min_size(rest / shape->row_pitch, shape->height - 1) : 0;
+    rest -= y * shape->row_pitch;
+    return (z * shape->height + y) * shape->width + min_size(rest, shape->width);
+}
+
+size_t box_cut(const box *shape, size_t begin, size_t end, piece pieces[BOX_MAX_PIECES])
+{
+    size_t width = shape->width, height = shape->height, count = 0;
+    while (begin < end) {
+        size_t left = end - begin, row = begin / width;
+        piece next = {begin % width, row % height, row / height, width, 1, 1};
+        if (next.x || left < width) {
+            next.width = min_size(width - next.x, left);
+        } else if (next.y || left < width * height) {
+            next.height = min_size(height - next.y, left / width);
+        } else {
+            next.height = height;
+            next.depth = left / (width * height);
+        }
+        pieces[count++] = next;
+        begin += next.width * next.height * next.depth;
+    }
+    return count;
+}
+
+box box_part(const box *shape, const piece *part)
+{
+    size_t offset =
+        shape->offset + part->z * shape->slice_pitch + part->y * shape->row_pitch + part->x;
+    return (box){offset,      part->width,      part->height,
+                 part->depth, shape->row_pitch, shape->slice_pitch};
+}
+
+box box_row(const box *shape, size_t index)
+{
+    piece row = {0, index % shape->height, index / shape->height, shape->width, 1, 1};
+    return box_range(box_part(shape, &row).offset, shape->width);
+}
+
+static void copy_rows(char *to, box into, const char *from, box out_of)
+{
+    for (size_t z = 0; z < into.depth; z++) {
+        char *to_row = to + into.offset + z * into.slice_pitch;
+        const char *from_row = from + out_of.offset + z * out_of.slice_pitch;
+        for (size_t y = 0; y < into.height; y++)
+            memcpy(to_row + y * into.row_pitch, from_row + y * out_of.row_pitch, into.width);
+    }
+}
+
+void box_copy(void *to, const box *to_box, const void *from, const box *from_box, size_t begin,
+              size_t end)
+{
+    piece pieces[BOX_MAX_PIECES];
+    size_t count = box_cut(to_box, begin, end, pieces);
+    for (size_t i = 0; i < count; i++)
+        copy_rows(to, box_part(to_box, &pieces[i]), from, box_part(from_box, &pieces[i]));
+}
+
+/* The length of the stretch, modulo `period`, that holds all of the box's bytes. */
+static size_t reach_modulo(const box *shape, size_t period)
+{
+    size_t reach = shape->width;
+    if (shape->row_pitch % period)
+        reach += (shape->height - 1) * shape->row_pitch;
+    if (shape->slice_pitch % period)
+        reach += (shape->depth - 1) * shape->slice_pitch;
+    return reach;
+}
+
+/* Settles the common case, two faces of one grid, without walking their rows. */
+static bool apart_modulo(const box *a, const box *b, size_t period)
+{
+    if (!period)
+        return false;
+    size_t gap = (b->offset % period + period - a->offset % period) % period;
+    return gap >= reach_modulo(a, period) && period - gap >= reach_modulo(b, period);
+}
+
+bool box_overlaps(const box *a, const box *b)
+{
+    if (box_end(a) <= b->offset || box_end(b) <= a->offset)
+        return false;
+    if (apart_modulo(a, b, a->row_pitch) || apart_modulo(a, b, a->slice_pitch))
+        return false;
+
+    bool a_is_shorter = a->height * a->depth <= b->height * b->depth;
+    const box *walked = a_is_shorter ? a : b, *other = a_is_shorter ? b : a;
+    for (size_t i = 0; i < walked->height * walked->depth; i++) {
+        box row = box_row(walked, i);
+        if (box_rank(other, row.offset) != box_rank(other, box_end(&row)))
+            return true;
+    }
+    return false;
+}

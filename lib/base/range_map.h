@@ -1,0 +1,38 @@
+/* An ordered set of disjoint ranges, with logarithmic look-up. The caller owns the nodes. */
+#ifndef FERRY_BASE_RANGE_MAP_H
+#define FERRY_BASE_RANGE_MAP_H
+
+#include <stddef.h>
+
+/* A node's bounds may change while it is in a map, as long as the order of the nodes holds. */
+typedef struct range {
+    size_t begin, end;
+    struct range *next; /* in ascending order */
+    struct range *left, *right;
+} range;
+
+typedef struct range_map {
+    range *root;
+} range_map;
+
+/* The first range that ends after `point`, or NULL. */
+range *range_map_from(const range_map *map, size_t point);
+
+/* The range that contains `point`, or NULL. */
+range *range_map_at(const range_map *map, size_t point);
+
+/* The last range that ends at or before `point`, or NULL. */
+range *range_map_before(const range_map *map, size_t point);
+
+void range_map_insert(range_map *map, range *node);
+void range_map_remove(range_map *map, range *node);
+
+/* Empties the map, and returns its nodes as a list. */
+range *range_map_take_all(range_map *map);
+
+/* Visits the ranges that overlap [from, to). */
+#define RANGE_MAP_EACH(node, map, from, to)                                          \
+    for (range * (node) = range_map_from(map, from); (node) && (node)->begin < (to); \
+         (node) = (node)->next)
+
+#endif

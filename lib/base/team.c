@@ -1,0 +1,180 @@
+#include "base/team.h"
+
+#include "base/util.h"
+
+#include <stdlib.h>
+
+struct team {
+    const char *name;
+    cpu_mask cpus;
+    unsigned size;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, helper_left;
+    chore *first, **last;
+    bool stopping;
+    unsigned started;
+    pthread_t threads[];
+};
+
+typedef struct loop {
+    team *workers;
+    void (*body)(size_t index, void *argument);
+    void *argument;
+    size_t count;
+    atomic_size_t next;
+    unsigned helpers; /* posted and not yet finished; under the team's lock */
+} loop;
+
+typedef struct helper {
+    chore chore;
+    loop *loop;
+} helper;
+
+ferry_status team_create(const char *name, const cpu_mask *cpus, unsigned size, team **created)
+{
+    size = (unsigned)min_size(max_size(size, 1), TEAM_MAX_SIZE);
+    team *workers = calloc(1, sizeof *workers + size * sizeof(pthread_t));
+    if (!workers)
+        return fail_no_memory();
+    workers->name = name;
+    workers->cpus = *cpus;
+    workers->size = size;
+    workers->last = &workers->first;
+    pthread_mutex_init(&workers->lock, NULL);
+    pthread_cond_init(&workers->has_work, NULL);
+    pthread_cond_init(&workers->helper_left, NULL);
+    *created = workers;
+    return FERRY_OK;
+}
+
+void team_destroy(team *workers)
+{
+    if (!workers)
+        return;
+    pthread_mutex_lock(&workers->lock);
+    workers->stopping = true;
+    pthread_cond_broadcast(&workers->has_work);
+    pthread_mutex_unlock(&workers->lock);
+    for (unsigned i = 0; i < workers->started; i++)
+        pthread_join(workers->threads[i], NULL);
+    free(workers);
+}
+
+unsigned team_size(const team *workers)
+{
+    return workers->size;
+}
+
+const cpu_mask *team_cpus(const team *workers)
+{
+    return &workers->cpus;
+}
+
+static void unlink_chore(team *workers, chore **link)
+{
+    *link = (*link)->next;
+    if (!*link)
+        workers->last = link;
+}
+
+static void *work(void *argument)
+{
+    team *workers = argument;
+    pthread_mutex_lock(&workers->lock);
+    while (workers->first || !workers->stopping) {
+        chore *next = workers->first;
+        if (!next) {
+            pthread_cond_wait(&workers->has_work, &workers->lock);
+            continue;
+        }
+        unlink_chore(workers, &workers->first);
+        pthread_mutex_unlock(&workers->lock);
+        next->run(next);
+        pthread_mutex_lock(&workers->lock);
+    }
+    pthread_mutex_unlock(&workers->lock);
+    return NULL;
+}
+
+ferry_status team_start(team *workers)
+{
+    ferry_status status = FERRY_OK;
+    pthread_mutex_lock(&workers->lock);
+    while (workers->started < workers->size && status == FERRY_OK) {
+        status = thread_start(&workers->threads[workers->started], workers->name, &workers->cpus,
+                              work, workers);
+        workers->started += status == FERRY_OK;
+    }
+    if (workers->started)
+        status = FERRY_OK;
+    pthread_mutex_unlock(&workers->lock);
+    return status;
+}
+
+void team_post(team *workers, chore *work)
+{
+    work->next = NULL;
+    pthread_mutex_lock(&workers->lock);
+    *workers->last = work;
+    workers->last = &work->next;
+    pthread_mutex_unlock(&workers->lock);
+    pthread_cond_signal(&workers->has_work);
+}
+
+static void take_turns(loop *shared)
+{
+    for (size_t i; (i = atomic_fetch_add(&shared->next, 1)) < shared->count;)
+        shared->body(i, shared->argument);
+}
+
+static void help(chore *self)
+{
+    loop *shared = CONTAINER_OF(self, helper, chore)->loop;
+    team *workers = shared->workers;
+    take_turns(shared);
+    pthread_mutex_lock(&workers->lock);
+    if (--shared->helpers == 0)
+        pthread_cond_broadcast(&workers->helper_left);
+    pthread_mutex_unlock(&workers->lock);
+}
+
+/* A finished loop does not wait for helpers that still stand behind other chores. */
+static void withdraw_helpers(loop *shared)
+{
+    for (chore **link = &shared->workers->first; *link;) {
+        if ((*link)->run == help && CONTAINER_OF(*link, helper, chore)->loop == shared) {
+            unlink_chore(shared->workers, link);
+            shared->helpers--;
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
+void team_for(team *workers, size_t count, bool caller_helps,
+              void (*body)(size_t index, void *argument), void *argument)
+{
+    loop shared = {.workers = workers, .body = body, .argument = argument, .count = count};
+    unsigned hands = (unsigned)min_size(count, workers->size);
+    if (hands <= caller_helps || team_start(workers) != FERRY_OK) {
+        take_turns(&shared);
+        return;
+    }
+
+    helper helpers[TEAM_MAX_SIZE];
+    unsigned posted = shared.helpers = hands - caller_helps;
+    for (unsigned i = 0; i < posted; i++) {
+        helpers[i] = (helper){{.run = help}, &shared};
+        team_post(workers, &helpers[i].chore);
+    }
+    if (caller_helps)
+        take_turns(&shared);
+
+    pthread_mutex_lock(&workers->lock);
+    if (caller_helps)
+        withdraw_helpers(&shared);
+    while (shared.helpers)
+        pthread_cond_wait(&workers->helper_left, &workers->lock);
+    pthread_mutex_unlock(&workers->lock);
+}

@@ -1,0 +1,28 @@
+/* Reading what people type: letter case and surrounding spaces never matter. */
+#ifndef FERRY_BASE_TEXT_H
+#define FERRY_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct text {
+    const char *start;
+    size_t length;
+} text;
+
+/* For printf's "%.*s"; long input is cut short. */
+#define TEXT_ARGS(value) (int)((value).length < 200 ? (value).length : 200), (value).start
+
+text text_of(const char *string);
+text text_trim(text value);
+bool text_is(text value, const char *word);
+
+/* Takes what precedes `separator` off `rest`, trimmed. After the last field, rest->start is NULL.
+ */
+text text_field(text *rest, char separator);
+
+/* All of `value` as digits in base 10 or 16, if it is no more than `limit`. */
+bool text_number(text value, unsigned base, uint64_t limit, uint64_t *number);
+
+#endif

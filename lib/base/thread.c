@@ -1,0 +1,98 @@
+#include "base/thread.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <signal.h>
+
+static _Thread_local bool blocking_forbidden;
+
+void cpu_mask_add(cpu_mask *mask, unsigned cpu)
+{
+    CPU_SET_S(cpu, sizeof *mask, mask->sets);
+}
+
+unsigned cpu_mask_count(const cpu_mask *mask)
+{
+    return (unsigned)CPU_COUNT_S(sizeof *mask, mask->sets);
+}
+
+cpu_mask cpu_mask_and(const cpu_mask *a, const cpu_mask *b)
+{
+    cpu_mask both;
+    for (size_t i = 0; i < COUNT_OF(both.sets); i++)
+        CPU_AND(&both.sets[i], &a->sets[i], &b->sets[i]);
+    return both;
+}
+
+bool cpu_mask_parse(text list, cpu_mask *mask)
+{
+    cpu_mask parsed = {0};
+    while (list.start) {
+        text range = text_field(&list, ',');
+        uint64_t first = 0;
+        if (!text_number(text_field(&range, '-'), 10, MAX_CPUS - 1, &first))
+            return false;
+        uint64_t last = first;
+        if (range.start && !text_number(text_trim(range), 10, MAX_CPUS - 1, &last))
+            return false;
+        if (last < first)
+            return false;
+        for (uint64_t cpu = first; cpu <= last; cpu++)
+            cpu_mask_add(&parsed, (unsigned)cpu);
+    }
+    *mask = parsed;
+    return true;
+}
+
+static int create_without_signals(pthread_t *thread, const cpu_mask *cpus, void *(*run)(void *),
+                                  void *argument)
+{
+    /* A fault in a kernel or a callback must still reach the program's handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, saved;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (cpus)
+        pthread_attr_setaffinity_np(&attributes, sizeof *cpus, cpus->sets);
+    pthread_sigmask(SIG_SETMASK, &blocked, &saved);
+    int error = pthread_create(thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+ferry_status thread_start(pthread_t *thread, const char *name, const cpu_mask *cpus,
+                          void *(*run)(void *), void *argument)
+{
+    int error = create_without_signals(thread, cpus, run, argument);
+    if (cpus && (error == EINVAL || error == EPERM)) /* the cpuset shrank, or binding is barred */
+        error = create_without_signals(thread, NULL, run, argument);
+    if (error)
+        return fail_system(FERRY_OUT_OF_MEMORY, "pthread_create", error, NULL,
+                           "cannot start the thread %s", name);
+    pthread_setname_np(*thread, name);
+    return FERRY_OK;
+}
+
+void thread_forbid_blocking(bool forbidden)
+{
+    blocking_forbidden = forbidden;
+}
+
+bool thread_may_block(void)
+{
+    return !blocking_forbidden;
+}
+
+ferry_status thread_check_may_block(void)
+{
+    if (blocking_forbidden)
+        return fail(FERRY_WOULD_BLOCK,
+                    "this call blocks, which a callback or host kernel must not");
+    return FERRY_OK;
+}

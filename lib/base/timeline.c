@@ -1,0 +1,174 @@
+#include "base/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct failed_run {
+    uint64_t first, last;
+    failure *cause;
+    bool told;
+} failed_run;
+
+ferry_status timeline_init(timeline *line)
+{
+    *line = (timeline){.run_capacity = 4};
+    pthread_mutex_init(&line->lock, NULL);
+    line->runs = calloc(line->run_capacity, sizeof *line->runs);
+    return line->runs ? FERRY_OK : fail_no_memory();
+}
+
+void timeline_destroy(timeline *line)
+{
+    for (size_t i = 0; i < line->run_count; i++)
+        failure_release(line->runs[i].cause);
+    free(line->runs);
+}
+
+/* The index of the first run that reaches `number`. */
+static size_t find_run(const timeline *line, uint64_t number)
+{
+    size_t low = 0, high = line->run_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (line->runs[middle].last < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool make_room(timeline *line)
+{
+    if (line->run_count < line->run_capacity)
+        return true;
+    failed_run *runs = reallocarray(line->runs, 2 * line->run_count + 1, sizeof *runs);
+    if (runs) {
+        line->runs = runs;
+        line->run_capacity = 2 * line->run_count + 1;
+    }
+    return runs != NULL;
+}
+
+static void add_run(timeline *line, size_t at, uint64_t first, uint64_t last, failure *cause)
+{
+    failed_run *previous = at ? &line->runs[at - 1] : NULL;
+    if (previous && previous->last + 1 == first && previous->cause == cause && !previous->told) {
+        previous->last = last;
+    } else if (make_room(line)) {
+        memmove(&line->runs[at + 1], &line->runs[at],
+                (line->run_count++ - at) * sizeof(failed_run));
+        line->runs[at] = (failed_run){first, last, failure_retain(cause), false};
+    } else {
+        /* Without memory a neighbour stretches: calling a success failed is the safe mistake. */
+        at -= at > 0;
+        failed_run *run = &line->runs[at];
+        *run =
+            (failed_run){min_size(run->first, first), max_size(run->last, last), run->cause, false};
+    }
+    line->first_untold = min_size(line->first_untold, at);
+}
+
+void timeline_fail(timeline *line, uint64_t first, uint64_t last, failure *cause)
+{
+    pthread_mutex_lock(&line->lock);
+    while (first <= last) {
+        size_t at = find_run(line, first);
+        uint64_t next_run = at < line->run_count ? line->runs[at].first : UINT64_MAX;
+        uint64_t through = next_run <= first ? line->runs[at].last : min_size(last, next_run - 1);
+        if (next_run > first)
+            add_run(line, at, first, through, cause);
+        first = through + 1;
+    }
+    if (line->run_count)
+        line->last_failed = line->runs[line->run_count - 1].last;
+    pthread_mutex_unlock(&line->lock);
+}
+
+failure *timeline_untold(timeline *line, uint64_t first, uint64_t last, bool tell)
+{
+    if (line->last_failed < first)
+        return NULL;
+    failure *cause = NULL;
+    pthread_mutex_lock(&line->lock);
+    size_t at = max_size(find_run(line, first), line->first_untold);
+    for (; at < line->run_count && line->runs[at].first <= last; at++) {
+        failed_run *run = &line->runs[at];
+        if (!cause && !run->told)
+            cause = run->cause;
+        if (tell && run->cause == cause) /* and its consequences, further on */
+            run->told = true;
+    }
+    while (line->first_untold < line->run_count && line->runs[line->first_untold].told)
+        line->first_untold++;
+    pthread_mutex_unlock(&line->lock);
+    return cause;
+}
+
+failure *stamp_failure(stamp at)
+{
+    timeline *line = at.line;
+    if (!line || !at.number || line->last_failed < at.number)
+        return NULL;
+    pthread_mutex_lock(&line->lock);
+    const failed_run *run = &line->runs[find_run(line, at.number)];
+    failure *cause = run->first <= at.number ? run->cause : NULL;
+    pthread_mutex_unlock(&line->lock);
+    return cause;
+}
+
+void dependencies_init(dependencies *list)
+{
+    list->items = list->few;
+    list->count = 0;
+    list->capacity = COUNT_OF(list->few);
+}
+
+void dependencies_free(dependencies *list)
+{
+    if (list->items != list->few)
+        free(list->items);
+    dependencies_init(list);
+}
+
+static ferry_status grow(dependencies *list)
+{
+    size_t count = list->count;
+    dependency *items = calloc(2 * count + 1, sizeof *items);
+    if (!items)
+        return fail_no_memory();
+    memcpy(items, list->items, count * sizeof *items);
+    dependencies_free(list);
+    list->items = items;
+    list->count = count;
+    list->capacity = 2 * count + 1;
+    return FERRY_OK;
+}
+
+/* A later operation's end implies an earlier one's, but its success does not. */
+static bool implies(dependency a, dependency b)
+{
+    if (a.on.line != b.on.line)
+        return false;
+    return b.supplies ? a.supplies && a.on.number == b.on.number : a.on.number >= b.on.number;
+}
+
+ferry_status dependencies_add(dependencies *list, stamp on, bool supplies)
+{
+    dependency added = {on, supplies};
+    if (stamp_done(on) && !(supplies && stamp_failure(on)))
+        return FERRY_OK;
+
+    /* Repeats come close together, and one that is missed does no harm. */
+    for (size_t i = list->count - min_size(list->count, COUNT_OF(list->few)); i < list->count;
+         i++) {
+        if (implies(added, list->items[i]))
+            list->items[i] = added;
+        if (implies(list->items[i], added))
+            return FERRY_OK;
+    }
+    if (list->count == list->capacity)
+        TRY(grow(list));
+    list->items[list->count++] = added;
+    return FERRY_OK;
+}

@@ -1,0 +1,165 @@
+#include "coherence/cell.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One operation can leave a mark in each role, on each of two storages. */
+#define MARKS_PER_OPERATION 6
+
+ferry_status cell_copy(cell *to, const cell *from)
+{
+    mark *marks = NULL;
+    if (from->capacity) {
+        if (!(marks = calloc(from->capacity, sizeof *marks)))
+            return fail_no_memory();
+        memcpy(marks, from->marks, from->count * sizeof *marks);
+    }
+    *to = *from;
+    to->marks = marks;
+    return FERRY_OK;
+}
+
+void cell_destroy(cell *state)
+{
+    free(state->marks);
+}
+
+static void remove_mark(cell *state, uint32_t index)
+{
+    state->marks[index] = state->marks[--state->count];
+}
+
+static void drop_finished(cell *state)
+{
+    for (uint32_t i = state->count; i-- > 0;) {
+        const mark *each = &state->marks[i];
+        if (stamp_done(each->by) && (each->role != PRODUCER || !stamp_failure(each->by)))
+            remove_mark(state, i);
+    }
+}
+
+static mark *find_mark(cell *state, mark like)
+{
+    for (uint32_t i = 0; i < state->count; i++) {
+        mark *each = &state->marks[i];
+        if (each->by.line == like.by.line && each->storage == like.storage &&
+            each->role == like.role && (like.role != PRODUCER || each->by.number == like.by.number))
+            return each;
+    }
+    return NULL;
+}
+
+bool cell_same(cell *a, cell *b)
+{
+    if (a->holders != b->holders || a->read_leases || b->read_leases || a->write_leased ||
+        b->write_leased)
+        return false;
+    drop_finished(a);
+    drop_finished(b);
+    for (uint32_t i = 0; i < a->count; i++) {
+        const mark *twin = find_mark(b, a->marks[i]);
+        if (!twin || twin->by.number != a->marks[i].by.number)
+            return false;
+    }
+    return a->count == b->count;
+}
+
+uint64_t cell_good_holders(const cell *state, failure **why)
+{
+    uint64_t good = state->holders;
+    for (uint32_t i = 0; i < state->count; i++) {
+        const mark *each = &state->marks[i];
+        failure *cause = each->role == PRODUCER ? stamp_failure(each->by) : NULL;
+        if (cause) {
+            good &= ~STORAGE_BIT(each->storage);
+            *why = cause;
+        }
+    }
+    return good;
+}
+
+static bool only_reads(use_kind kind)
+{
+    return kind == USE_READ || kind == USE_OBSERVE;
+}
+
+ferry_status cell_prepare(cell *state, unsigned storage, use_kind kind, dependencies *waits)
+{
+    drop_finished(state);
+    if (state->capacity < state->count + MARKS_PER_OPERATION) {
+        uint32_t capacity = state->count + MARKS_PER_OPERATION + 2;
+        mark *marks = reallocarray(state->marks, capacity, sizeof *marks);
+        if (!marks)
+            return fail_no_memory();
+        state->marks = marks;
+        state->capacity = capacity;
+    }
+    bool consumes = kind == USE_READ || kind == USE_READ_WRITE;
+    for (uint32_t i = 0; i < state->count; i++) {
+        const mark *each = &state->marks[i];
+        if (each->storage == storage && !(each->role == READER && only_reads(kind)))
+            TRY(dependencies_add(waits, each->by, consumes && each->role == PRODUCER));
+    }
+    return FERRY_OK;
+}
+
+/* A later reader or writer on the same timeline stands in for an earlier one. */
+static void add_mark(cell *state, mark added)
+{
+    if (!added.by.line)
+        return;
+    mark *earlier = find_mark(state, added);
+    if (earlier)
+        earlier->by.number = max_size(earlier->by.number, added.by.number);
+    else
+        state->marks[state->count++] = added;
+}
+
+/* The use has waited for these marks, so waiting for it is enough from now on. */
+static void supersede(cell *state, unsigned storage, bool producers_too)
+{
+    for (uint32_t i = state->count; i-- > 0;)
+        if (state->marks[i].storage == storage &&
+            (producers_too || state->marks[i].role != PRODUCER))
+            remove_mark(state, i);
+}
+
+/* Other copies are stale now, but work on them must still end before they are refilled. */
+static void demote_producers(cell *state)
+{
+    for (uint32_t i = state->count; i-- > 0;) {
+        mark former = state->marks[i];
+        if (former.role == PRODUCER) {
+            remove_mark(state, i);
+            former.role = WRITER;
+            add_mark(state, former);
+        }
+    }
+}
+
+void cell_commit(cell *state, unsigned storage, use_kind kind, stamp by)
+{
+    role part = PRODUCER;
+    switch (kind) {
+    case USE_READ:
+    case USE_OBSERVE:
+        part = READER;
+        break;
+    case USE_WRITE:
+    case USE_READ_WRITE:
+        supersede(state, storage, true);
+        demote_producers(state);
+        state->holders = STORAGE_BIT(storage);
+        break;
+    case USE_REPLICATE:
+        supersede(state, storage, true);
+        state->holders |= STORAGE_BIT(storage);
+        break;
+    case USE_MOVE:
+    case USE_CLAIM:
+        supersede(state, storage, false);
+        part = kind == USE_MOVE && (state->holders & STORAGE_BIT(storage)) ? PRODUCER : WRITER;
+        break;
+    }
+    add_mark(state, (mark){by, (uint8_t)storage, (uint8_t)part});
+}

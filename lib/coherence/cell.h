@@ -1,0 +1,57 @@
+/* The state of bytes that have all been treated alike: who holds them, and who is busy with them.
+ */
+#ifndef FERRY_COHERENCE_CELL_H
+#define FERRY_COHERENCE_CELL_H
+
+#include "base/timeline.h"
+
+/* A storage is a physical memory; spaces that alias the same pages are one. Sets are bit masks. */
+#define MAX_STORAGES 64
+#define HOST_STORAGE 0u
+#define STORAGE_BIT(storage) ((uint64_t)1 << (storage))
+
+typedef enum use_kind {
+    USE_READ = FERRY_READ,
+    USE_WRITE = FERRY_WRITE, /* a new version, which only this storage holds */
+    USE_READ_WRITE = FERRY_READ_WRITE,
+    USE_REPLICATE, /* a copy of the current version arrives */
+    USE_MOVE,      /* whatever the storage holds is moved within it */
+    USE_OBSERVE,   /* takes a reader's place in the order, and nothing else */
+    USE_CLAIM,     /* takes a writer's place in the order, and nothing else */
+} use_kind;
+
+typedef enum role {
+    PRODUCER, /* the storage's copy is good only if this succeeds */
+    WRITER,   /* every use waits for it */
+    READER,   /* writers wait for it */
+} role;
+
+/* An operation on one storage's copy that may be unfinished, or a producer that failed. */
+typedef struct mark {
+    stamp by;
+    uint8_t storage, role;
+} mark;
+
+typedef struct cell {
+    uint64_t holders; /* none if never written */
+    uint32_t read_leases;
+    bool write_leased;
+    uint32_t count, capacity;
+    mark *marks;
+    uint64_t visit; /* the walk that saw it last */
+} cell;
+
+ferry_status cell_copy(cell *to, const cell *from);
+void cell_destroy(cell *state);
+
+/* Whether they can be one cell. Leased cells keep their borders. */
+bool cell_same(cell *a, cell *b);
+
+/* The holders whose copy is not known to be bad. `why` receives the cause for one that is. */
+uint64_t cell_good_holders(const cell *state, failure **why);
+
+/* Collects what the use waits for, and makes room so that cell_commit cannot fail. */
+ferry_status cell_prepare(cell *state, unsigned storage, use_kind kind, dependencies *waits);
+void cell_commit(cell *state, unsigned storage, use_kind kind, stamp by);
+
+#endif

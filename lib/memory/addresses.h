@@ -1,0 +1,26 @@
+/* The pointers that Ferry has handed out, process-wide, so that a pointer alone finds its memory.
+ */
+#ifndef FERRY_MEMORY_ADDRESSES_H
+#define FERRY_MEMORY_ADDRESSES_H
+
+#include "base/range_map.h"
+#include "memory/pages.h"
+
+typedef struct address {
+    range range;
+    region memory; /* one plain range */
+    pages *pages;  /* that hold it, in host memory */
+    void *owner;   /* NULL unless it can be freed by its pointer */
+} address;
+
+/* Chooses the pointer: the memory's own or, in a space without pointers, an unreadable stand-in. */
+ferry_status address_publish(address *entry, void **pointer);
+void address_withdraw(address *entry);
+
+/* Withdraws the owned entry that starts at `pointer`, if there is one. */
+address *address_take(const void *pointer);
+
+/* Copies the entry that contains `pointer`, with its memory narrowed to start there. */
+bool address_find(const void *pointer, address *found);
+
+#endif

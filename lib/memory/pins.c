@@ -1,0 +1,190 @@
+#include "memory/pins.h"
+
+#include "base/log.h"
+#include "base/range_map.h"
+
+#include <stdlib.h>
+
+typedef struct domain {
+    struct domain *next;
+    const void *key;
+    range_map registrations;
+} domain;
+
+/* Ranges are exact: pinning a neighbour's share of a page would break the program's own copies. */
+typedef struct registration {
+    range range;
+    domain *domain;
+    size_t references;
+    void (*unpin)(void *token);
+    void *token;
+} registration;
+
+struct pin {
+    pin *next;
+    registration *target;
+};
+
+/* Pinning is slow, so it holds only `changing`; look-ups wait just for the edit of the maps. */
+static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t maps = PTHREAD_RWLOCK_INITIALIZER;
+static domain *domains;
+
+static domain **find_domain(const void *key)
+{
+    domain **link = &domains;
+    while (*link && (*link)->key != key)
+        link = &(*link)->next;
+    return link;
+}
+
+static range *registration_from(const space *on, size_t address)
+{
+    const domain *known = *find_domain(on->pin_domain);
+    return known ? range_map_from(&known->registrations, address) : NULL;
+}
+
+static size_t reach_by_driver(const space *on, size_t address)
+{
+    return on->ops->locate ? on->ops->locate((const void *)address).reach : 0;
+}
+
+static bool enter(const space *on, registration *made)
+{
+    pthread_rwlock_wrlock(&maps);
+    domain **link = find_domain(on->pin_domain);
+    if (!*link && (*link = calloc(1, sizeof **link)))
+        (*link)->key = on->pin_domain;
+    made->domain = *link;
+    if (made->domain)
+        range_map_insert(&made->domain->registrations, &made->range);
+    pthread_rwlock_unlock(&maps);
+    return made->domain != NULL;
+}
+
+static void forget(registration *unused)
+{
+    pthread_rwlock_wrlock(&maps);
+    range_map_remove(&unused->domain->registrations, &unused->range);
+    if (!unused->domain->registrations.root) {
+        *find_domain(unused->domain->key) = unused->domain->next;
+        free(unused->domain);
+    }
+    pthread_rwlock_unlock(&maps);
+    unused->unpin(unused->token);
+    free(unused);
+}
+
+static ferry_status register_gap(space *on, size_t begin, size_t end, registration **added)
+{
+    registration *made = malloc(sizeof *made);
+    if (!made)
+        return fail_no_memory();
+    *made = (registration){.range = {.begin = begin, .end = end}, .unpin = on->ops->unpin};
+    ferry_status status = on->ops->pin(on, (void *)begin, end - begin, &made->token);
+    if (status == FERRY_OK && !enter(on, made)) {
+        made->unpin(made->token);
+        status = fail_no_memory();
+    }
+    if (status == FERRY_OK) {
+        *added = made;
+        return FERRY_OK;
+    }
+    free(made);
+    if (status != FERRY_BUSY)
+        return status;
+    log_note("not pinning %zu bytes, of which the program has registered some", end - begin);
+    return FERRY_OK;
+}
+
+static ferry_status hold(registration *target, pin **held)
+{
+    pin *link = malloc(sizeof *link);
+    if (!link) {
+        if (!target->references)
+            forget(target);
+        return fail_no_memory();
+    }
+    target->references++;
+    *link = (pin){*held, target};
+    *held = link;
+    return FERRY_OK;
+}
+
+static ferry_status hold_all(space *on, size_t at, size_t end, pin **held)
+{
+    while (at < end) {
+        range *next = registration_from(on, at);
+        registration *target = NULL;
+        size_t foreign = 0;
+        if (next && next->begin <= at) {
+            target = CONTAINER_OF(next, registration, range);
+            at = next->end;
+        } else if ((foreign = reach_by_driver(on, at))) {
+            at += foreign;
+        } else {
+            size_t gap_end = next ? min_size(next->begin, end) : end;
+            TRY(register_gap(on, at, gap_end, &target));
+            at = gap_end;
+        }
+        if (target)
+            TRY(hold(target, held));
+    }
+    return FERRY_OK;
+}
+
+static void release_until(pin *link, const pin *stop)
+{
+    for (pin *next; link != stop; link = next) {
+        next = link->next;
+        if (--link->target->references == 0)
+            forget(link->target);
+        free(link);
+    }
+}
+
+ferry_status pin_acquire(space *on, void *pointer, size_t bytes, pin **held)
+{
+    if (!on->pin_domain)
+        return FERRY_OK;
+    pin *extended = *held;
+    pthread_mutex_lock(&changing);
+    ferry_status status = hold_all(on, (size_t)pointer, (size_t)pointer + bytes, &extended);
+    if (status == FERRY_OK)
+        *held = extended;
+    else
+        release_until(extended, *held);
+    pthread_mutex_unlock(&changing);
+    return status;
+}
+
+void pin_release(pin *held)
+{
+    if (!held)
+        return;
+    pthread_mutex_lock(&changing);
+    release_until(held, NULL);
+    pthread_mutex_unlock(&changing);
+}
+
+size_t pin_reach(const space *on, const void *pointer)
+{
+    size_t address = (size_t)pointer;
+    if (!on->pin_domain)
+        return SIZE_MAX - address;
+    pthread_rwlock_rdlock(&maps);
+    const range *next = registration_from(on, address);
+    size_t reach = next && next->begin <= address ? next->end - address : 0;
+    pthread_rwlock_unlock(&maps);
+    return reach ? reach : reach_by_driver(on, address);
+}
+
+bool pin_covers(const space *on, const void *pointer, size_t bytes)
+{
+    for (size_t done = 0, reach = 0; done < bytes; done += reach) {
+        reach = pin_reach(on, (const char *)pointer + done);
+        if (!reach)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,23 @@
+/* What the drivers have pinned for Ferry. Drivers keep that per process, and so does this. */
+#ifndef FERRY_MEMORY_PINS_H
+#define FERRY_MEMORY_PINS_H
+
+#include "backends/backend.h"
+
+/* A list of references to registrations. */
+typedef struct pin pin;
+
+/*
+ * Registers whatever part of the range is not pinned yet, and adds references to all of Ferry's
+ * registrations in it to `*held`. What the program registered itself is left alone.
+ */
+ferry_status pin_acquire(space *on, void *pointer, size_t bytes, pin **held);
+void pin_release(pin *held);
+
+/* Bytes from `pointer` to the end of its registration, past which no one copy may go; else 0. */
+size_t pin_reach(const space *on, const void *pointer);
+
+/* Whether the space can reach all of the range by DMA. */
+bool pin_covers(const space *on, const void *pointer, size_t bytes);
+
+#endif

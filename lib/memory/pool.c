@@ -1,0 +1,258 @@
+#include "memory/pool.h"
+
+#include "base/log.h"
+
+#include <stdlib.h>
+
+#define SMALLEST 256
+#define PAGE (4 * KIB)
+#define LARGEST_SMALL MIB
+#define CLASS_COUNT (4 * 21)
+
+/*
+ * Small blocks come in size classes. On the host they are carved from slabs, which stay for good;
+ * on a device each is its own allocation, since OpenCL cannot share one safely. Large blocks are
+ * whole granules. Idle allocations are kept up to a limit.
+ */
+struct pool {
+    space *space;
+    workforce *force;
+    size_t idle_limit;
+
+    pthread_mutex_t lock;
+    block *small[CLASS_COUNT];
+    block *large; /* the latest first */
+    block *slabs;
+    size_t idle_bytes; /* without slabs */
+};
+
+static unsigned top_bit(size_t value)
+{
+    return 63 - (unsigned)__builtin_clzll(value);
+}
+
+/* Four classes to each doubling waste at most a fifth. */
+static size_t block_size(size_t bytes)
+{
+    if (bytes > LARGEST_SMALL)
+        return round_up(bytes, GRANULE);
+    bytes = max_size(bytes, SMALLEST);
+    return round_up(bytes,
+                    max_size((size_t)1 << (top_bit(bytes) - 2), bytes < PAGE ? SMALLEST : PAGE));
+}
+
+static block **list_for(pool *blocks, size_t size)
+{
+    if (size > LARGEST_SMALL)
+        return &blocks->large;
+    unsigned bit = top_bit(size);
+    return &blocks->small[4 * (size_t)bit + ((size >> (bit - 2)) & 3)];
+}
+
+static bool is_carved(const pool *blocks, size_t size)
+{
+    return blocks->force && size <= LARGEST_SMALL;
+}
+
+static void push(block **list, block *item)
+{
+    item->next = *list;
+    *list = item;
+}
+
+static block *pop(block **list)
+{
+    block *item = *list;
+    if (item)
+        *list = item->next;
+    return item;
+}
+
+static ferry_status back_with_pages(pool *blocks, block *made)
+{
+    TRY(pages_reserve(blocks->force, blocks->space->node, made->bytes, &made->pages));
+    made->handle = made->pages->base;
+    TRY(pages_commit(made->pages, 0, made->bytes));
+    if (pages_pin(made->pages, blocks->space, 0, made->bytes) != FERRY_OK)
+        log_note("going on without pinning: %s", ferry_last_error()->message);
+    return FERRY_OK;
+}
+
+static ferry_status back_on_device(pool *blocks, block *made)
+{
+    space *on = blocks->space;
+    ferry_status status = on->ops->allocate(on, made->bytes, &made->handle);
+    if (status == FERRY_OK)
+        on->allocated += made->bytes;
+    else
+        error_describe(*ferry_last_error(), "cannot allocate %zu bytes on %s: %s", made->bytes,
+                       on->hardware->info.selector, ferry_last_error()->message);
+    return status;
+}
+
+static void deallocate(block *list)
+{
+    for (block *item; (item = pop(&list));) {
+        space *on = item->pool->space;
+        if (!item->pool->force && item->handle) {
+            on->ops->deallocate(on, item->handle);
+            on->allocated -= item->bytes;
+        }
+        pages_destroy(item->pages);
+        free(item);
+    }
+}
+
+static ferry_status allocate(pool *blocks, size_t size, block **allocated)
+{
+    block *made = calloc(1, sizeof *made);
+    if (!made)
+        return fail_no_memory();
+    made->pool = blocks;
+    made->bytes = size;
+    ferry_status status =
+        blocks->force ? back_with_pages(blocks, made) : back_on_device(blocks, made);
+    if (status == FERRY_OK)
+        *allocated = made;
+    else
+        deallocate(made);
+    return status;
+}
+
+/* Gives all idle allocations back to the system, and tells whether there were any. */
+static bool trim(pool *blocks)
+{
+    pthread_mutex_lock(&blocks->lock);
+    block *idle = blocks->large;
+    blocks->large = NULL;
+    for (size_t i = 0; !blocks->force && i < CLASS_COUNT; i++)
+        while (blocks->small[i])
+            push(&idle, pop(&blocks->small[i]));
+    blocks->idle_bytes = 0;
+    pthread_mutex_unlock(&blocks->lock);
+    bool any = idle != NULL;
+    deallocate(idle);
+    return any;
+}
+
+static ferry_status carve(pool *blocks, block *slab, size_t size, block **taken)
+{
+    pthread_mutex_lock(&blocks->lock);
+    push(&blocks->slabs, slab);
+    block **list = list_for(blocks, size), *part = NULL;
+    for (size_t i = slab->bytes / size; i-- > 0 && (part = malloc(sizeof *part));) {
+        *part = (block){NULL, blocks, size, (char *)slab->handle + i * size, slab->pages};
+        push(list, part);
+    }
+    part = pop(list);
+    pthread_mutex_unlock(&blocks->lock);
+    if (!part)
+        return fail_no_memory();
+    *taken = part;
+    return FERRY_OK;
+}
+
+/* The best fit that wastes at most a quarter. */
+static block *reuse(pool *blocks, size_t size)
+{
+    pthread_mutex_lock(&blocks->lock);
+    block **best = NULL;
+    for (block **link = list_for(blocks, size); *link; link = &(*link)->next) {
+        size_t bytes = (*link)->bytes;
+        if (bytes >= size && bytes - size <= size / 4 && (!best || bytes < (*best)->bytes))
+            best = link;
+        if (bytes == size)
+            break;
+    }
+    block *found = best ? pop(best) : NULL;
+    if (found && !is_carved(blocks, size))
+        blocks->idle_bytes -= found->bytes;
+    pthread_mutex_unlock(&blocks->lock);
+    return found;
+}
+
+ferry_status pool_take(pool *blocks, size_t bytes, block **taken)
+{
+    size_t size = block_size(min_size(bytes, SIZE_MAX / 2));
+    block *found = reuse(blocks, size);
+    if (!found) {
+        size_t needed = is_carved(blocks, size) ? GRANULE : size;
+        ferry_status status = allocate(blocks, needed, &found);
+        if (status == FERRY_OUT_OF_MEMORY && trim(blocks))
+            status = allocate(blocks, needed, &found);
+        TRY(status);
+        if (is_carved(blocks, size))
+            return carve(blocks, found, size, taken);
+    }
+    *taken = found;
+    return FERRY_OK;
+}
+
+/* Moves the oldest large blocks to `excess` until `bytes` more are within the limit. */
+static bool make_room(pool *blocks, size_t bytes, block **excess)
+{
+    while (bytes <= blocks->idle_limit && blocks->idle_bytes + bytes > blocks->idle_limit &&
+           blocks->large) {
+        block **oldest = &blocks->large;
+        while ((*oldest)->next)
+            oldest = &(*oldest)->next;
+        blocks->idle_bytes -= (*oldest)->bytes;
+        push(excess, pop(oldest));
+    }
+    return blocks->idle_bytes + bytes <= blocks->idle_limit;
+}
+
+void pool_give(block *idle)
+{
+    if (!idle)
+        return;
+    pool *blocks = idle->pool;
+    block *excess = NULL;
+    pthread_mutex_lock(&blocks->lock);
+    if (is_carved(blocks, idle->bytes)) {
+        push(list_for(blocks, idle->bytes), idle);
+    } else if (make_room(blocks, idle->bytes, &excess)) {
+        push(list_for(blocks, idle->bytes), idle);
+        blocks->idle_bytes += idle->bytes;
+    } else {
+        push(&excess, idle);
+    }
+    pthread_mutex_unlock(&blocks->lock);
+    deallocate(excess);
+}
+
+size_t pool_idle_bytes(pool *blocks)
+{
+    pthread_mutex_lock(&blocks->lock);
+    size_t bytes = blocks->idle_bytes;
+    pthread_mutex_unlock(&blocks->lock);
+    return bytes;
+}
+
+ferry_status pool_create(space *on, workforce *force, pool **created)
+{
+    pool *blocks = calloc(1, sizeof *blocks);
+    if (!blocks)
+        return fail_no_memory();
+    uint64_t capacity = force ? 0 : on->hardware->info.memory_bytes;
+    for (size_t i = 0; force && i < on->machine->node_count; i++)
+        capacity += on->machine->nodes[i].bytes;
+    blocks->space = on;
+    blocks->force = force;
+    blocks->idle_limit = min_size(capacity / 16, 4 * GIB);
+    pthread_mutex_init(&blocks->lock, NULL);
+    *created = blocks;
+    return FERRY_OK;
+}
+
+void pool_destroy(pool *blocks)
+{
+    if (!blocks)
+        return;
+    trim(blocks);
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        while (blocks->small[i])
+            free(pop(&blocks->small[i]));
+    deallocate(blocks->slabs);
+    free(blocks);
+}

@@ -1,0 +1,192 @@
+#include "runtime/allocation.h"
+
+#include "base/options.h"
+#include "memory/addresses.h"
+#include "runtime/device.h"
+#include "runtime/pointer.h"
+#include "runtime/reaper.h"
+
+#include <stdlib.h>
+
+typedef struct allocation {
+    address address; /* first, so that an entry leads here */
+    block *block;    /* NULL if the memory is adopted */
+} allocation;
+
+typedef struct user_pin {
+    struct user_pin *next;
+    const void *pointer;
+    const space *space;
+    pin *held;
+} user_pin;
+
+static void release_memory(const allocation *gone)
+{
+    space *holder = gone->address.memory.space;
+    if (gone->block)
+        pool_give(gone->block);
+    else
+        holder->ops->deallocate(holder, gone->address.memory.handle);
+}
+
+static void destroy(void *object)
+{
+    release_memory(object);
+    free(object);
+}
+
+/* Takes over the memory, also when it fails. */
+static ferry_status publish(ferry_context *context, region memory, block *backing, void **pointer)
+{
+    allocation fields = {
+        {.memory = memory, .pages = backing ? backing->pages : NULL, .owner = context}, backing};
+    allocation *made = malloc(sizeof *made);
+    if (made)
+        *made = fields;
+    ferry_status status = made ? address_publish(&made->address, pointer) : fail_no_memory();
+    if (status != FERRY_OK) {
+        release_memory(&fields);
+        free(made);
+        return status;
+    }
+    ferry_context_retain(context);
+    return FERRY_OK; /* NOLINT(clang-analyzer-unix.Malloc): the address book holds it */
+}
+
+ferry_status ferry_host_alloc(ferry_device *device, size_t bytes, const ferry_host_options *options,
+                              void **pointer)
+{
+    REQUIRE(device);
+    REQUIRE(pointer);
+    TRY(process_check());
+    ferry_host_options chosen;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    site *where = device->site;
+    block *backing = NULL;
+    TRY(take_block(where->context, where->host_pool, bytes, &backing));
+    region memory = region_on_host(backing->handle, bytes);
+    if (chosen.zeroed && bytes)
+        space_fill(&context_host(where->context)->space, NULL, memory, &(fill_pattern){.size = 1});
+    return publish(where->context, memory, backing, pointer);
+}
+
+ferry_status ferry_device_alloc(ferry_device *device, size_t bytes, void **pointer)
+{
+    REQUIRE(device);
+    REQUIRE(pointer);
+    TRY(process_check());
+    site *where = device->site;
+    block *backing = NULL;
+    TRY(space_check(&where->space));
+    TRY(take_block(where->context, where->device_pool, bytes, &backing));
+    region memory = {site_is_host(where) ? NULL : &where->space, backing->handle,
+                     box_range(0, bytes)};
+    return publish(where->context, memory, backing, pointer);
+}
+
+ferry_status allocation_adopt(site *where, void *handle, void **pointer)
+{
+    size_t bytes = 0;
+    TRY(where->space.ops->memory_adopt(&where->space, handle, &bytes));
+    return publish(where->context, (region){&where->space, handle, box_range(0, bytes)}, NULL,
+                   pointer);
+}
+
+/* After the task `at` or, given the zero stamp, after all of the context's work. */
+static ferry_status free_after(void *pointer, stamp at)
+{
+    allocation *gone = (allocation *)address_take(pointer);
+    if (!gone)
+        return fail(FERRY_INVALID_ARGUMENT,
+                    "%p is not the start of an allocation of Ferry's, or is freed already",
+                    pointer);
+    ferry_context *owner = gone->address.owner;
+    if (at.line)
+        reap_after(owner, at, destroy, gone);
+    else
+        reap(owner, NULL, destroy, gone);
+    ferry_context_release(owner);
+    return FERRY_OK;
+}
+
+ferry_status ferry_free(void *pointer)
+{
+    TRY(process_check());
+    return pointer ? free_after(pointer, (stamp){0}) : FERRY_OK;
+}
+
+ferry_status ferry_free_after(ferry_queue *queue, void *pointer)
+{
+    REQUIRE(queue);
+    TRY(process_check());
+    address entry;
+    if (!pointer)
+        return FERRY_OK;
+    if (address_find(pointer, &entry) && entry.owner)
+        TRY(check_same_context(queue->context, entry.owner, "memory"));
+    stamp here;
+    TRY(lane_submit(queue->lane, &(task){.bytes = sizeof(task), .always = true, .fenced = true},
+                    NULL, &here));
+    return free_after(pointer, here);
+}
+
+ferry_status ferry_host_pin(ferry_device *device, void *pointer, size_t bytes)
+{
+    REQUIRE(device);
+    REQUIRE(pointer);
+    TRY(process_check());
+    ferry_context *context = device->site->context;
+    space *on = &device->site->space;
+    pointee target;
+    TRY(pointer_resolve(context, pointer, bytes, &target));
+    if (target.memory.space)
+        return fail(FERRY_INVALID_ARGUMENT, "%p is device memory, which cannot be pinned", pointer);
+    user_pin *made = calloc(1, sizeof *made);
+    if (!made)
+        return fail_no_memory();
+    ferry_status status =
+        on->ops->pins_in_place ? pin_acquire(on, pointer, bytes, &made->held) : FERRY_OK;
+    if (status != FERRY_OK) {
+        free(made);
+        return status;
+    }
+    pthread_mutex_lock(&context->lock);
+    *made = (user_pin){context->pins, pointer, on, made->held};
+    context->pins = made;
+    pthread_mutex_unlock(&context->lock);
+    return FERRY_OK;
+}
+
+ferry_status ferry_host_unpin(ferry_device *device, void *pointer)
+{
+    REQUIRE(device);
+    REQUIRE(pointer);
+    TRY(process_check());
+    TRY(thread_check_may_block());
+    ferry_context *context = device->site->context;
+    const space *on = &device->site->space;
+    pthread_mutex_lock(&context->lock);
+    user_pin **link = &context->pins;
+    while (*link && ((*link)->pointer != pointer || (*link)->space->ops != on->ops))
+        link = &(*link)->next;
+    user_pin *ended = *link;
+    if (ended)
+        *link = ended->next;
+    pthread_mutex_unlock(&context->lock);
+    if (!ended)
+        return fail(FERRY_INVALID_ARGUMENT, "no pin for this device starts at %p", pointer);
+
+    context_drain(context);
+    pin_release(ended->held);
+    free(ended);
+    return FERRY_OK;
+}
+
+void user_pins_release(ferry_context *context)
+{
+    for (user_pin *left; (left = context->pins);) {
+        context->pins = left->next;
+        pin_release(left->held);
+        free(left);
+    }
+}

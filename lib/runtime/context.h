@@ -1,0 +1,66 @@
+#ifndef FERRY_RUNTIME_CONTEXT_H
+#define FERRY_RUNTIME_CONTEXT_H
+
+#include "base/process.h"
+#include "coherence/cell.h"
+#include "runtime/settings.h"
+#include "runtime/site.h"
+#include "transfer/hub.h"
+
+#include <ferry/ferry.h>
+
+#define MAX_SITES MAX_STORAGES
+
+/* What one backend found. */
+typedef struct catalog {
+    pthread_mutex_t lock;
+    atomic_bool ready;
+    ferry_backend_info info;
+    hardware_list found;
+    char unavailable[512];
+} catalog;
+
+struct ferry_context {
+    refcount users; /* the program's handles; Ferry's own work never holds one */
+    topology *machine;
+    settings settings;
+    workforce force;
+    hub hub;
+    catalog catalogs[BACKEND_LIMIT];
+    lane *reaper;
+
+    /* Stamps for failures that no lane could record. */
+    timeline mishaps;
+    _Atomic uint64_t mishap_count;
+
+    pthread_mutex_t lock;
+    hardware_list adopted; /* descriptions of the devices in the program's own driver contexts */
+    struct user_pin *pins;
+    site *sites[MAX_SITES]; /* the first is the whole host */
+    atomic_uint site_count;
+};
+
+static inline site *context_host(ferry_context *context)
+{
+    return context->sites[0];
+}
+
+/* Discovers the backend on the first call. */
+const ferry_backend_info *context_catalog(ferry_context *context, ferry_backend id);
+
+/* The hardware's site, which is opened on the first call. */
+ferry_status context_site(ferry_context *context, const hardware *item, site **found);
+ferry_status context_adopted_site(ferry_context *context, ferry_backend id, void *owner,
+                                  void *native, site **found);
+
+/* The storages whose devices are lost. */
+uint64_t context_lost(ferry_context *context);
+
+/* Adds everything submitted so far. */
+ferry_status context_list_pending(ferry_context *context, dependencies *waits);
+void context_drain(ferry_context *context);
+
+/* A finished operation that failed with this thread's error. */
+stamp context_mishap(ferry_context *context);
+
+#endif

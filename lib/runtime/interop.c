@@ -1,0 +1,100 @@
+/* Vendor handles pass through here unopened, on their way to or from a backend. */
+#include "memory/addresses.h"
+#include "runtime/allocation.h"
+#include "runtime/device.h"
+#include "runtime/fence.h"
+#include "runtime/queue.h"
+
+static ferry_status check_backend(const site *where, ferry_backend expected)
+{
+    const ferry_hardware *item = &where->space.hardware->info;
+    if (item->backend != expected)
+        return fail(FERRY_INVALID_ARGUMENT, "the device is %s, which is not of the %s backend",
+                    item->selector, ferry_backend_name(expected));
+    return process_check();
+}
+
+static ferry_status adopt_stream(ferry_device *device, ferry_backend id, void *stream,
+                                 const ferry_queue_options *options, ferry_queue **queue)
+{
+    TRY(check_backend(device->site, id));
+    return queue_create(device, options, &stream, queue);
+}
+
+static ferry_status share_stream(ferry_queue *queue, ferry_backend id)
+{
+    TRY(check_backend(queue->site, id));
+    TRY(thread_check_may_block());
+    queue->lane->shared = true;
+    stamp_wait_issued(lane_tail(queue->lane), NEVER);
+    return FERRY_OK;
+}
+
+ferry_status ferry_cuda_adopt_stream(ferry_device *device, struct CUstream_st *stream,
+                                     const ferry_queue_options *options, ferry_queue **queue)
+{
+    REQUIRE(device);
+    return adopt_stream(device, FERRY_BACKEND_CUDA, stream, options, queue);
+}
+
+ferry_status ferry_cuda_stream(ferry_queue *queue, struct CUstream_st **stream)
+{
+    REQUIRE(queue);
+    REQUIRE(stream);
+    TRY(share_stream(queue, FERRY_BACKEND_CUDA));
+    *stream = queue->lane->stream;
+    return FERRY_OK;
+}
+
+ferry_status ferry_opencl_adopt_device(ferry_context *context, struct _cl_context *owner,
+                                       struct _cl_device_id *id, ferry_device **device)
+{
+    REQUIRE(context);
+    REQUIRE(owner);
+    REQUIRE(id);
+    REQUIRE(device);
+    TRY(process_check());
+    site *where = NULL;
+    TRY(context_adopted_site(context, FERRY_BACKEND_OPENCL, owner, id, &where));
+    return device_create(where, device);
+}
+
+ferry_status ferry_opencl_adopt_queue(ferry_device *device, struct _cl_command_queue *commands,
+                                      const ferry_queue_options *options, ferry_queue **queue)
+{
+    REQUIRE(device);
+    REQUIRE(commands);
+    return adopt_stream(device, FERRY_BACKEND_OPENCL, commands, options, queue);
+}
+
+ferry_status ferry_opencl_queue(ferry_queue *queue, struct _cl_command_queue **commands)
+{
+    REQUIRE(queue);
+    REQUIRE(commands);
+    TRY(share_stream(queue, FERRY_BACKEND_OPENCL));
+    *commands = queue->lane->stream;
+    return FERRY_OK;
+}
+
+ferry_status ferry_opencl_adopt_memory(ferry_device *device, struct _cl_mem *memory, void **pointer)
+{
+    REQUIRE(device);
+    REQUIRE(memory);
+    REQUIRE(pointer);
+    TRY(check_backend(device->site, FERRY_BACKEND_OPENCL));
+    return allocation_adopt(device->site, memory, pointer);
+}
+
+ferry_status ferry_opencl_memory(const void *pointer, struct _cl_mem **memory, size_t *offset)
+{
+    REQUIRE(memory);
+    REQUIRE(offset);
+    TRY(process_check());
+    address entry;
+    if (!address_find(pointer, &entry) || !entry.memory.space)
+        return fail(FERRY_INVALID_ARGUMENT, "%p is no stand-in address for OpenCL memory", pointer);
+    TRY(check_backend(site_of(entry.memory.space), FERRY_BACKEND_OPENCL));
+    *memory = entry.memory.handle;
+    *offset = entry.memory.box.offset;
+    return FERRY_OK;
+}

@@ -1,0 +1,190 @@
+#include "runtime/lane.h"
+
+#include "runtime/fence.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Fences this far apart retire work without slowing the fast path. */
+#define FENCE_INTERVAL 256
+#define MOST_UNFINISHED 4096
+
+typedef struct deferred {
+    struct deferred *next;
+    dependency *waits;
+    size_t wait_count;
+    alignas(max_align_t) char task[]; /* followed by the waits */
+} deferred;
+
+ferry_status lane_init(lane *on, space *where)
+{
+    on->space = where;
+    on->last = &on->first;
+    pthread_mutex_init(&on->lock, NULL);
+    pthread_cond_init(&on->progress, NULL);
+    pthread_cond_init(&on->has_work, NULL);
+    return timeline_init(&on->line);
+}
+
+void lane_stop(lane *on)
+{
+    pthread_mutex_lock(&on->lock);
+    on->stopping = true;
+    pthread_cond_signal(&on->has_work);
+    pthread_mutex_unlock(&on->lock);
+    if (on->started)
+        pthread_join(on->thread, NULL);
+}
+
+static bool finishes_in_run(const lane *on, const task *work)
+{
+    return work->blocks || on->space->ops->synchronous;
+}
+
+/* Under the lock. The failure is recorded first, so whoever sees the task done sees that too. */
+static void publish(lane *on, const task *work, failure *cause)
+{
+    if (cause)
+        timeline_fail(&on->line, work->number, work->number, cause);
+    on->issued = work->number;
+    if (finishes_in_run(on, work)) {
+        fence_advance(on, work->number);
+        return;
+    }
+    if (work->fenced || work->number - max_size(on->fenced, on->line.done) >= FENCE_INTERVAL)
+        fence_add(on);
+    pthread_cond_broadcast(&on->progress);
+}
+
+/* Whether the stream will now respect the dependency. */
+static bool put_behind(lane *on, const task *work, stamp at, uint64_t deadline)
+{
+    if (stamp_done(at) || (lane_of(at) == on && !work->blocks))
+        return true;
+    return (!work->blocks && stamp_await_on(on, at, deadline)) || stamp_wait(at, deadline);
+}
+
+/* Even a task that will be skipped waits for everything, since later ones wait only for it. */
+static failure *wait_for_turn(lane *on, const task *work, const deferred *entry)
+{
+    failure *cause = NULL;
+    for (size_t i = 0; i < entry->wait_count; i++) {
+        const dependency *each = &entry->waits[i];
+        put_behind(on, work, each->on, NEVER - on->patient);
+        if (!cause && each->supplies)
+            cause = stamp_failure(each->on);
+    }
+    if (work->blocks) {
+        stamp_wait((stamp){&on->line, work->number - 1}, NEVER);
+        if (on->shared)
+            space_finish(on->space, on->stream);
+    }
+    return cause || work->always ? cause : on->space->lost;
+}
+
+static failure *run_deferred(lane *on, deferred *entry)
+{
+    task *work = (task *)entry->task;
+    failure *cause = failure_retain(wait_for_turn(on, work, entry));
+    if (!cause && work->run && work->run(work, on) != FERRY_OK)
+        cause = failure_capture();
+    if (work->dispose)
+        work->dispose(work);
+    return cause;
+}
+
+static void *serve(void *argument)
+{
+    lane *on = argument;
+    pthread_mutex_lock(&on->lock);
+    while (on->first || !on->stopping) {
+        deferred *entry = on->first;
+        if (!entry) {
+            pthread_cond_wait(&on->has_work, &on->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&on->lock);
+        failure *cause = run_deferred(on, entry);
+        pthread_mutex_lock(&on->lock);
+        publish(on, (task *)entry->task, cause);
+        if (!(on->first = entry->next))
+            on->last = &on->first;
+        failure_release(cause);
+        free(entry);
+    }
+    pthread_mutex_unlock(&on->lock);
+    return NULL;
+}
+
+static ferry_status defer(lane *on, const task *work, const dependencies *waits)
+{
+    if (!on->started)
+        TRY(thread_start(&on->thread, "ferry-queue", &on->space->cpus, serve, on));
+    on->started = true;
+
+    size_t task_bytes = round_up(work->bytes, alignof(dependency)),
+           count = waits ? waits->count : 0;
+    deferred *entry = malloc(sizeof *entry + task_bytes + count * sizeof(dependency));
+    if (!entry)
+        return fail_no_memory();
+    *entry = (deferred){NULL, (dependency *)(entry->task + task_bytes), count};
+    memcpy(entry->task, work, work->bytes);
+    if (count)
+        memcpy(entry->waits, waits->items, count * sizeof(dependency));
+    *on->last = entry;
+    on->last = &entry->next;
+    on->submitted = work->number;
+    pthread_cond_signal(&on->has_work);
+    return FERRY_OK;
+}
+
+/* A task that failed halfway has changed something, so it counts as accepted and then failed. */
+static ferry_status run_now(lane *on, task *work)
+{
+    unsigned queued = space_queued_count();
+    ferry_status status = work->run ? work->run(work, on) : FERRY_OK;
+    if (status != FERRY_OK && space_queued_count() == queued)
+        return status;
+    failure *cause = status == FERRY_OK ? NULL : failure_capture();
+    if (work->dispose)
+        work->dispose(work);
+    on->submitted = work->number;
+    publish(on, work, cause);
+    failure_release(cause);
+    return FERRY_OK;
+}
+
+/* This takes other lanes' locks, so it runs before the lane's own is taken. */
+static bool can_run_now(lane *on, const task *work, const dependencies *waits)
+{
+    if (work->blocks || (work->run && on->space->ops->synchronous) || on->issued != on->submitted)
+        return false;
+    for (size_t i = 0; waits && i < waits->count; i++) {
+        const dependency *each = &waits->items[i];
+        if (!put_behind(on, work, each->on, AT_ONCE) || (each->supplies && stamp_failure(each->on)))
+            return false;
+    }
+    return true;
+}
+
+ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp *submitted)
+{
+    if (!work->always)
+        TRY(space_check(on->space));
+    bool now = can_run_now(on, work, waits);
+    pthread_mutex_lock(&on->lock);
+    work->number = on->submitted + 1;
+    ferry_status status = now && !on->first ? run_now(on, work) : defer(on, work, waits);
+    pthread_mutex_unlock(&on->lock);
+    if (status == FERRY_OK)
+        *submitted = (stamp){&on->line, work->number};
+    return status;
+}
+
+void lane_throttle(lane *on)
+{
+    uint64_t done = on->line.done, submitted = on->submitted;
+    if (submitted - done >= MOST_UNFINISHED && thread_may_block())
+        stamp_wait((stamp){&on->line, submitted - MOST_UNFINISHED / 2}, NEVER);
+}

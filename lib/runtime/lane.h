@@ -1,0 +1,68 @@
+/*
+ * A lane runs numbered tasks in order on one stream. A task goes to the driver from the calling
+ * thread if the driver can wait for whatever it depends on. Otherwise it, and every task after it,
+ * is deferred to the lane's own thread. A task depends only on tasks that were numbered before it,
+ * on any lane, so these waits cannot form a cycle.
+ */
+#ifndef FERRY_RUNTIME_LANE_H
+#define FERRY_RUNTIME_LANE_H
+
+#include "backends/backend.h"
+#include "base/clock.h"
+#include "base/timeline.h"
+
+typedef struct lane lane;
+
+/* The head of a struct that the lane copies if it defers it, so it must not point into itself. */
+typedef struct task {
+    size_t bytes;                                     /* of that struct */
+    ferry_status (*run)(struct task *self, lane *on); /* NULL only takes a place in the order */
+    void (*dispose)(struct task *self); /* called once if the task was accepted, run or not */
+    bool blocks; /* it does its work inside `run`, so all that precedes it must have finished */
+    bool always; /* it runs even if the device is lost */
+    bool fenced; /* somebody will soon wait for just this */
+    uint64_t number;
+} task;
+
+struct lane {
+    timeline line; /* first, so that a stamp leads to its lane */
+    space *space;
+    void *stream;
+    atomic_bool shared; /* the program queues work of its own on the stream */
+    bool patient;       /* its thread sleeps between polls, where a driver would spin */
+
+    pthread_mutex_t lock;
+    pthread_cond_t progress, has_work;
+    _Atomic uint64_t submitted;
+    _Atomic uint64_t issued; /* the driver has every task up to here */
+    struct deferred *first, **last;
+    struct fence *oldest, *newest;
+    size_t fence_count;
+    uint64_t fenced; /* the number of the latest fence */
+    pthread_t thread;
+    bool started, stopping;
+};
+
+static inline lane *lane_of(stamp at)
+{
+    return (lane *)at.line;
+}
+
+/* The latest task so far. */
+static inline stamp lane_tail(lane *on)
+{
+    return (stamp){&on->line, on->submitted};
+}
+
+ferry_status lane_init(lane *on, space *where);
+
+/* All tasks must have finished. */
+void lane_stop(lane *on);
+
+/* An error means that nothing was queued. `waits` may be NULL. */
+ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp *submitted);
+
+/* Blocks while the lane holds too many unfinished tasks. */
+void lane_throttle(lane *on);
+
+#endif

@@ -1,0 +1,231 @@
+/*
+ * Nothing else can use a lease's bytes in a conflicting way while it lasts, so its access is
+ * committed only when it ends. One that never became ready has then changed nothing.
+ */
+#include "memory/addresses.h"
+#include "runtime/event.h"
+#include "runtime/fence.h"
+#include "runtime/operation.h"
+#include "runtime/placement.h"
+#include "runtime/reaper.h"
+#include "runtime/transfer_task.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct ferry_lease {
+    claim claim;
+    ferry_queue *queue; /* NULL on the host */
+    stamp ready;        /* on a queue */
+    dependencies waits; /* on the host */
+    void *pointer;
+    address stand_in; /* in use if it has a space */
+};
+
+static ferry_status make_pointer(ferry_lease *lease)
+{
+    const region *memory = &lease->claim.memory;
+    if (!memory->handle)
+        return FERRY_OK;
+    if (!memory->space || memory->space->ops->has_pointers) {
+        lease->pointer = region_address(memory);
+        return FERRY_OK;
+    }
+    lease->stand_in.memory = (region){memory->space, memory->handle, box_span(&memory->box)};
+    ferry_status status = address_publish(&lease->stand_in, &lease->pointer);
+    if (status != FERRY_OK)
+        lease->stand_in.memory.space = NULL;
+    return status;
+}
+
+static void discard(ferry_lease *lease)
+{
+    if (lease->stand_in.memory.space)
+        address_withdraw(&lease->stand_in);
+    dependencies_free(&lease->waits);
+    free(lease);
+}
+
+/* Under the buffer's lock. */
+static ferry_status grant(ferry_lease *lease, operation *op)
+{
+    claim *held = &lease->claim;
+    TRY(make_pointer(lease));
+    if (lease->queue) {
+        TRY(ticket_submit(&op->ticket, &(task){.bytes = sizeof(task), .fenced = true}, &op->waits));
+        lease->ready = op->ticket.at;
+    } else {
+        TRY(coherence_prepare(op->uses, op->use_count, &lease->waits));
+    }
+    coherence_begin_lease(&held->buffer->tracker.map, &held->accessed, held->mode);
+    held->buffer->lease_count++;
+    if (held->segment)
+        held->segment->leases++;
+    operation_note_uses(op);
+    return FERRY_OK;
+}
+
+static ferry_status acquire(ferry_queue *queue, ferry_view view, ferry_mode mode,
+                            ferry_lease **acquired)
+{
+    claim wanted;
+    TRY(mode_check(mode));
+    TRY(claim_view(&wanted, &view, queue ? queue->context : view.buffer->context, mode, FOR_LEASE));
+    ferry_lease *lease = malloc(sizeof *lease);
+    if (!lease)
+        return fail_no_memory();
+    *lease = (ferry_lease){.claim = wanted, .queue = queue};
+    dependencies_init(&lease->waits);
+
+    operation op;
+    operation_init(&op, (ticket){.queue = queue}, &lease->claim, 1);
+    ferry_status status = operation_begin(&op);
+    if (status == FERRY_OK) {
+        status = grant(lease, &op);
+        operation_end(&op);
+    }
+    if (status != FERRY_OK) {
+        discard(lease);
+        return status;
+    }
+    ferry_buffer_retain(view.buffer);
+    ferry_queue_retain(queue);
+    *acquired = lease;
+    return FERRY_OK;
+}
+
+static ferry_status hand_out(ferry_status status, ferry_lease *acquired, ferry_lease **lease)
+{
+    if (status == FERRY_OK)
+        *lease = acquired;
+    else
+        ferry_lease_release(acquired);
+    return status;
+}
+
+ferry_status ferry_map_async(ferry_view view, ferry_mode mode, ferry_lease **lease)
+{
+    REQUIRE(view.buffer);
+    REQUIRE(lease);
+    TRY(process_check());
+    TRY(acquire(NULL, view, mode, lease));
+    dependencies_wait(&(*lease)->waits, AT_ONCE); /* fences them before later work is queued */
+    return FERRY_OK;
+}
+
+ferry_status ferry_map(ferry_view view, ferry_mode mode, ferry_lease **lease)
+{
+    REQUIRE(view.buffer);
+    REQUIRE(lease);
+    TRY(process_check());
+    TRY(thread_check_may_block());
+    ferry_lease *acquired = NULL;
+    TRY(acquire(NULL, view, mode, &acquired));
+    return hand_out(ferry_lease_wait(acquired), acquired, lease);
+}
+
+ferry_status ferry_map_on(ferry_queue *queue, ferry_view view, ferry_mode mode, ferry_lease **lease)
+{
+    REQUIRE(queue);
+    REQUIRE(lease);
+    TRY(queue_enter(queue));
+    ferry_lease *acquired = NULL;
+    TRY(acquire(queue, view, mode, &acquired));
+    return hand_out(ticket_finish(&(ticket){.queue = queue, .at = acquired->ready}), acquired,
+                    lease);
+}
+
+static ferry_status wait_for(ferry_lease *lease, double seconds)
+{
+    REQUIRE(lease);
+    uint64_t deadline = NEVER;
+    TRY(deadline_in(seconds, &deadline));
+    return lease->queue ? stamp_report(lease->ready, deadline)
+                        : dependencies_wait(&lease->waits, deadline);
+}
+
+ferry_status ferry_lease_wait(ferry_lease *lease)
+{
+    return wait_for(lease, INFINITY);
+}
+
+ferry_status ferry_lease_query(ferry_lease *lease)
+{
+    return wait_for(lease, 0);
+}
+
+void *ferry_lease_pointer(const ferry_lease *lease)
+{
+    return lease ? lease->pointer : NULL;
+}
+
+/* The task that ends a lease on a queue. It brings along what was written to a merged segment. */
+static ferry_status submit_end(ferry_lease *lease, const use *made, stamp *ended)
+{
+    const claim *held = &lease->claim;
+    transfer_task work = {.task = {.bytes = sizeof(task)}};
+    bool writes = held->mode & FERRY_WRITE;
+    if (writes && held->segment && held->segment->merged) {
+        const segment *successor =
+            replica_segment_over(held->buffer, held->holder, &held->accessed);
+        transfer move = transfer_between(segment_region(successor, &held->accessed), held->memory);
+        work = transfer_task_for(&held->holder->space, &move, route_of(&move));
+    }
+    work.task.always = work.task.fenced = true;
+
+    dependencies waits;
+    dependencies_init(&waits);
+    ferry_status status = coherence_prepare(made, 1, &waits);
+    if (status == FERRY_OK && writes)
+        status = dependencies_add(&waits, lease->ready, true);
+    if (status == FERRY_OK)
+        status = lane_submit(lease->queue->lane, &work.task, &waits, ended);
+    dependencies_free(&waits);
+    return status;
+}
+
+/* Under the buffer's lock. False if the lease's work is not in the order, and must be waited for.
+ */
+static bool commit(ferry_lease *lease)
+{
+    const claim *held = &lease->claim;
+    ferry_buffer *buffer = held->buffer;
+    bool writes = held->mode & FERRY_WRITE;
+    use made = {&buffer->tracker.map, held->accessed, held->holder->storage,
+                writes ? USE_WRITE : USE_READ};
+    stamp ended = {0};
+    if (!lease->queue) {
+        if (dependencies_wait(&lease->waits, AT_ONCE) == FERRY_OK)
+            coherence_commit(&made, 1, ended);
+        return true;
+    }
+    bool ordered = submit_end(lease, &made, &ended) == FERRY_OK;
+    if (ordered || writes)
+        coherence_commit(&made, 1, ordered ? ended : context_mishap(buffer->context));
+    return ordered;
+}
+
+void ferry_lease_release(ferry_lease *lease)
+{
+    if (!lease || process_is_forked())
+        return;
+    KEEP_LAST_ERROR();
+    ferry_buffer *buffer = lease->claim.buffer;
+    ferry_queue *queue = lease->queue;
+    segment *part = lease->claim.segment;
+
+    pthread_mutex_lock(&buffer->tracker.lock);
+    bool ordered = !lease->pointer || commit(lease);
+    coherence_end_lease(&buffer->tracker.map, &lease->claim.accessed, lease->claim.mode);
+    buffer->lease_count--;
+    bool orphaned = part && --part->leases == 0 && part->merged;
+    pthread_mutex_unlock(&buffer->tracker.lock);
+
+    if (!ordered && thread_may_block())
+        context_drain(buffer->context);
+    if (orphaned)
+        reap(buffer->context, NULL, segment_destroy, part);
+    discard(lease);
+    ferry_queue_release(queue);
+    ferry_buffer_release(buffer);
+}

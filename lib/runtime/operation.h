@@ -1,0 +1,65 @@
+/*
+ * What every call on buffers goes through. operation_begin locks the buffers, checks the accesses,
+ * finds memory for them and queues the copies they need. The caller then builds its task from the
+ * accesses' regions, and operation_submit queues it, commits the accesses and unlocks.
+ */
+#ifndef FERRY_RUNTIME_OPERATION_H
+#define FERRY_RUNTIME_OPERATION_H
+
+#include "runtime/queue.h"
+#include "runtime/replica.h"
+
+typedef enum purpose {
+    FOR_WORK, /* any other work on the operation's device */
+    FOR_KERNEL,
+    FOR_LEASE,
+    FOR_SOURCE,  /* a copy reads it, from wherever it is current */
+    FOR_WRAPPED, /* in the wrapped memory, wherever that is */
+} purpose;
+
+typedef struct claim {
+    ferry_buffer *buffer;
+    box addressed, accessed;
+    ferry_mode mode;
+    purpose purpose;
+
+    /* Set by operation_begin, unless nothing is addressed. */
+    site *holder;     /* the context's host, for host pages */
+    segment *segment; /* on a device */
+    region memory;    /* of what is addressed */
+    uint64_t current;
+} claim;
+
+typedef struct operation {
+    ticket ticket; /* with no queue, the host itself is the user */
+    claim *claims;
+    size_t claim_count;
+    tracker *file; /* of a file that it also uses, or NULL */
+    use file_use;
+
+    site *site;
+    dependencies waits;
+    size_t lock_count, use_count;
+    tracker *locks[FERRY_MAX_ARGS + 1];
+    use uses[2 * FERRY_MAX_ARGS + 1];
+} operation;
+
+/* A claim on all of a view, which it checks. */
+ferry_status claim_view(claim *made, const ferry_view *view, const ferry_context *context,
+                        ferry_mode mode, purpose why);
+
+/* An operation is too large to be zeroed on the fast path, so this sets just what is needed. */
+void operation_init(operation *op, ticket entry, claim *claims, size_t count);
+
+/* After a failure the operation is over. Otherwise exactly one of the next two must follow. */
+ferry_status operation_begin(operation *op);
+ferry_status operation_submit(operation *op, task *work);
+void operation_end(operation *op);
+
+/* Counts the claims, for placement and traffic. operation_submit does this itself. */
+void operation_note_uses(const operation *op);
+
+/* operation_submit, and then ticket_finish. */
+ferry_status operation_run(operation *op, task *work);
+
+#endif

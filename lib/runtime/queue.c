@@ -1,0 +1,184 @@
+#include "runtime/queue.h"
+
+#include "base/options.h"
+#include "runtime/device.h"
+#include "runtime/event.h"
+#include "runtime/fence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct callback_task {
+    task task;
+    ferry_callback callback;
+    void *user;
+    uint64_t first;
+} callback_task;
+
+ferry_status queue_create(ferry_device *device, const ferry_queue_options *options,
+                          void *const *adopted, ferry_queue **queue)
+{
+    REQUIRE(device);
+    REQUIRE(queue);
+    TRY(process_check());
+    ferry_queue_options chosen;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    site *where = device->site;
+    lane *taken = NULL;
+    TRY(site_take_lane(where, chosen.timed, adopted, &taken));
+    ferry_queue *made = malloc(sizeof *made);
+    if (!made) {
+        site_return_lane(where, taken);
+        return fail_no_memory();
+    }
+    *made = (ferry_queue){.users = 1,
+                          .context = where->context,
+                          .site = where,
+                          .lane = taken,
+                          .first = taken->submitted + 1,
+                          .timed = chosen.timed};
+    bounce_init(&made->bounce);
+    ferry_context_retain(made->context);
+    *queue = made;
+    return FERRY_OK;
+}
+
+ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options *options,
+                                ferry_queue **queue)
+{
+    return queue_create(device, options, NULL, queue);
+}
+
+void ferry_queue_retain(ferry_queue *queue)
+{
+    if (queue)
+        ref_take(&queue->users);
+}
+
+void ferry_queue_release(ferry_queue *queue)
+{
+    if (!queue || process_is_forked() || !ref_drop(&queue->users))
+        return;
+    stamp tail = lane_tail(queue->lane);
+    site_return_lane(queue->site, queue->lane);
+    bounce_destroy(&queue->bounce, queue->context, tail);
+    ferry_context_release(queue->context);
+    free(queue);
+}
+
+ferry_status queue_enter(ferry_queue *queue)
+{
+    TRY(process_check());
+    if (queue->lane->shared)
+        TRY(thread_check_may_block());
+    lane_throttle(queue->lane);
+    return FERRY_OK;
+}
+
+ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)
+{
+    ferry_queue *queue = entry->queue;
+    if (entry->done)
+        TRY(event_create(queue->context, &entry->event));
+    work->fenced |= entry->done && !queue->timed;
+    ferry_status status = lane_submit(queue->lane, work, waits, &entry->at);
+    if (status != FERRY_OK)
+        ferry_event_release(entry->event);
+    else if (entry->done)
+        event_bind(entry->event, entry->at, queue->timed);
+    return status;
+}
+
+/* What the program puts on a shared stream next must find this task there already. */
+ferry_status ticket_finish(ticket *entry)
+{
+    bool shared = entry->queue->lane->shared;
+    if (shared)
+        stamp_wait_issued(entry->event && entry->event->timed_at.line ? entry->event->timed_at
+                                                                      : entry->at,
+                          NEVER);
+    bool reports = entry->waits || (shared && stamp_failure(entry->at));
+    ferry_status status = reports ? stamp_report(entry->at, NEVER) : FERRY_OK;
+    if (status == FERRY_OK && entry->done)
+        *entry->done = entry->event;
+    else
+        ferry_event_release(entry->event);
+    return status;
+}
+
+ferry_status ticket_run(ticket *entry, task *work, const dependencies *waits)
+{
+    TRY(ticket_submit(entry, work, waits));
+    return ticket_finish(entry);
+}
+
+ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds)
+{
+    REQUIRE(queue);
+    uint64_t deadline = NEVER;
+    TRY(deadline_in(seconds, &deadline));
+    lane *on = queue->lane;
+    stamp tail = lane_tail(on);
+    if (!stamp_wait(tail, deadline))
+        return fail(FERRY_NOT_READY, "the queue's work has not finished yet");
+    if (on->shared && deadline == NEVER && !on->space->lost) /* the program's own work too */
+        TRY(space_finish(on->space, on->stream));
+    failure *cause = timeline_untold(tail.line, queue->first, tail.number, true);
+    return cause ? failure_raise(cause) : FERRY_OK;
+}
+
+ferry_status ferry_queue_wait(ferry_queue *queue)
+{
+    return ferry_queue_wait_for(queue, INFINITY);
+}
+
+ferry_status ferry_queue_query(ferry_queue *queue)
+{
+    return ferry_queue_wait_for(queue, 0);
+}
+
+ferry_status ferry_queue_record(ferry_queue *queue, ferry_event **event)
+{
+    REQUIRE(queue);
+    REQUIRE(event);
+    TRY(queue_enter(queue));
+    return ticket_run(&(ticket){.queue = queue, .done = event}, &(task){.bytes = sizeof(task)},
+                      NULL);
+}
+
+ferry_status ferry_queue_after(ferry_queue *queue, ferry_event *event)
+{
+    REQUIRE(queue);
+    REQUIRE(event);
+    TRY(check_same_context(queue->context, event->context, "event"));
+    TRY(queue_enter(queue));
+    dependency only = {event->at, true};
+    return ticket_run(&(ticket){.queue = queue}, &(task){.bytes = sizeof(task)},
+                      &(dependencies){.items = &only, .count = 1});
+}
+
+static ferry_status run_callback(task *self, lane *on)
+{
+    const callback_task *work = (callback_task *)self;
+    failure *cause = timeline_untold(&on->line, work->first, self->number, false);
+    thread_forbid_blocking(true);
+    work->callback(cause ? failure_raise(cause) : FERRY_OK, work->user);
+    thread_forbid_blocking(false);
+    return FERRY_OK;
+}
+
+ferry_status ferry_queue_call(ferry_queue *queue, ferry_callback callback, void *user)
+{
+    REQUIRE(queue);
+    REQUIRE(callback);
+    TRY(queue_enter(queue));
+    callback_task work = {
+        {.bytes = sizeof work, .run = run_callback, .blocks = true, .always = true},
+        callback,
+        user,
+        queue->first};
+    ferry_queue_retain(queue); /* the callback may release it before this call is over */
+    ferry_status status = ticket_run(&(ticket){.queue = queue}, &work.task, NULL);
+    ferry_queue_release(queue);
+    return status;
+}

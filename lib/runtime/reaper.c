@@ -1,0 +1,69 @@
+#include "runtime/reaper.h"
+
+#include "runtime/fence.h"
+
+/* The caller may hold a buffer that a callback ahead of the reaper wants, so this is bounded. */
+#define RECLAIM_SECONDS 10
+
+typedef struct reaping {
+    task task;
+    destructor destroy;
+    void *object;
+} reaping;
+
+static ferry_status run_reaping(task *self, lane *on)
+{
+    (void)on;
+    reaping *work = (reaping *)self;
+    work->destroy(work->object);
+    return FERRY_OK;
+}
+
+/* With no memory to note what to wait for, wait for everything. A callback cannot, and leaks. */
+static void reap_blocking(ferry_context *context, destructor destroy, void *object)
+{
+    if (!thread_may_block())
+        return;
+    context_drain(context);
+    destroy(object);
+}
+
+static void reap_listed(ferry_context *context, const dependencies *waits, destructor destroy,
+                        void *object)
+{
+    reaping work = {{.bytes = sizeof work, .run = run_reaping}, destroy, object};
+    stamp submitted;
+    if (dependencies_wait(waits, AT_ONCE) != FERRY_NOT_READY)
+        destroy(object);
+    else if (lane_submit(context->reaper, &work.task, waits, &submitted) != FERRY_OK)
+        reap_blocking(context, destroy, object);
+}
+
+void reap(ferry_context *context, const dependencies *waits, destructor destroy, void *object)
+{
+    KEEP_LAST_ERROR();
+    dependencies all;
+    dependencies_init(&all);
+    if (waits || context_list_pending(context, &all) == FERRY_OK)
+        reap_listed(context, waits ? waits : &all, destroy, object);
+    else
+        reap_blocking(context, destroy, object);
+    dependencies_free(&all);
+}
+
+void reap_after(ferry_context *context, stamp at, destructor destroy, void *object)
+{
+    dependency only = {at, false};
+    reap(context, &(dependencies){.items = &only, .count = 1}, destroy, object);
+}
+
+ferry_status take_block(ferry_context *context, pool *blocks, size_t bytes, block **taken)
+{
+    stamp reaped = lane_tail(context->reaper);
+    bool pending = !stamp_done(reaped) && thread_may_block();
+    ferry_status status = pool_take(blocks, bytes, taken);
+    if (status != FERRY_OUT_OF_MEMORY || !pending)
+        return status;
+    stamp_wait(reaped, clock_deadline(RECLAIM_SECONDS));
+    return pool_take(blocks, bytes, taken);
+}

@@ -1,0 +1,16 @@
+/* Frees things once the work that may use them has finished, so that work holds no references. */
+#ifndef FERRY_RUNTIME_REAPER_H
+#define FERRY_RUNTIME_REAPER_H
+
+#include "runtime/context.h"
+
+typedef void (*destructor)(void *object);
+
+/* Destroys at once if it can, and later otherwise. NULL waits for all of the context's work. */
+void reap(ferry_context *context, const dependencies *waits, destructor destroy, void *object);
+void reap_after(ferry_context *context, stamp at, destructor destroy, void *object);
+
+/* Takes from a pool. If memory is short, it first waits for what is about to be freed. */
+ferry_status take_block(ferry_context *context, pool *blocks, size_t bytes, block **taken);
+
+#endif

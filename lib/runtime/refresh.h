@@ -1,0 +1,12 @@
+#ifndef FERRY_RUNTIME_REFRESH_H
+#define FERRY_RUNTIME_REFRESH_H
+
+#include "runtime/replica.h"
+
+/*
+ * Queues the copies that make the box current in `holder`'s storage, which must be backed there.
+ * Copies that the stream of `near` can make go on that lane, if it is given. Needs the lock.
+ */
+ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near);
+
+#endif

@@ -1,0 +1,40 @@
+/* The memory behind a buffer. Every call needs the buffer's lock. */
+#ifndef FERRY_RUNTIME_REPLICA_H
+#define FERRY_RUNTIME_REPLICA_H
+
+#include "runtime/buffer.h"
+
+/* One allocation on a device, for a range of the buffer. */
+typedef struct segment {
+    range range;
+    region memory;
+    block *block; /* NULL for wrapped memory */
+    size_t leases;
+    bool merged; /* into another, and kept only for its leases */
+} segment;
+
+/* Backs the box with host memory. `user` is the device that needs it, or the host. */
+ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape);
+
+/* Pins the box's host memory for the device, where that is possible, and tells whether it is. */
+bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape);
+
+/* Makes one segment span the box. Segments in its way are merged by a task on `on`, if given. */
+ferry_status replica_back_device(ferry_buffer *buffer, site *where, const box *shape, lane *on);
+
+/* Gives a new buffer the program's own memory. */
+ferry_status replica_wrap(ferry_buffer *buffer, const region *memory);
+
+/* The first segment that ends after `offset`, or NULL. The next ones follow in range.next. */
+segment *replica_segment_from(ferry_buffer *buffer, const site *where, size_t offset);
+
+/* The segment that spans the box, or NULL. */
+segment *replica_segment_over(ferry_buffer *buffer, const site *where, const box *shape);
+
+region segment_region(const segment *part, const box *shape);
+region replica_host_region(const ferry_buffer *buffer, const box *shape);
+
+void segment_destroy(void *part);
+void replica_destroy_all(ferry_buffer *buffer);
+
+#endif

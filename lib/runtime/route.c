@@ -1,0 +1,50 @@
+#include "base/options.h"
+#include "runtime/device.h"
+#include "runtime/placement.h"
+
+/* A transfer's end, as far as choosing its route needs one. */
+static endpoint end_on(const ferry_device *device, ferry_placement placement, size_t bytes)
+{
+    static const open_file some_file;
+    bool on_host = !device || placement_always_aliases(placement, device->site);
+    region memory = {on_host ? NULL : &device->site->space, NULL, box_range(0, bytes)};
+    return (endpoint){memory, device ? NULL : &some_file};
+}
+
+ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, ferry_placement placement,
+                                size_t bytes, ferry_route_info *info)
+{
+    REQUIRE(info);
+    TRY(process_check());
+    TRY(placement_check(placement));
+    if (!to && !from)
+        return fail(FERRY_NO_ROUTE, "a file reaches another only through a device");
+    ferry_context *context = (to ? to : from)->site->context;
+    TRY(check_same_context(context, (from ? from : to)->site->context, "second device"));
+
+    transfer move = {end_on(to, placement, bytes), end_on(from, placement, bytes)};
+    const space *device = move.to.memory.space ? move.to.memory.space : move.from.memory.space;
+    /* A driver that cannot pin pages in use has pinned only a small replica, when it was made. */
+    bool pinned = device && (device->ops->pins_in_place || bytes <= WHOLE_REPLICA);
+    route way = route_choose(&move, pinned ? PINNED : PAGEABLE);
+    if (to && from && move.to.memory.space == move.from.memory.space)
+        way = (route){.kind = FERRY_ROUTE_ALIAS, .reason = "both work in the same memory"};
+    ferry_route_info found = hub_describe(&context->hub, way);
+    return info_write(info, &found, sizeof found);
+}
+
+ferry_status ferry_context_traffic(ferry_context *context, ferry_route kind, ferry_traffic *traffic)
+{
+    REQUIRE(context);
+    REQUIRE(traffic);
+    if (!ferry_route_name(kind))
+        return fail(FERRY_INVALID_ARGUMENT, "there is no route %d", (int)kind);
+    ferry_traffic sum = {sizeof sum, 0, 0};
+    for (ferry_route each = FERRY_ROUTE_ALIAS; each < ROUTE_LIMIT; each++) {
+        if (each == kind || (kind == FERRY_ROUTE_ANY && each != FERRY_ROUTE_ALIAS)) {
+            sum.bytes += context->hub.traffic[each].bytes;
+            sum.transfers += context->hub.traffic[each].transfers;
+        }
+    }
+    return info_write(traffic, &sum, sizeof sum);
+}

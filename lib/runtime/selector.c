@@ -1,0 +1,141 @@
+#include "runtime/selector.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#define UUID_LENGTH 36
+
+#define fail_not_found(index_, count_, ...)                                                     \
+    (error_describe(                                                                            \
+         (ferry_error){.status = FERRY_DEVICE_NOT_FOUND, .index = (index_), .count = (count_)}, \
+         __VA_ARGS__),                                                                          \
+     FERRY_DEVICE_NOT_FOUND)
+
+static unsigned distance_from_caller(const topology *machine, const ferry_hardware *item)
+{
+    int here = topology_current_node(machine), there = hardware_node(item, machine);
+    return here == NO_NODE || there == NO_NODE ? UINT_MAX - 1
+                                               : topology_distance(machine, here, there);
+}
+
+/* The first backend that has a GPU wins, so the others are not even loaded. */
+static const ferry_hardware *nearest_gpu_or_host(ferry_context *context)
+{
+    const ferry_hardware *best = NULL;
+    unsigned least = UINT_MAX;
+    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT && !best; id++) {
+        const ferry_backend_info *listed = context_catalog(context, id);
+        for (size_t i = 0; i < listed->hardware_count; i++) {
+            const ferry_hardware *item = listed->hardware[i];
+            unsigned distance = distance_from_caller(context->machine, item);
+            if (item->type == FERRY_HARDWARE_GPU && distance < least) {
+                best = item;
+                least = distance;
+            }
+        }
+    }
+    return best ? best : &context_host(context)->space.hardware->info;
+}
+
+static ferry_status find_host_node(ferry_context *context, uint64_t node,
+                                   const ferry_hardware **found)
+{
+    /* The whole host comes first, and is the only entry if there is one node. */
+    const ferry_backend_info *listed = context_catalog(context, FERRY_BACKEND_HOST);
+    size_t first = listed->hardware_count > 1;
+    for (size_t i = first; i < listed->hardware_count; i++) {
+        if (listed->hardware[i]->numa_nodes[0] == node) {
+            *found = listed->hardware[i];
+            return FERRY_OK;
+        }
+    }
+    size_t count = listed->hardware_count - first;
+    return fail_not_found((int64_t)node, count,
+                          "there is no host:%zu: this process may use %zu NUMA node%s",
+                          (size_t)node, count, count == 1 ? "" : "s");
+}
+
+static ferry_status find_by_index(ferry_context *context, ferry_backend id, uint64_t index,
+                                  const ferry_hardware **found)
+{
+    const ferry_backend_info *listed = context_catalog(context, id);
+    const char *name = ferry_backend_name(id);
+    size_t count = listed->hardware_count;
+    if (listed->unavailable)
+        return fail_not_found((int64_t)index, 0, "there is no %s:%zu: %s is unavailable: %s", name,
+                              (size_t)index, name, listed->unavailable);
+    if (index >= count)
+        return fail_not_found((int64_t)index, count,
+                              "there is no %s:%zu: %s has %zu device%s, from %s:0", name,
+                              (size_t)index, name, count, count == 1 ? "" : "s", name);
+    *found = listed->hardware[index];
+    return FERRY_OK;
+}
+
+static ferry_status find_by_identity(ferry_context *context, text identity,
+                                     const ferry_hardware **found)
+{
+    size_t count = 0;
+    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++) {
+        const ferry_backend_info *listed = context_catalog(context, id);
+        for (size_t i = 0; i < listed->hardware_count; i++, count++) {
+            const ferry_hardware *item = listed->hardware[i];
+            if ((item->pci && text_is(identity, item->pci)) ||
+                (item->uuid && text_is(identity, item->uuid))) {
+                *found = item;
+                return FERRY_OK;
+            }
+        }
+    }
+    return fail_not_found(-1, count, "no device is %.*s, of the %zu here", TEXT_ARGS(identity),
+                          count);
+}
+
+/* Takes off the prefix that nvidia-smi prints. */
+static bool read_uuid(text *value)
+{
+    text rest = *value, prefix = text_field(&rest, '-');
+    text uuid = text_is(prefix, "gpu") || text_is(prefix, "mig") ? rest : *value;
+    if (uuid.length != UUID_LENGTH)
+        return false;
+    uint64_t digits = 0;
+    for (rest = uuid; rest.start;)
+        if (!text_number(text_field(&rest, '-'), 16, UINT64_MAX, &digits))
+            return false;
+    *value = uuid;
+    return true;
+}
+
+ferry_status selector_resolve(ferry_context *context, const char *selector,
+                              const ferry_hardware **found)
+{
+    text whole = text_trim(text_of(selector)), number = whole;
+    ferry_backend id = backend_named(text_field(&number, ':'));
+    uint64_t index = 0;
+    pci_address address;
+    char pci[PCI_TEXT_SIZE];
+
+    if (text_is(whole, "auto")) {
+        *found = nearest_gpu_or_host(context);
+        return FERRY_OK;
+    }
+    if (id && !number.start)
+        return find_by_index(context, id, 0, found);
+    if (id && text_number(text_trim(number), 10, INT64_MAX, &index))
+        return id == FERRY_BACKEND_HOST ? find_host_node(context, index, found)
+                                        : find_by_index(context, id, index, found);
+    if (pci_parse(whole, &address)) {
+        pci_format(address, pci);
+        return find_by_identity(context, text_of(pci), found);
+    }
+    if (read_uuid(&whole))
+        return find_by_identity(context, whole, found);
+    if (strchr(selector, ','))
+        return fail(FERRY_UNSUPPORTED, "\"%.*s\" is a list; open its devices one by one",
+                    TEXT_ARGS(whole));
+    return fail(FERRY_INVALID_ARGUMENT,
+                "\"%.*s\" is no device selector; expected auto, host, host:NODE, "
+                "cuda:N, opencl:N, a PCI address or a UUID",
+                TEXT_ARGS(whole));
+}

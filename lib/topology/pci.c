@@ -1,0 +1,25 @@
+#include "topology/pci.h"
+
+#include <stdio.h>
+
+bool pci_parse(text address, pci_address *parsed)
+{
+    text slot = text_field(&address, '.');
+    text fields[3] = {text_field(&slot, ':'), text_field(&slot, ':'), slot};
+    bool has_domain = slot.start != NULL;
+
+    uint64_t domain = 0, bus = 0, device = 0, function = 0;
+    if ((has_domain && !text_number(fields[0], 16, UINT32_MAX, &domain)) ||
+        !text_number(fields[has_domain], 16, 0xff, &bus) ||
+        !text_number(fields[has_domain + 1], 16, 0x1f, &device) ||
+        !text_number(text_trim(address), 16, 7, &function))
+        return false;
+    *parsed = (pci_address){(uint32_t)domain, (uint8_t)bus, (uint8_t)device, (uint8_t)function};
+    return true;
+}
+
+void pci_format(pci_address address, char formatted[PCI_TEXT_SIZE])
+{
+    snprintf(formatted, PCI_TEXT_SIZE, "%04x:%02x:%02x.%x", address.domain, address.bus,
+             address.device, address.function);
+}

@@ -1,0 +1,20 @@
+/* PCI addresses, by which every API's view of a device is matched. */
+#ifndef FERRY_TOPOLOGY_PCI_H
+#define FERRY_TOPOLOGY_PCI_H
+
+#include "base/text.h"
+
+#define PCI_TEXT_SIZE 20
+
+typedef struct pci_address {
+    uint32_t domain;
+    uint8_t bus, device, function;
+} pci_address;
+
+/* Reads "[domain:]bus:device.function", with any number of digits. */
+bool pci_parse(text address, pci_address *parsed);
+
+/* Writes the form that sysfs uses, so equal addresses have equal text. */
+void pci_format(pci_address address, char formatted[PCI_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,31 @@
+/* Transfers that one stream can make by itself. */
+#include "transfer/transfer.h"
+
+#include "memory/pins.h"
+
+/* The rank at which the registration ends that holds the byte of rank `begin`. */
+static size_t registration_end(const region *host, const space *carrier, size_t begin)
+{
+    const box *shape = &host->box;
+    size_t offset = box_row(shape, begin / shape->width).offset + begin % shape->width;
+    size_t reach = pin_reach(carrier, (char *)host->handle + offset);
+    return reach ? box_rank(shape, offset + reach) : box_bytes(shape);
+}
+
+ferry_status transfer_enqueue(const transfer *move, space *carrier, void *stream)
+{
+    const region *to = &move->to.memory, *from = &move->from.memory;
+    if (to->space == from->space)
+        return space_copy(carrier, stream, *to, *from);
+
+    /* A driver refuses a copy that runs out of one registration, even into the next. */
+    for (size_t begin = 0, end = 0; begin < box_bytes(&to->box); begin = end) {
+        end = registration_end(to->space ? from : to, carrier, begin);
+        piece pieces[BOX_MAX_PIECES];
+        size_t count = box_cut(&to->box, begin, end, pieces);
+        for (size_t i = 0; i < count; i++)
+            TRY(space_copy(carrier, stream, region_part(to, &pieces[i]),
+                           region_part(from, &pieces[i])));
+    }
+    return FERRY_OK;
+}

@@ -1,0 +1,26 @@
+/* An engine carries the transfers of at most two devices through one set of slots near them. */
+#ifndef FERRY_TRANSFER_ENGINE_H
+#define FERRY_TRANSFER_ENGINE_H
+
+#include "topology/workforce.h"
+#include "transfer/transfer.h"
+
+#define ENGINE_BYTES (64 * MIB) /* of slots, given the budget */
+
+typedef struct engine engine;
+
+typedef struct engine_setup {
+    space *devices[2]; /* either or both may be NULL */
+    workforce *force;
+    size_t slot_bytes; /* all together */
+    bool use_ring;
+} engine_setup;
+
+/* FERRY_UNSUPPORTED if it was to use a ring and cannot have one. */
+ferry_status engine_start(const engine_setup *setup, engine **started);
+void engine_stop(engine *motor);
+
+/* Blocks until the transfer is over, and adds what arrived to `moved`. Callers share the slots. */
+ferry_status engine_run(engine *motor, const transfer *move, _Atomic uint64_t *moved);
+
+#endif

@@ -1,0 +1,168 @@
+#include "transfer/hub.h"
+
+#include "base/log.h"
+#include "transfer/engine.h"
+#include "transfer/ring.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct berth {
+    struct berth *next;
+    space *devices[2];
+    engine *engine;
+    unsigned users;
+} berth;
+
+static void fall_back(hub *center)
+{
+    center->engine = FERRY_ENGINE_THREADS;
+    snprintf(center->fallback, sizeof center->fallback, "threads carry it, since %s",
+             ferry_last_error()->message);
+    log_note("%s; transfers run on threads", ferry_last_error()->message);
+}
+
+/* Under the lock. */
+static void decide_engine(hub *center)
+{
+    if (center->engine != FERRY_ENGINE_NONE)
+        return;
+    center->engine = FERRY_ENGINE_IO_URING;
+    if (ring_probe() != FERRY_OK)
+        fall_back(center);
+}
+
+ferry_status hub_init(hub *center, workforce *force, ferry_engine wanted, size_t budget)
+{
+    *center = (hub){.force = force, .budget = budget, .wanted = wanted, .engine = wanted};
+    pthread_mutex_init(&center->lock, NULL);
+    pthread_cond_init(&center->engine_idle, NULL);
+    return wanted == FERRY_ENGINE_IO_URING ? ring_probe() : FERRY_OK;
+}
+
+static void vacate(berth **link)
+{
+    berth *place = *link;
+    *link = place->next;
+    engine_stop(place->engine);
+    free(place);
+}
+
+void hub_destroy(hub *center)
+{
+    while (center->berths)
+        vacate(&center->berths);
+}
+
+ferry_route_info hub_describe(hub *center, route way)
+{
+    ferry_route_info info = {sizeof info, way.kind, FERRY_ENGINE_NONE, way.reason};
+    if (way.by_engine) {
+        pthread_mutex_lock(&center->lock);
+        decide_engine(center);
+        info.engine = center->engine;
+        info.reason = center->fallback[0] ? center->fallback : way.reason;
+        pthread_mutex_unlock(&center->lock);
+    }
+    return info;
+}
+
+static size_t engine_bytes(const hub *center)
+{
+    if (getenv("FERRY_TUNE_ARENA"))
+        return (size_t)atoi(getenv("FERRY_TUNE_ARENA")) * MIB;
+    return round_down(min_size(center->budget, ENGINE_BYTES), MIB);
+}
+
+static berth **find_berth(hub *center, space *const devices[2])
+{
+    berth **link = &center->berths;
+    for (; *link; link = &(*link)->next) {
+        space *const *served = (*link)->devices;
+        bool swapped = served[0] != devices[0];
+        if (served[swapped] == devices[0] && served[!swapped] == devices[1])
+            break;
+    }
+    return link;
+}
+
+/* Stops the engine that has been idle longest, if the budget has no room for one more. */
+static bool make_room(hub *center)
+{
+    size_t count = 0;
+    berth **idle = NULL;
+    for (berth **link = &center->berths; *link; link = &(*link)->next, count++)
+        idle = (*link)->users ? idle : link;
+    if ((count + 1) * engine_bytes(center) <= center->budget)
+        return true;
+    if (idle)
+        vacate(idle);
+    return idle != NULL;
+}
+
+static ferry_status start_engine(hub *center, berth *place)
+{
+    decide_engine(center);
+    engine_setup setup = {{place->devices[0], place->devices[1]},
+                          center->force,
+                          engine_bytes(center),
+                          center->engine == FERRY_ENGINE_IO_URING};
+    ferry_status status = engine_start(&setup, &place->engine);
+    if (status != FERRY_UNSUPPORTED || center->wanted == FERRY_ENGINE_IO_URING)
+        return status;
+    fall_back(center);
+    setup.use_ring = false;
+    return engine_start(&setup, &place->engine);
+}
+
+/* Under the lock. The wait is for running transfers, which wait for nothing themselves. */
+static ferry_status board(hub *center, space *const devices[2], berth **boarded)
+{
+    while (!*find_berth(center, devices) && !make_room(center))
+        pthread_cond_wait(&center->engine_idle, &center->lock);
+
+    berth **link = find_berth(center, devices), *place = *link;
+    if (place) {
+        *link = place->next;
+    } else {
+        if (!(place = malloc(sizeof *place)))
+            return fail_no_memory();
+        *place = (berth){.devices = {devices[0], devices[1]}};
+        ferry_status status = start_engine(center, place);
+        if (status != FERRY_OK) {
+            free(place);
+            return status;
+        }
+    }
+    place->users++;
+    place->next = center->berths;
+    *boarded = center->berths = place;
+    return FERRY_OK;
+}
+
+ferry_status hub_run(hub *center, const transfer *move, ferry_route kind)
+{
+    space *from = move->from.memory.space, *to = move->to.memory.space;
+    space *devices[2] = {from ? from : to, from ? to : NULL};
+    berth *place = NULL;
+    pthread_mutex_lock(&center->lock);
+    ferry_status status = board(center, devices, &place);
+    pthread_mutex_unlock(&center->lock);
+    TRY(status);
+
+    status = engine_run(place->engine, move, &center->traffic[kind].bytes);
+    center->traffic[kind].transfers += status == FERRY_OK;
+
+    pthread_mutex_lock(&center->lock);
+    if (--place->users == 0)
+        pthread_cond_broadcast(&center->engine_idle);
+    pthread_mutex_unlock(&center->lock);
+    return status;
+}
+
+const char *ferry_engine_name(ferry_engine kind)
+{
+    if (kind == FERRY_ENGINE_IO_URING)
+        return "io_uring";
+    return kind == FERRY_ENGINE_THREADS ? "threads" : NULL;
+}

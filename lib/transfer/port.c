@@ -1,0 +1,109 @@
+/* Driver calls can block, so the engine's loop leaves all of them to this thread. */
+#include "transfer/port.h"
+
+#include <stdlib.h>
+
+struct port {
+    space *device;
+    void *stream;
+    inbox inbox;
+    letter stop;
+    pthread_t thread;
+    letter *oldest, **newest; /* the chunks that are in the stream */
+};
+
+static ferry_status enqueue(port *gate, chunk *part)
+{
+    region far[BOX_MAX_PIECES], near[BOX_MAX_PIECES];
+    size_t count = chunk_pieces(part, far, near);
+    TRY(space_check(gate->device));
+    for (size_t i = 0; i < count; i++)
+        TRY(space_copy(gate->device, gate->stream, part->draining ? far[i] : near[i],
+                       part->draining ? near[i] : far[i]));
+    return gate->device->ops->fence_record(gate->device, gate->stream, false, &part->fence);
+}
+
+static void start_leg(port *gate, chunk *part)
+{
+    if (enqueue(gate, part) == FERRY_OK) {
+        part->letter.next = NULL;
+        *gate->newest = &part->letter;
+        gate->newest = &part->letter.next;
+        return;
+    }
+    /* Some pieces may be queued, and the slot must not be reused under them. */
+    part->error = failure_capture();
+    space_finish(gate->device, gate->stream);
+    chunk_return(part, FERRY_OK);
+}
+
+static void finish_oldest_leg(port *gate)
+{
+    chunk *part = chunk_of(gate->oldest);
+    gate->oldest = part->letter.next;
+    if (!gate->oldest)
+        gate->newest = &gate->oldest;
+    ferry_status status = space_fence_wait(gate->device, gate->stream, part->fence, true);
+    gate->device->ops->fence_release(gate->device, part->fence);
+    chunk_return(part, status);
+}
+
+static void *serve(void *argument)
+{
+    port *gate = argument;
+    for (;;) {
+        for (letter *item = inbox_take(&gate->inbox), *next; item; item = next) {
+            if (item == &gate->stop)
+                return NULL;
+            next = item->next;
+            start_leg(gate, chunk_of(item));
+        }
+        if (gate->oldest)
+            finish_oldest_leg(gate);
+        else
+            inbox_sleep(&gate->inbox);
+    }
+}
+
+static ferry_status start(port *gate, const cpu_mask *cpus)
+{
+    const backend *ops = gate->device->ops;
+    TRY(ops->stream_create(gate->device, false, &gate->stream));
+    ferry_status status = thread_start(&gate->thread, "ferry-port", cpus, serve, gate);
+    if (status != FERRY_OK)
+        ops->stream_release(gate->device, gate->stream, false);
+    return status;
+}
+
+ferry_status port_open(space *device, const cpu_mask *cpus, port **opened)
+{
+    port *gate = calloc(1, sizeof *gate);
+    if (!gate)
+        return fail_no_memory();
+    gate->device = device;
+    gate->newest = &gate->oldest;
+    ferry_status status = inbox_open(&gate->inbox);
+    if (status == FERRY_OK && (status = start(gate, cpus)) != FERRY_OK)
+        inbox_close(&gate->inbox);
+    if (status == FERRY_OK)
+        *opened = gate;
+    else
+        free(gate);
+    return status;
+}
+
+void port_close(port *gate)
+{
+    if (!gate)
+        return;
+    inbox_post(&gate->inbox, &gate->stop);
+    pthread_join(gate->thread, NULL);
+    gate->device->ops->stream_release(gate->device, gate->stream, false);
+    inbox_close(&gate->inbox);
+    free(gate);
+}
+
+void port_post(port *gate, chunk *part)
+{
+    inbox_post(&gate->inbox, &part->letter);
+}

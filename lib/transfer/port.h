@@ -1,0 +1,15 @@
+/* A port does the device legs of one direction: a stream, and a thread that feeds and watches it.
+ */
+#ifndef FERRY_TRANSFER_PORT_H
+#define FERRY_TRANSFER_PORT_H
+
+#include "transfer/chunk.h"
+
+typedef struct port port;
+
+ferry_status port_open(space *device, const cpu_mask *cpus, port **opened);
+void port_close(port *gate);
+
+void port_post(port *gate, chunk *part);
+
+#endif

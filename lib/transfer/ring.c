@@ -1,0 +1,181 @@
+#include "transfer/ring.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <errno.h>
+#include <liburing.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+struct ring {
+    struct io_uring uring;
+    inbox *mail;
+    bool listening; /* a read of the bell is pending */
+    eventfd_t rings;
+    const pages *slots;
+    const cpu_mask *cpus;
+    enum {
+        UNTRIED,
+        REGISTERED,
+        REFUSED
+    } registration;
+};
+
+static ferry_status refuse(const char *call, int result)
+{
+    return fail_system(FERRY_UNSUPPORTED, call, -result, NULL, "io_uring is unavailable: %s", call);
+}
+
+ferry_status ring_open(unsigned most_legs, inbox *mail, const pages *slots, const cpu_mask *cpus,
+                       ring **opened)
+{
+    ring *loop = calloc(1, sizeof *loop);
+    if (!loop)
+        return fail_no_memory();
+    int result = io_uring_queue_init(most_legs + 1, &loop->uring, 0);
+    if (result < 0) {
+        free(loop);
+        return refuse("io_uring_setup", result);
+    }
+    loop->mail = mail;
+    loop->slots = slots;
+    loop->cpus = cpus;
+    *opened = loop;
+    return FERRY_OK;
+}
+
+/* The queue has an entry for every chunk and one for the bell, so there always is one. */
+static struct io_uring_sqe *next_request(ring *loop)
+{
+    struct io_uring_sqe *request = io_uring_get_sqe(&loop->uring);
+    if (!request)
+        __builtin_trap();
+    return request;
+}
+
+static bool is_registered(ring *loop)
+{
+    if (loop->registration == UNTRIED) {
+        struct iovec all = {loop->slots->base, loop->slots->bytes};
+        int result = io_uring_register_buffers(&loop->uring, &all, 1);
+        loop->registration = result ? REFUSED : REGISTERED;
+        if (result)
+            log_note("io_uring goes on without registered buffers (errno %d; see ulimit -l)",
+                     -result);
+    }
+    return loop->registration == REGISTERED;
+}
+
+void ring_start_leg(ring *loop, chunk *part)
+{
+    file_request rest = chunk_file_request(part);
+    bool fixed = part->data == part->slot && is_registered(loop);
+    int read = fixed ? IORING_OP_READ_FIXED : IORING_OP_READ;
+    int write = fixed ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE;
+    struct io_uring_sqe *request = next_request(loop);
+    io_uring_prep_rw(part->draining ? write : read, request, rest.descriptor, rest.data,
+                     (unsigned)rest.bytes, rest.offset);
+    /* Otherwise the kernel copies cached pages inline, on this one core. */
+    io_uring_sqe_set_flags(request, IOSQE_ASYNC);
+    io_uring_sqe_set_data(request, part);
+}
+
+static void listen_for_mail(ring *loop)
+{
+    struct io_uring_sqe *request = next_request(loop);
+    io_uring_prep_read(request, loop->mail->bell, &loop->rings, sizeof loop->rings, 0);
+    io_uring_sqe_set_data(request, NULL);
+    loop->listening = true;
+}
+
+static letter *reap(ring *loop)
+{
+    letter *ended = NULL, **last = &ended;
+    struct io_uring_cqe *completion = NULL;
+    while (io_uring_peek_cqe(&loop->uring, &completion) == 0) {
+        chunk *part = io_uring_cqe_get_data(completion);
+        int result = completion->res;
+        io_uring_cqe_seen(&loop->uring, completion);
+        if (!part) {
+            loop->listening = false;
+            continue;
+        }
+        ferry_status status = chunk_file_result(part, result);
+        if (status == FERRY_NOT_READY) {
+            ring_start_leg(loop, part);
+            continue;
+        }
+        part->error = status == FERRY_OK ? NULL : failure_capture();
+        *last = &part->letter;
+        last = &part->letter.next;
+    }
+    *last = NULL;
+    return ended;
+}
+
+letter *ring_wait(ring *loop)
+{
+    if (!loop->listening)
+        listen_for_mail(loop);
+    /* The kernel owns the slots of pending requests, so a refusal can only be waited out. */
+    for (uint64_t since = 0;
+         io_uring_submit_and_wait(&loop->uring, 1) < 0 && !io_uring_cq_ready(&loop->uring);) {
+        since = since ? since : clock_now();
+        clock_back_off(since, NEVER);
+    }
+    /* The kernel's workers belong to the thread, and exist only once it has submitted. */
+    if (loop->cpus)
+        io_uring_register_iowq_aff(&loop->uring, sizeof *loop->cpus, loop->cpus->sets);
+    loop->cpus = NULL;
+    return reap(loop);
+}
+
+void ring_close(ring *loop)
+{
+    if (!loop)
+        return;
+    while (loop->listening) { /* the kernel must not be left to write into freed memory */
+        eventfd_write(loop->mail->bell, 1);
+        ring_wait(loop);
+    }
+    if (loop->registration == REGISTERED) /* at once, since closing the ring unpins later */
+        io_uring_unregister_buffers(&loop->uring);
+    io_uring_queue_exit(&loop->uring);
+    free(loop);
+}
+
+/* A filter may allow setting a ring up and bar its use; before Linux 5.7, reads tie up threads. */
+static ferry_status try_ring(struct io_uring *uring)
+{
+    if (!(uring->features & IORING_FEAT_FAST_POLL))
+        return fail(FERRY_UNSUPPORTED, "io_uring is unavailable: it needs Linux 5.7");
+    struct io_uring_sqe *request = io_uring_get_sqe(uring);
+    if (request)
+        io_uring_prep_nop(request);
+    int result = io_uring_submit_and_wait(uring, 1);
+    return result < 0 ? refuse("io_uring_enter", result) : FERRY_OK;
+}
+
+static void *probe(void *unused)
+{
+    (void)unused;
+    ring *loop = NULL;
+    ferry_status status = ring_open(1, NULL, NULL, NULL, &loop);
+    if (status == FERRY_OK)
+        status = try_ring(&loop->uring);
+    ring_close(loop);
+    return status == FERRY_OK ? NULL : failure_capture();
+}
+
+/* Closing a ring interrupts the thread that made it, which must not be one of the program's. */
+ferry_status ring_probe(void)
+{
+    pthread_t thread;
+    void *cause = NULL;
+    TRY(thread_start(&thread, "ferry-probe", NULL, probe, NULL));
+    pthread_join(thread, &cause);
+    ferry_status status = cause ? failure_raise(cause) : FERRY_OK;
+    failure_release(cause);
+    return status;
+}
