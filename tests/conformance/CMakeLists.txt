@@ -10,6 +10,7 @@ target_link_libraries(ferry-test-conformance
 
 set(environment "POCL_DEVICES=pthread pthread")
 if(FERRY_HAVE_CUDA)
+  add_dependencies(ferry-test-conformance ferry_double_cuda ferry_double_nvrtc)
   list(APPEND environment
        "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/double" "FERRY_TEST_REQUIRE=cuda,opencl")
 else()
