@@ -182,6 +182,6 @@ static void host_kernels_may_not_block_either(const target *host)
 TEST(callback, may_not_block)
 {
     ON_EACH_DEVICE(blocking_calls_are_refused);
-    ON_EACH_DEVICE(a_full_queue_is_refused);
     ON_HOST(host_kernels_may_not_block_either);
+    ON_EACH_DEVICE(a_full_queue_is_refused);
 }

@@ -84,13 +84,19 @@ static void writes_leave_their_neighbours(const target *on)
 static void a_write_takes_bytes_from_where_they_are(const target *from, const target *to)
 {
     const char *path = new_path();
+    ferry_file *file = new_file(rig_context(), path, FERRY_WRITE);
     ferry_view data = new_stamped(from, 100 * KiB, FERRY_RESIDENT);
-    MUST(stamp(to, part_of(data, 30001, 20000)));
     traffic_mark();
-    MUST(ferry_file_write(to->queue, new_file(rig_context(), path, FERRY_WRITE), 77, data, NULL));
+    MUST(ferry_file_write(to->queue, file, 77, data, NULL));
     CHECK_MOVED_BY(FERRY_ROUTE_FILE, data.width);
     CHECK_EQ(file_size(path), 77 + data.width);
     CHECK_FILE(path, 0, new_pageable(77), 77);
+    CHECK_FILE(path, 77, model_of(data), data.width);
+
+    note_case("split between the two");
+    MUST(stamp(to, part_of(data, 30001, 20000)));
+    MUST(ferry_file_write(to->queue, file, 77, data, NULL));
+    CHECK_EQ(traffic_since_mark(FERRY_ROUTE_FILE).bytes, data.width);
     CHECK_FILE(path, 77, model_of(data), data.width);
 }
 

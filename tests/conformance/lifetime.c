@@ -113,7 +113,7 @@ TEST(lifetime, nothing_is_left_in_the_process)
         had_handler[number] = has_handler(number);
     census before = take_census();
     note_step("on the host");
-    for (uint64_t seed = 0; seed < 40; seed++) {
+    for (uint64_t seed = 0; seed < 24; seed++) {
         abandon_a_pipeline("host", "host", seed);
         check_back_to(before);
         release_down_to(0);

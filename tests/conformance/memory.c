@@ -1,11 +1,6 @@
 /* Plain pointers: allocating, freeing and pinning. */
 #include "support/support.h"
 
-static bool overlap(const void *one, const void *other, size_t bytes)
-{
-    return (uintptr_t)one < (uintptr_t)other + bytes && (uintptr_t)other < (uintptr_t)one + bytes;
-}
-
 static void allocations_are_aligned_and_apart(const target *on)
 {
     static const size_t sizes[] = {1, 1, 255, 257, 4095, 4096, 4097, 100001, 2 * MiB + 1};
@@ -102,15 +97,15 @@ static void free_behind_a_gate(const target *on, bool in_queue_order)
     MUST(ferry_memcpy(on->queue, result, middle, bytes));
     MUST(in_queue_order ? ferry_free_after(on->queue, source) : ferry_free(source));
     MUST(in_queue_order ? ferry_free_after(on->queue, middle) : ferry_free(middle));
-    for (int i = 0; i < 4; i++) {
-        uint8_t *pinned = new_pinned(on->device, bytes);
-        CHECK(!overlap(pinned, source, bytes));
-        CHECK(!overlap(new_device_memory(on->device, bytes), middle, bytes));
-        memset(pinned, 0, bytes);
-    }
+    /* Had these taken the freed memory, they would now spoil the copies or be spoiled by them. */
+    block newcomers[4];
+    for (size_t i = 0; i < COUNT(newcomers); i++)
+        newcomers[i] = new_block(i % 2 ? PINNED : ON_DEVICE, on->twin, bytes);
     gate_open();
     MUST(ferry_queue_wait(on->queue));
     CHECK_BYTES(result, contents, bytes);
+    for (size_t i = 0; i < COUNT(newcomers); i++)
+        CHECK_BLOCK(newcomers[i]);
 }
 
 static void free_waits_for_queued_work(const target *on)

@@ -1,7 +1,7 @@
 /* A context's options, the variables behind them, and structs that start with their size. */
 #include "support/support.h"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <sched.h>
 
 #define OPTIONS(...) (&(ferry_context_options){.size = sizeof(ferry_context_options), __VA_ARGS__})
@@ -31,12 +31,21 @@ static ferry_engine engine_with(const ferry_context_options *options)
     return info.engine;
 }
 
-static bool is_loaded(const char *library)
+/* The OpenCL loader does not count: a plugin of hwloc's links it, and alone it starts no driver. */
+static int count_driver(struct dl_phdr_info *library, size_t size, void *count)
 {
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-    if (handle)
-        dlclose(handle);
-    return handle != NULL;
+    static const char *const drivers[] = {"libcuda.", "libnvrtc.", "libnvidia-opencl.", "libpocl."};
+    (void)size;
+    for (size_t i = 0; i < COUNT(drivers); i++)
+        *(size_t *)count += strstr(library->dlpi_name, drivers[i]) != NULL;
+    return 0;
+}
+
+static size_t drivers_loaded(void)
+{
+    size_t count = 0;
+    dl_iterate_phdr(count_driver, &count);
+    return count;
 }
 
 static void check_host_only(ferry_context *context)
@@ -54,16 +63,14 @@ static void check_host_only(ferry_context *context)
 TEST(options, drivers_load_only_when_wanted)
 {
     /* A tool such as compute-sanitizer may have loaded one already. */
-    bool had_cuda = is_loaded("libcuda.so.1");
-    bool had_opencl = is_loaded("libOpenCL.so.1");
+    size_t before = drivers_loaded();
 
     clear_variables();
     new_pinned(new_device(new_context(NULL), "host"), MiB);
     check_host_only(new_context(OPTIONS(.backends = "host")));
     setenv("FERRY_BACKENDS", "host", 1);
     check_host_only(new_context(NULL));
-    CHECK_EQ(is_loaded("libcuda.so.1"), had_cuda);
-    CHECK_EQ(is_loaded("libOpenCL.so.1"), had_opencl);
+    CHECK_EQ(drivers_loaded(), before);
 
     /* The host needs no mention. */
     new_device(new_context(OPTIONS(.backends = "cuda")), "host");

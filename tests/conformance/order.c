@@ -66,18 +66,29 @@ TEST(order, follows_the_calls_across_queues)
     ON_EACH_PAIR(hazards_are_kept);
 }
 
-static void disjoint_writers(const target *first, const target *second, ferry_placement placement)
+static void check_overtaking(const target *first, const target *second, ferry_view data,
+                             bool address_all)
 {
-    ferry_view data = new_stamped(first, BYTES, placement);
+    ferry_view low = part_of(data, 0, BYTES / 2);
+    ferry_view high = part_of(data, BYTES / 2, BYTES / 2);
     MUST(finish(first));
     gate_shut(first->queue);
-    MUST(scramble(first, part_of(data, 0, BYTES / 2)));
-    MUST(scramble(second, part_of(data, BYTES / 2, BYTES / 2)));
+    MUST(scramble_part(first, address_all ? data : low, low));
+    MUST(scramble_part(second, address_all ? data : high, high));
     MUST(finish(second));
-    CHECK_CONTENTS(part_of(data, BYTES / 2, BYTES / 2));
+    CHECK_CONTENTS(high);
     GIVES(FERRY_NOT_READY, ferry_queue_query(first->queue));
     gate_open();
     CHECK_CONTENTS(data);
+}
+
+static void disjoint_writers(const target *first, const target *second, ferry_placement placement)
+{
+    check_overtaking(first, second, new_stamped(first, BYTES, placement), true);
+
+    /* OpenCL leaves concurrent writes through a buffer and its sub-buffer undefined. */
+    if (first->backend != FERRY_BACKEND_OPENCL || !same_memory(first, second))
+        check_overtaking(first, second, new_stamped(first, BYTES, placement), false);
 }
 
 static void two_readers(const target *first, const target *second, ferry_placement placement)

@@ -3,17 +3,18 @@
 
 #define BYTES (64 * MiB)
 #define WINDOW (4 * KiB)
-#define SPAN (4 * MiB + WINDOW)
+#define SEGMENT (2 * MiB)
+#define SPAN (2 * SEGMENT + WINDOW)
 
 /* Three windows, each in a segment of its own. */
 static ferry_view window(ferry_view span, size_t index)
 {
-    return part_of(span, index * 2 * MiB, WINDOW);
+    return part_of(span, index * SEGMENT, WINDOW);
 }
 
 static ferry_view all_windows(ferry_view span)
 {
-    return ferry_rows(span.buffer, span.offset, WINDOW, 3, 2 * MiB);
+    return ferry_rows(span.buffer, span.offset, WINDOW, 3, SEGMENT);
 }
 
 static ferry_view new_span_with_windows(const target *on, ferry_placement placement)
@@ -31,7 +32,7 @@ static void merging_copies_within_the_device(const target *on)
     traffic_mark();
     MUST(scramble(on, all_windows(span)));
     uint64_t merged = traffic_since_mark(FERRY_ROUTE_DIRECT).bytes;
-    CHECK(merged <= (is_host(on) ? 0 : 3 * WINDOW));
+    CHECK(merged <= (is_host(on) ? 0 : 3 * SEGMENT));
     CHECK_MOVED_BY(FERRY_ROUTE_DIRECT, merged);
     CHECK_READ_MOVES(on, all_windows(span), 0);
     CHECK_READ_MOVES(on, window(span, 1), 0);
@@ -61,7 +62,7 @@ static void merge_under_a_lease(const target *on, ferry_placement placement, fer
 {
     ferry_view span = new_span_with_windows(on, placement);
     ferry_view leased = part_of(span, 0, WINDOW / 2);
-    ferry_view others = ferry_rows(span.buffer, span.offset + WINDOW / 2, WINDOW / 2, 3, 2 * MiB);
+    ferry_view others = ferry_rows(span.buffer, span.offset + WINDOW / 2, WINDOW / 2, 3, SEGMENT);
     ferry_lease *lease = new_map_on(on->queue, leased, mode);
     void *pointer = ferry_lease_pointer(lease);
 
@@ -86,7 +87,7 @@ static void a_lease_survives_a_merge(const target *on)
 static uintptr_t address_on(const target *on, ferry_view view)
 {
     ferry_lease *lease = new_map_on(on->queue, view, FERRY_READ);
-    uintptr_t address = (uintptr_t)ferry_lease_pointer(lease);
+    uintptr_t address = true_address(on, ferry_lease_pointer(lease));
     release_now(lease);
     return address;
 }

@@ -57,7 +57,8 @@ static void the_memory_is_the_first_replica(const target *from, const target *to
     ferry_view data = wrap_block(memory, FERRY_RESIDENT, false);
     traffic_mark();
     ferry_lease *lease = new_map_on(from->queue, data, FERRY_READ);
-    CHECK(ferry_lease_pointer(lease) == memory.pointer + LEAD);
+    CHECK_EQ(true_address(from, ferry_lease_pointer(lease)),
+             true_address(from, memory.pointer + LEAD));
     release_now(lease);
     MUST(ferry_prefetch(to->queue, data, NULL));
     CHECK_MOVED(cost(from, to, BYTES));

@@ -35,6 +35,16 @@ ferry_status copy_block(const target *on, block to, size_t to_offset, block from
     return status;
 }
 
+uintptr_t true_address(const target *on, const void *pointer)
+{
+    if (on->backend != FERRY_BACKEND_OPENCL)
+        return (uintptr_t)pointer;
+    struct _cl_mem *memory;
+    size_t offset;
+    MUST(ferry_opencl_memory(pointer, &memory, &offset));
+    return (uintptr_t)memory + offset;
+}
+
 void check_block(call_site site, block memory)
 {
     rig_finish();

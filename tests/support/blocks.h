@@ -32,6 +32,9 @@ const char *block_kind_name(block_kind kind);
 ferry_status copy_block(const target *on, block to, size_t to_offset, block from,
                         size_t from_offset, size_t bytes);
 
+/* Equal for pointers to one byte of a device, which OpenCL's stand-in addresses need not be. */
+uintptr_t true_address(const target *on, const void *pointer);
+
 void check_block(call_site site, block memory);
 
 #endif
