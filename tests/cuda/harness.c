@@ -29,13 +29,6 @@ void check_result(CUresult result, const char *call, const char *file, int line)
     cr_assert_eq(result, CUDA_SUCCESS, "%s:%d: %s gave %d", file, line, call, (int)result);
 }
 
-void open_rig(void)
-{
-    rig.context = new_context();
-    rig.gpu = open_device(rig.context, "cuda:0");
-    rig.queue = new_queue(rig.gpu);
-}
-
 void at_end(void (*release)(void *), void *object)
 {
     cr_assert_lt(owned_count, MAX_OWNED);
@@ -58,13 +51,31 @@ static void release_context(void *context)
     ferry_context_release(context);
 }
 
-ferry_context *new_context(void)
+static ferry_context *new_context_with_staging(size_t staging_bytes)
 {
-    ferry_context_options options = {.size = sizeof options, .backends = "host,cuda"};
+    ferry_context_options options = {
+        .size = sizeof options, .backends = "host,cuda", .staging_bytes = staging_bytes};
     ferry_context *context;
     OK(ferry_context_create(&options, &context));
     at_end(release_context, context);
     return context;
+}
+
+ferry_context *new_context(void)
+{
+    return new_context_with_staging(0);
+}
+
+void open_rig_with_staging(size_t staging_bytes)
+{
+    rig.context = new_context_with_staging(staging_bytes);
+    rig.gpu = open_device(rig.context, "cuda:0");
+    rig.queue = new_queue(rig.gpu);
+}
+
+void open_rig(void)
+{
+    open_rig_with_staging(0);
 }
 
 static void release_device(void *device)

@@ -45,6 +45,7 @@ struct rig {
 extern struct rig rig;
 
 void open_rig(void);
+void open_rig_with_staging(size_t staging_bytes);
 void at_end(void (*release)(void *), void *object);
 void release_everything(void);
 

@@ -20,6 +20,9 @@ DOUBLE_TEST(economy, a_launch_with_its_data_in_place_is_one_driver_call_and_rare
 {
     const size_t count = 4 * (size_t)OPERATIONS_PER_FENCE;
     ferry_view view = new_buffer_on(rig.queue, 64, 1);
+    /* A buffer that has just come from the host is fenced eagerly for a while. */
+    for (int i = 0; i < OPERATIONS_PER_FENCE; i++)
+        OK(increment(rig.queue, view, NULL));
     size_t launches = calls_to("cuLaunchKernel"), allocating = allocating_calls();
     size_t created = calls_to("cuEventCreate"), recorded = calls_to("cuEventRecord");
     size_t waiting = waiting_calls();
@@ -35,7 +38,7 @@ DOUBLE_TEST(economy, a_launch_with_its_data_in_place_is_one_driver_call_and_rare
     cr_assert_eq(allocating_calls(), allocating);
     cr_assert_eq(waiting_calls(), waiting);
     cr_assert_eq(bytes_moved(FERRY_ROUTE_ANY), moved);
-    VIEW_HOLDS(view, 1 + (int)count);
+    VIEW_HOLDS(view, 1 + OPERATIONS_PER_FENCE + (int)count);
 }
 
 DOUBLE_TEST(economy, the_driver_itself_orders_two_queues_of_one_gpu)

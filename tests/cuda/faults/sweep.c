@@ -4,7 +4,8 @@
  */
 #include "sabotage.h"
 
-static const size_t bytes = 3 * MIB;
+/* Enough for a few chunks in the transfer engine, and little to set up hundreds of times. */
+static const size_t bytes = 640 * KIB, staging_bytes = 8 * MIB;
 
 struct pipeline {
     ferry_queue *first, *second, *other_gpu;
@@ -18,7 +19,7 @@ static struct pipeline new_pipeline(void)
     static char *output;
     if (!output)
         output = new_pages(bytes);
-    open_rig();
+    open_rig_with_staging(staging_bytes);
     struct pipeline made = {.first = rig.queue, .output = write_pattern(output, bytes, 0)};
     made.second = new_queue(rig.gpu);
     made.other_gpu = queue_on("cuda:1");

@@ -12,7 +12,7 @@ static void check_none_registered(const char *pages, size_t bytes)
 static void check_pinned(char *start, size_t bytes)
 {
     uint64_t staged = bytes_moved(FERRY_ROUTE_STAGED);
-    cr_assert(is_registered(start) && is_registered(start + bytes - 1));
+    cr_assert(is_registered(start) && is_registered(start + bytes - 1), "the range is not pinned");
     check_round_trip(start, bytes);
     cr_assert_eq(bytes_moved(FERRY_ROUTE_STAGED), staged, "pinned memory was staged");
 }
