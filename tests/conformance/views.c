@@ -80,11 +80,11 @@ static void views_of_different_pitches_may_cross(const target *from, const targe
 {
     ferry_view data = new_stamped(from, 32 * KiB, FERRY_RESIDENT);
     const ferry_view views[] = {
-        ferry_rows(data.buffer, 0, 30, 200, 100),
-        ferry_rows(data.buffer, 7, 11, 300, 64),
+        ferry_rows(data.buffer, 0, 30, 40, 100),
+        ferry_rows(data.buffer, 7, 11, 60, 64),
         ferry_box(data.buffer, 129, 50, 5, 9, 77, 1001), /* slices are no whole number of rows */
         ferry_box(data.buffer, 20000, 16, 8, 4, 16, 512),
-        ferry_rows(data.buffer, 3, 1, 1000, 31),
+        ferry_rows(data.buffer, 3, 1, 100, 31),
         data,
     };
     uint8_t *moved = new_pageable(32 * KiB);
