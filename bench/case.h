@@ -42,7 +42,8 @@ typedef struct bench_side {
 typedef struct bench_contest {
     bench_side ferry, baseline;
     const char *baseline_name;
-    ferry_route route; /* by which Ferry must move every byte, every time */
+    bool (*prepare)(const bench_side *side); /* before each repetition, untimed; may be NULL */
+    ferry_route route;                       /* by which Ferry must move every byte, every time */
     ferry_engine engine;
 } bench_contest;
 

@@ -43,7 +43,8 @@ static bool repeat(const bench_run *run, const bench_contest *contest, const ben
 {
     bool is_ferry = side == &contest->ferry, arrived = false;
     counters before, after;
-    if (!memory_clear(side->to) || !read_counters(run, contest->route, &before))
+    if (!memory_clear(side->to) || (contest->prepare && !contest->prepare(side)) ||
+        !read_counters(run, contest->route, &before))
         return false;
 
     double start = now();

@@ -120,9 +120,20 @@ bool memory_write_pattern(const bench_memory *memory)
     return true;
 }
 
+/* In one piece: window by window, the buffer would be allocated in as many segments. */
+static bool clear_buffer(const bench_memory *memory)
+{
+    const char zero = 0;
+    ferry_queue *queue = memory->rig->queue;
+    return bench_ok(ferry_fill(queue, ferry_whole(memory->buffer), &zero, sizeof zero, NULL)) &&
+           bench_ok(ferry_queue_wait(queue));
+}
+
 bool memory_clear(const bench_memory *memory)
 {
     pattern_clear(window_of(memory), piece_at(memory, 0));
+    if (memory->buffer)
+        return clear_buffer(memory);
     for (size_t offset = 0, bytes; (bytes = piece_at(memory, offset)); offset += bytes)
         if (!store_window(memory, offset, bytes))
             return false;

@@ -12,6 +12,7 @@
 
 /* The baseline's one buffer: reused, so it pays no page faults, and large against a call's cost. */
 #define CHUNK_BYTES ((size_t)64 << 20)
+#define CACHING_ATTEMPTS 5
 
 typedef struct cached_file {
     int descriptor;
@@ -55,12 +56,12 @@ static bool create_file(cached_file *cached)
                       cached->bytes, folder, strerror(errno));
 }
 
-static bool check_cached(const cached_file *cached)
+static bool is_cached(const cached_file *cached)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), pages = (cached->bytes + page - 1) / page;
     void *mapping = mmap(NULL, cached->bytes, PROT_READ, MAP_SHARED, cached->descriptor, 0);
     if (mapping == MAP_FAILED)
-        return bench_fail("cannot map the file: %s; set TMPDIR", strerror(errno));
+        return false;
     unsigned char *states = calloc(pages, 1);
     size_t resident = 0;
     if (states && mincore(mapping, cached->bytes, states) == 0)
@@ -68,9 +69,27 @@ static bool check_cached(const cached_file *cached)
             resident += states[i] & 1;
     free(states);
     munmap(mapping, cached->bytes);
-    return resident == pages ||
-           bench_fail("only %zu of the file's %zu pages are cached; try a smaller --size", resident,
-                      pages);
+    return resident == pages;
+}
+
+static void read_through(const cached_file *cached)
+{
+    off_t offset = 0;
+    for (ssize_t count;
+         (count = pread(cached->descriptor, cached->chunk, CHUNK_BYTES, offset)) > 0;)
+        offset += count;
+}
+
+/* Some hosts reclaim the page cache even with memory to spare. */
+static bool keep_cached(const bench_side *side)
+{
+    const cached_file *cached = side->state;
+    for (int attempt = 0; !is_cached(cached); attempt++) {
+        if (attempt == CACHING_ATTEMPTS)
+            return bench_fail("the file does not stay in the page cache; try a smaller --size");
+        read_through(cached);
+    }
+    return true;
 }
 
 /* The prefetch moves nothing, which the counters confirm: the bytes are on the device by then. */
@@ -114,10 +133,11 @@ static bool compare(bench_run *run, cached_file *cached)
         .ferry = {.move = read_with_ferry, .to = buffer, .state = cached},
         .baseline = {.move = read_with_pread, .to = raw, .state = cached},
         .baseline_name = rig->driver->file_name,
+        .prepare = keep_cached,
         .route = FERRY_ROUTE_FILE,
         .engine = announced.engine,
     };
-    return check_cached(cached) && bench_compare(run, &contest) && check_cached(cached);
+    return bench_compare(run, &contest);
 }
 
 static bool measure(bench_run *run)

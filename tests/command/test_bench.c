@@ -68,6 +68,13 @@ Test(bench, runs_on_every_device_at_an_odd_size)
     }
 }
 
+Test(bench, checks_memory_that_is_larger_than_its_window)
+{
+    some_driven_device();
+    json_t *report = json_of(FERRY("bench", "file-cached", "--size", "257MiB", "--json"));
+    cr_assert_eq(entries_for(report, "results", "file-cached"), 1);
+}
+
 Test(bench, runs_only_the_cases_asked_for)
 {
     some_driven_device();
