@@ -32,7 +32,7 @@ static __global__ void multiply_add(unsigned *y, const unsigned *x, unsigned a, 
 }
 
 /* All the set-up that Ferry adds. Its "cuda:N" counts as the runtime does. */
-static void adopt(cudaStream_t stream, ferry_device **device, ferry_queue **queue)
+static ferry_queue *adopt(cudaStream_t stream)
 {
     int ordinal;
     char selector[32];
@@ -40,14 +40,19 @@ static void adopt(cudaStream_t stream, ferry_device **device, ferry_queue **queu
     snprintf(selector, sizeof selector, "cuda:%d", ordinal);
 
     ferry_context *context;
+    ferry_device *device;
+    ferry_queue *queue;
     check(ferry_context_create(NULL, &context));
-    check(ferry_device_open(context, selector, device));
-    check(ferry_cuda_adopt_stream(*device, stream, NULL, queue));
-    ferry_context_release(context); /* the device keeps it alive */
+    check(ferry_device_open(context, selector, &device));
+    check(ferry_cuda_adopt_stream(device, stream, NULL, &queue));
+    ferry_device_release(device); /* the queue keeps both alive */
+    ferry_context_release(context);
+    return queue;
 }
 
-static void compute(ferry_device *device, ferry_queue *queue, cudaStream_t stream, unsigned *result)
+static void compute(ferry_queue *queue, cudaStream_t stream, unsigned *result)
 {
+    ferry_device *device = ferry_queue_device(queue);
     unsigned *x = (unsigned *)malloc(BYTES), *y, *gpu_x, *gpu_y;
     if (!x)
         errx(EXIT_FAILURE, "out of memory");
@@ -96,20 +101,17 @@ int main()
              cudaGetErrorString(error != cudaSuccess ? error : cudaErrorNoDevice));
 
     cudaStream_t stream;
-    ferry_device *device;
-    ferry_queue *queue;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    adopt(stream, &device, &queue);
+    ferry_queue *queue = adopt(stream);
 
     unsigned *result = (unsigned *)calloc(1, BYTES);
     if (!result)
         errx(EXIT_FAILURE, "out of memory");
-    compute(device, queue, stream, result);
+    compute(queue, stream, result);
     verify(result);
     free(result);
 
     ferry_queue_release(queue);
-    ferry_device_release(device);
     check(cudaStreamDestroy(stream));
     return 0;
 }

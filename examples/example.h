@@ -25,23 +25,15 @@ static inline int difference(const ferry_hardware *a, const ferry_hardware *b)
 /* The selectors of the two most different devices here: "host" twice if there is no other. */
 static inline void pick_two_devices(ferry_context *context, const char *selectors[2])
 {
-    const ferry_hardware *all[64];
-    size_t count = 0;
-    for (ferry_backend backend = FERRY_BACKEND_HOST; ferry_backend_name(backend); backend++) {
-        const ferry_backend_info *info;
-        check(ferry_backend_query(context, backend, &info));
-        for (size_t i = 0; i < info->hardware_count && count < COUNT(all); i++)
-            all[count++] = info->hardware[i];
-    }
-
     int best = 0;
+    const ferry_hardware *a, *b;
     selectors[0] = selectors[1] = "host";
-    for (size_t a = 0; a < count; a++) {
-        for (size_t b = a + 1; b < count; b++) {
-            if (difference(all[a], all[b]) > best) {
-                best = difference(all[a], all[b]);
-                selectors[0] = all[a]->selector;
-                selectors[1] = all[b]->selector;
+    for (size_t i = 0; (a = ferry_hardware_at(context, i)); i++) {
+        for (size_t j = i + 1; (b = ferry_hardware_at(context, j)); j++) {
+            if (difference(a, b) > best) {
+                best = difference(a, b);
+                selectors[0] = a->selector;
+                selectors[1] = b->selector;
             }
         }
     }

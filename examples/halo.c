@@ -57,11 +57,16 @@ typedef struct half {
     ferry_buffer *cells[2]; /* a step reads one and writes the other */
 } half;
 
-/* `count` columns from `first` on, of a grid `width` cells wide, without its border rows. */
-static ferry_view columns(ferry_buffer *grid, size_t width, size_t first, size_t count)
+static ferry_view as_grid(ferry_buffer *cells, size_t width)
 {
-    return ferry_rows(grid, (width + first) * sizeof(cell), count * sizeof(cell), ROWS,
-                      width * sizeof(cell));
+    return ferry_rows(cells, 0, width * sizeof(cell), HEIGHT, width * sizeof(cell));
+}
+
+/* `count` columns from `first` on, of a grid `width` cells wide, without its border rows. */
+static ferry_view columns(ferry_buffer *cells, size_t width, size_t first, size_t count)
+{
+    return ferry_subview(as_grid(cells, width), first * sizeof(cell), 1, 0, count * sizeof(cell),
+                         ROWS, 1);
 }
 
 static half open_half(ferry_context *context, const char *selector, ferry_buffer *grid, size_t side)
@@ -73,8 +78,8 @@ static half open_half(ferry_context *context, const char *selector, ferry_buffer
     ferry_device_release(device);
 
     const ferry_buffer_options options = {.size = sizeof options, .placement = FERRY_RESIDENT};
-    ferry_view share = ferry_rows(grid, side * OWN_COLUMNS * sizeof(cell),
-                                  HALF_WIDTH * sizeof(cell), HEIGHT, GRID_WIDTH * sizeof(cell));
+    ferry_view share = ferry_subview(as_grid(grid, GRID_WIDTH), side * OWN_COLUMNS * sizeof(cell),
+                                     0, 0, HALF_WIDTH * sizeof(cell), HEIGHT, 1);
     for (size_t i = 0; i < 2; i++) {
         check(ferry_buffer_create(context, ferry_view_bytes(share), &options, &self.cells[i]));
         check(ferry_copy(self.queue, ferry_whole(self.cells[i]), share, NULL));

@@ -36,33 +36,24 @@ static const ferry_source source = {
               "}",
 };
 
-typedef struct stage {
+static ferry_queue *open_queue(ferry_context *context, const char *selector, ferry_program *program)
+{
     ferry_device *device;
     ferry_queue *queue;
-} stage;
-
-static stage open_stage(ferry_context *context, const char *selector, ferry_program *program)
-{
-    stage self;
-    check(ferry_device_open(context, selector, &self.device));
-    check(ferry_queue_create(self.device, NULL, &self.queue));
-    check(ferry_program_build(program, self.device)); /* else the first launch would */
-    const ferry_hardware *hardware = ferry_device_hardware(self.device);
+    check(ferry_device_open(context, selector, &device));
+    check(ferry_queue_create(device, NULL, &queue));
+    check(ferry_program_build(program, device)); /* else the first launch would */
+    const ferry_hardware *hardware = ferry_device_hardware(device);
     printf("%-9s is %s\n", hardware->selector, hardware->name);
-    return self;
+    ferry_device_release(device); /* the queue keeps it */
+    return queue;
 }
 
-static void close_stage(stage self)
-{
-    ferry_queue_release(self.queue);
-    ferry_device_release(self.device);
-}
-
-static void launch_affine(stage on, ferry_kernel *kernel, ferry_view x, float a, float b)
+static void launch_affine(ferry_queue *queue, ferry_kernel *kernel, ferry_view x, float a, float b)
 {
     size_t n = ferry_view_bytes(x) / sizeof(float);
     ferry_arg args[] = {ferry_inout(x), ferry_f32(a), ferry_f32(b), ferry_u64(n)};
-    check(ferry_launch(on.queue, kernel, ferry_grid(n), args, COUNT(args), NULL));
+    check(ferry_launch(queue, kernel, ferry_grid(n), args, COUNT(args), NULL));
 }
 
 /* Waits for a queue, and returns the seconds since the last lap. */
@@ -91,8 +82,8 @@ static void print_leg(ferry_device *to, ferry_device *from, size_t bytes, double
     printf("  %s\n", way.reason);
 }
 
-static void run_pipeline(ferry_context *context, stage first, stage second, ferry_kernel *kernel,
-                         const char *input_path, const char *output_path)
+static void run_pipeline(ferry_context *context, ferry_queue *first, ferry_queue *second,
+                         ferry_kernel *kernel, const char *input_path, const char *output_path)
 {
     ferry_file *input, *output;
     uint64_t bytes;
@@ -109,22 +100,22 @@ static void run_pipeline(ferry_context *context, stage first, stage second, ferr
     ferry_view x = ferry_whole(buffer);
 
     /* The laps and the prefetch only time the legs: without them, the result is the same. */
-    lap(first.queue);
-    check(ferry_file_read(first.queue, input, 0, x, NULL));
-    double reading = lap(first.queue);
+    lap(first);
+    check(ferry_file_read(first, input, 0, x, NULL));
+    double reading = lap(first);
     launch_affine(first, kernel, x, 2, 0);
-    lap(first.queue);
-    check(ferry_prefetch(second.queue, x, NULL));
-    double crossing = lap(second.queue);
+    lap(first);
+    check(ferry_prefetch(second, x, NULL));
+    double crossing = lap(second);
     launch_affine(second, kernel, x, 1, 1);
-    lap(second.queue);
-    check(ferry_file_write(second.queue, output, 0, x, NULL));
-    double writing = lap(second.queue);
+    lap(second);
+    check(ferry_file_write(second, output, 0, x, NULL));
+    double writing = lap(second);
 
     printf("\n%.1f MB, with first-use allocation in the times:\n", (double)bytes * 1e-6);
-    print_leg(first.device, NULL, bytes, reading);
-    print_leg(second.device, first.device, bytes, crossing);
-    print_leg(NULL, second.device, bytes, writing);
+    print_leg(ferry_queue_device(first), NULL, bytes, reading);
+    print_leg(ferry_queue_device(second), ferry_queue_device(first), bytes, crossing);
+    print_leg(NULL, ferry_queue_device(second), bytes, writing);
 
     ferry_buffer_release(buffer);
     ferry_file_release(output);
@@ -164,14 +155,14 @@ int main(int argc, char **argv)
 
     const char *selectors[2];
     choose_two_devices(context, argv + 1, selectors);
-    stage first = open_stage(context, selectors[0], program);
-    stage second = open_stage(context, selectors[1], program);
+    ferry_queue *first = open_queue(context, selectors[0], program);
+    ferry_queue *second = open_queue(context, selectors[1], program);
 
     run_pipeline(context, first, second, kernel, input, output);
     verify(input, output);
 
-    close_stage(second);
-    close_stage(first);
+    ferry_queue_release(second);
+    ferry_queue_release(first);
     ferry_kernel_release(kernel);
     ferry_program_release(program);
     ferry_context_release(context);

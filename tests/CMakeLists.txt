@@ -1,5 +1,3 @@
-foreach(suite support double unit conformance cuda command)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt")
-    add_subdirectory(${suite})
-  endif()
+foreach(suite support double unit conformance cuda command canary)
+  add_subdirectory(${suite})
 endforeach()

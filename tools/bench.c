@@ -33,18 +33,12 @@ typedef struct outcome {
     bench_report report;
 } outcome;
 
-static bool describe_machine(ferry_context *context, ferry_device *device, machine *here)
+static void describe_machine(ferry_context *context, ferry_device *device, machine *here)
 {
-    const ferry_backend_info *host = NULL;
-    ferry_route_info from_file = {.size = sizeof from_file};
-    if (!succeeded(ferry_backend_query(context, FERRY_BACKEND_HOST, &host)) ||
-        !succeeded(ferry_buffer_route(device, NULL, FERRY_RESIDENT, QUICK_BYTES, &from_file)))
-        return false;
-    *here = (machine){.host = host->hardware[0],
+    *here = (machine){.host = ferry_hardware_at(context, 0),
                       .device = ferry_device_hardware(device),
-                      .engine = from_file.engine};
+                      .engine = ferry_context_engine(context)};
     uname(&here->system);
-    return true;
 }
 
 static json_t *machine_json(const machine *here)
@@ -176,8 +170,7 @@ static bool run_cases(const request *asked, bench_suite *suite, outcome *next)
 static bool measure(const request *asked, ferry_context *context, ferry_device *device)
 {
     machine here;
-    if (!describe_machine(context, device, &here))
-        return false;
+    describe_machine(context, device, &here);
     size_t case_count = 0;
     while (bench_cases[case_count])
         case_count++;

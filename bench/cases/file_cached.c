@@ -125,9 +125,7 @@ static bool compare(bench_run *run, cached_file *cached)
     bench_rig *rig = run->rig;
     bench_memory *buffer = bench_alloc(run, rig, MEMORY_FERRY_BUFFER);
     bench_memory *raw = bench_alloc(run, rig, MEMORY_RAW_DEVICE);
-    ferry_route_info announced = {.size = sizeof announced};
-    if (!buffer || !raw ||
-        !bench_ok(ferry_buffer_route(rig->device, NULL, FERRY_RESIDENT, run->bytes, &announced)))
+    if (!buffer || !raw)
         return false;
     const bench_contest contest = {
         .ferry = {.move = read_with_ferry, .to = buffer, .state = cached},
@@ -135,7 +133,7 @@ static bool compare(bench_run *run, cached_file *cached)
         .baseline_name = rig->driver->file_name,
         .prepare = keep_cached,
         .route = FERRY_ROUTE_FILE,
-        .engine = announced.engine,
+        .engine = ferry_context_engine(rig->context),
     };
     return bench_compare(run, &contest);
 }

@@ -7,7 +7,7 @@
 /* What drives the transfers that pass through staging slots or touch a file. */
 typedef enum ferry_engine {
     FERRY_ENGINE_NONE = 0, /* as an option: io_uring where the kernel allows it, else threads */
-    FERRY_ENGINE_IO_URING, /* as an option: fail rather than fall back */
+    FERRY_ENGINE_IO_URING, /* as an option: FERRY_UNSUPPORTED rather than a fallback */
     FERRY_ENGINE_THREADS,
 } ferry_engine;
 
@@ -33,6 +33,9 @@ FERRY_API void ferry_context_retain(ferry_context *context);
  * blocks until all queued work has finished and Ferry's threads have ended.
  */
 FERRY_API void ferry_context_release(ferry_context *context);
+
+/* The engine in use. If that is a fallback, a route's reason says why. */
+FERRY_API ferry_engine ferry_context_engine(ferry_context *context);
 
 /* "io_uring" or "threads"; NULL for FERRY_ENGINE_NONE. */
 FERRY_API const char *ferry_engine_name(ferry_engine kind);

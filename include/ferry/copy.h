@@ -7,8 +7,9 @@
 #include <ferry/view.h>
 
 /*
- * Copies one view to another, from wherever its bytes are valid. They must have the same extents,
- * or the same size if one is a plain range, which packs or unpacks the other. They share no byte.
+ * Copies one view to another, from a memory where all of it is valid; if there is none, the source
+ * is first brought to the queue's device. The views must have the same extents, or the same size if
+ * one is a plain range, which packs or unpacks the other. They share no byte.
  */
 FERRY_API ferry_status ferry_copy(ferry_queue *queue, ferry_view to, ferry_view from,
                                   ferry_event **done);

@@ -40,6 +40,9 @@ typedef struct ferry_backend_info {
 FERRY_API ferry_status ferry_backend_query(ferry_context *context, ferry_backend id,
                                            const ferry_backend_info **info);
 
+/* The hardware of all backends in turn, counted from 0; NULL past the last. */
+FERRY_API const ferry_hardware *ferry_hardware_at(ferry_context *context, size_t index);
+
 /* "cpu", "gpu" or "accelerator". */
 FERRY_API const char *ferry_hardware_type_name(ferry_hardware_type type);
 
@@ -55,6 +58,8 @@ FERRY_API ferry_status ferry_device_open(ferry_context *context, const char *sel
 FERRY_API void ferry_device_retain(ferry_device *device);
 FERRY_API void ferry_device_release(ferry_device *device);
 
+/* These two are borrowed: valid while the device is. */
+FERRY_API ferry_context *ferry_device_context(const ferry_device *device);
 FERRY_API const ferry_hardware *ferry_device_hardware(const ferry_device *device);
 
 /* Whether its kernels can work on host pages in place, which FERRY_ZERO_COPY asks for. */

@@ -10,6 +10,7 @@
  *    Releasing NULL does nothing.
  *  - Option and info structs start with their own size. In options, zero means the default, and a
  *    NULL pointer means all defaults.
+ * - In a child forked after a context was made, calls fail with FERRY_UNSUPPORTED.
  *  - A last parameter `ferry_event **done` may be NULL. Otherwise the caller owns the event.
  */
 #ifndef FERRY_FERRY_H

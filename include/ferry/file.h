@@ -33,7 +33,11 @@ FERRY_API ferry_status ferry_file_size(ferry_file *file, uint64_t *bytes);
 FERRY_API ferry_status ferry_file_read(ferry_queue *queue, ferry_file *file, uint64_t offset,
                                        ferry_view to, ferry_event **done);
 
-/* Writes a view, packed, at `offset`, from wherever it is valid. No other byte is touched. */
+/*
+ * Writes a view, packed, at `offset`, finding its bytes as ferry_copy does. No other byte is
+ * touched. If it fails, reads of that range through this handle fail too, until it is written
+ * again.
+ */
 FERRY_API ferry_status ferry_file_write(ferry_queue *queue, ferry_file *file, uint64_t offset,
                                         ferry_view from, ferry_event **done);
 

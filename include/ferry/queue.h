@@ -11,7 +11,9 @@ typedef struct ferry_queue_options {
 
 /*
  * A queue holds a few thousand unfinished operations; one more blocks until there is room.
- * A failed operation does not stop later ones, except those that read what it should have written.
+ * A driver's refusal comes back from the call if the operation could go to the driver at once, and
+ * from a wait otherwise. A failed operation does not stop later ones, except those that read what
+ * it should have written.
  */
 FERRY_API ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options *options,
                                           ferry_queue **queue);
@@ -20,6 +22,9 @@ FERRY_API void ferry_queue_retain(ferry_queue *queue);
 
 /* Queued work goes on. The last release of an adopted queue blocks until it has finished. */
 FERRY_API void ferry_queue_release(ferry_queue *queue);
+
+/* Borrowed: valid while the queue is. */
+FERRY_API ferry_device *ferry_queue_device(const ferry_queue *queue);
 
 /*
  * Blocks until everything queued so far has finished. Returns the oldest failure that no wait or
@@ -42,7 +47,8 @@ FERRY_API ferry_status ferry_queue_record(ferry_queue *queue, ferry_event **even
  */
 FERRY_API ferry_status ferry_queue_after(ferry_queue *queue, ferry_event *event);
 
-/* `status` is what ferry_queue_wait would return here; ferry_last_error explains it. */
+/* `status` is what ferry_queue_wait would return here, and still will. ferry_last_error explains
+ * it. */
 typedef void (*ferry_callback)(ferry_status status, void *user);
 
 /*

@@ -30,7 +30,7 @@ FERRY_API ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, co
                                           size_t bytes, ferry_route_info *info);
 
 /*
- * The way that `bytes` of a buffer with this placement take from one device to another. NULL
+ * The way that a new buffer of `bytes`, written on `from`, takes to `to`. NULL
  * stands for a file; two files have FERRY_NO_ROUTE. It assumes that pinning host pages succeeds.
  */
 FERRY_API ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from,

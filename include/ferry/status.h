@@ -19,7 +19,8 @@ typedef enum ferry_status {
     FERRY_FILE_NOT_FOUND,
     FERRY_FILE_ERROR, /* a file exists but cannot be opened */
     FERRY_DEVICE_NOT_FOUND,
-    FERRY_DEVICE_ASSERT, /* a kernel's assertion failed; the device is lost from then on */
+    FERRY_DEVICE_ASSERT, /* a kernel's assertion failed: the device is lost, and says so with this
+                          */
     FERRY_DEVICE_LOST,
     FERRY_BUILD_FAILED, /* the message holds the compiler's log */
     FERRY_DRIVER_ERROR,

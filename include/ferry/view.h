@@ -36,6 +36,13 @@ static inline ferry_view ferry_slice(ferry_buffer *buffer, size_t offset, size_t
     return ferry_box(buffer, offset, bytes, 1, 1, 0, 0);
 }
 
+/*
+ * Part of a view, at the same pitches: `x` and `width` count bytes, the others rows and slices. If
+ * it does not lie within `view`, using it fails with FERRY_OUT_OF_RANGE.
+ */
+FERRY_API ferry_view ferry_subview(ferry_view view, size_t x, size_t y, size_t z, size_t width,
+                                   size_t height, size_t depth);
+
 /* The bytes in the view, without the gaps between its rows. */
 static inline size_t ferry_view_bytes(ferry_view view)
 {

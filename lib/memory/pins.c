@@ -75,7 +75,7 @@ static void forget(registration *unused)
     free(unused);
 }
 
-static ferry_status register_gap(space *on, size_t begin, size_t end, registration **added)
+static ferry_status try_register(space *on, size_t begin, size_t end, registration **added)
 {
     registration *made = malloc(sizeof *made);
     if (!made)
@@ -86,14 +86,28 @@ static ferry_status register_gap(space *on, size_t begin, size_t end, registrati
         made->unpin(made->token);
         status = fail_no_memory();
     }
-    if (status == FERRY_OK) {
+    if (status == FERRY_OK)
         *added = made;
-        return FERRY_OK;
+    else
+        free(made);
+    return status;
+}
+
+/*
+ * Registers from `*at` towards `end`, and moves `*at` on. A driver does not say where in a range
+ * the program's own registration starts, so halving closes in on it.
+ */
+static ferry_status register_from(space *on, size_t *at, size_t end, registration **added)
+{
+    for (size_t bytes = end - *at; bytes; bytes /= 2) {
+        ferry_status status = try_register(on, *at, *at + bytes, added);
+        if (status != FERRY_BUSY) {
+            *at += bytes;
+            return status;
+        }
     }
-    free(made);
-    if (status != FERRY_BUSY)
-        return status;
-    log_note("not pinning %zu bytes, of which the program has registered some", end - begin);
+    log_note("leaving a page unpinned, since the program has registered part of it");
+    *at = round_up(*at + 1, 4 * KIB);
     return FERRY_OK;
 }
 
@@ -123,9 +137,7 @@ static ferry_status hold_all(space *on, size_t at, size_t end, pin **held)
         } else if ((foreign = reach_by_driver(on, at))) {
             at += foreign;
         } else {
-            size_t gap_end = next ? min_size(next->begin, end) : end;
-            TRY(register_gap(on, at, gap_end, &target));
-            at = gap_end;
+            TRY(register_from(on, &at, next ? min_size(next->begin, end) : end, &target));
         }
         if (target)
             TRY(hold(target, held));

@@ -2,6 +2,7 @@
 #define FERRY_RUNTIME_BUFFER_H
 
 #include "coherence/coherence.h"
+#include "memory/addresses.h"
 #include "runtime/context.h"
 
 /* Up to this size, windows would save less memory than their merging costs time. */
@@ -20,7 +21,8 @@ typedef struct host_replica {
     char *base;
     block *block;
     pages *pages;
-    pin *pins; /* on the program's memory */
+    address address; /* of Ferry's own memory, so that a lease's pointer is known as such */
+    pin *pins;       /* on the program's memory */
 } host_replica;
 
 struct ferry_buffer {

@@ -60,6 +60,19 @@ ferry_status ferry_backend_query(ferry_context *context, ferry_backend id,
     return FERRY_OK;
 }
 
+const ferry_hardware *ferry_hardware_at(ferry_context *context, size_t index)
+{
+    if (!context || process_is_forked())
+        return NULL;
+    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++) {
+        const ferry_backend_info *listed = context_catalog(context, id);
+        if (index < listed->hardware_count)
+            return listed->hardware[index];
+        index -= listed->hardware_count;
+    }
+    return NULL;
+}
+
 static site *find_site(ferry_context *context, const hardware *item, const void *owner,
                        const void *native)
 {
@@ -123,6 +136,14 @@ ferry_status context_adopted_site(ferry_context *context, ferry_backend id, void
     ferry_status status = *found ? FERRY_OK : add_adopted_site(context, id, owner, native, found);
     pthread_mutex_unlock(&context->lock);
     return status;
+}
+
+site *context_usual_site(ferry_context *context)
+{
+    for (unsigned i = 1; i < context->site_count; i++)
+        if (context->sites[i]->space.pin_domain && !context->sites[i]->space.lost)
+            return context->sites[i];
+    return context_host(context);
 }
 
 uint64_t context_lost(ferry_context *context)

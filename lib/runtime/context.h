@@ -53,6 +53,9 @@ ferry_status context_site(ferry_context *context, const hardware *item, site **f
 ferry_status context_adopted_site(ferry_context *context, ferry_backend id, void *owner,
                                   void *native, site **found);
 
+/* Where host pages go that no device has asked for yet: near the first GPU opened, if any was. */
+site *context_usual_site(ferry_context *context);
+
 /* The storages whose devices are lost. */
 uint64_t context_lost(ferry_context *context);
 

@@ -52,6 +52,11 @@ void ferry_device_release(ferry_device *device)
     free(device);
 }
 
+ferry_context *ferry_device_context(const ferry_device *device)
+{
+    return device ? device->site->context : NULL;
+}
+
 const ferry_hardware *ferry_device_hardware(const ferry_device *device)
 {
     return device ? &device->site->space.hardware->info : NULL;

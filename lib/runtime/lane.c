@@ -182,9 +182,13 @@ ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp 
     return status;
 }
 
-void lane_throttle(lane *on)
+ferry_status lane_throttle(lane *on)
 {
     uint64_t done = on->line.done, submitted = on->submitted;
-    if (submitted - done >= MOST_UNFINISHED && thread_may_block())
-        stamp_wait((stamp){&on->line, submitted - MOST_UNFINISHED / 2}, NEVER);
+    if (submitted - done < MOST_UNFINISHED)
+        return FERRY_OK;
+    stamp halfway = {&on->line, submitted - MOST_UNFINISHED / 2};
+    if (!stamp_wait(halfway, thread_may_block() ? NEVER : AT_ONCE))
+        return fail(FERRY_WOULD_BLOCK, "the queue is full, and a callback must not wait for room");
+    return FERRY_OK;
 }

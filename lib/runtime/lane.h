@@ -63,6 +63,6 @@ void lane_stop(lane *on);
 ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp *submitted);
 
 /* Blocks while the lane holds too many unfinished tasks. */
-void lane_throttle(lane *on);
+ferry_status lane_throttle(lane *on);
 
 #endif

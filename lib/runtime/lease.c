@@ -61,7 +61,7 @@ static ferry_status grant(ferry_lease *lease, operation *op)
     held->buffer->lease_count++;
     if (held->segment)
         held->segment->leases++;
-    operation_note_uses(op);
+    operation_accept(op);
     return FERRY_OK;
 }
 

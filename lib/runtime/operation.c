@@ -25,6 +25,7 @@ void operation_init(operation *op, ticket entry, claim *claims, size_t count)
     op->claims = claims;
     op->claim_count = count;
     op->file = NULL;
+    op->accepted = false;
     op->site = entry.queue ? entry.queue->site : context_host(claims[0].buffer->context);
     op->lock_count = op->use_count = 0;
     dependencies_init(&op->waits);
@@ -59,6 +60,9 @@ static void lock_all(operation *op)
 
 void operation_end(operation *op)
 {
+    for (claim *each = op->claims; each < op->claims + op->claim_count; each++)
+        if (each->merge.replaced)
+            replica_settle(each->buffer, &each->merge, op->accepted);
     while (op->lock_count)
         pthread_mutex_unlock(&op->locks[--op->lock_count]->lock);
     dependencies_free(&op->waits);
@@ -111,13 +115,26 @@ static ferry_status choose_holder(const operation *op, claim *each)
     return FERRY_OK;
 }
 
+/* Whether nothing in the addressed range needs to survive the operation. */
+static bool overwrites_all(const operation *op, const claim *each)
+{
+    for (const claim *other = op->claims; other < op->claims + op->claim_count; other++)
+        if (other != each && other->buffer == each->buffer)
+            return false;
+    return each->mode == FERRY_WRITE &&
+           box_bytes(&each->accessed) == box_span(&each->addressed).width;
+}
+
 static ferry_status find_memory(const operation *op, claim *each)
 {
     TRY(choose_holder(op, each));
     if (site_is_host(each->holder))
         return replica_back_host(each->buffer, op->site, &each->addressed);
+    if (replica_segment_over(each->buffer, each->holder, &each->addressed))
+        return FERRY_OK;
     return replica_back_device(each->buffer, each->holder, &each->addressed,
-                               each->holder == op->site ? lane_for(op) : NULL);
+                               each->holder == op->site ? lane_for(op) : NULL,
+                               overwrites_all(op, each) ? &each->merge : NULL);
 }
 
 /* A backend may need the whole allocation to itself when a kernel uses a part of it. */
@@ -188,8 +205,9 @@ ferry_status operation_begin(operation *op)
     return status;
 }
 
-void operation_note_uses(const operation *op)
+void operation_accept(operation *op)
 {
+    op->accepted = true;
     for (const claim *each = op->claims; each < op->claims + op->claim_count; each++) {
         if (each->purpose == FOR_SOURCE || !each->holder)
             continue;
@@ -208,7 +226,7 @@ ferry_status operation_submit(operation *op, task *work)
     ferry_status status = ticket_submit(&op->ticket, work, &op->waits);
     if (status == FERRY_OK) {
         coherence_commit(op->uses, op->use_count, op->ticket.at);
-        operation_note_uses(op);
+        operation_accept(op);
     }
     operation_end(op);
     return status;

@@ -28,6 +28,7 @@ typedef struct claim {
     segment *segment; /* on a device */
     region memory;    /* of what is addressed */
     uint64_t current;
+    merger merge;
 } claim;
 
 typedef struct operation {
@@ -38,6 +39,7 @@ typedef struct operation {
     use file_use;
 
     site *site;
+    bool accepted;
     dependencies waits;
     size_t lock_count, use_count;
     tracker *locks[FERRY_MAX_ARGS + 1];
@@ -56,8 +58,8 @@ ferry_status operation_begin(operation *op);
 ferry_status operation_submit(operation *op, task *work);
 void operation_end(operation *op);
 
-/* Counts the claims, for placement and traffic. operation_submit does this itself. */
-void operation_note_uses(const operation *op);
+/* Declares that it goes ahead, which operation_submit does itself. */
+void operation_accept(operation *op);
 
 /* operation_submit, and then ticket_finish. */
 ferry_status operation_run(operation *op, task *work);

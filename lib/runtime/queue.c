@@ -33,12 +33,13 @@ ferry_status queue_create(ferry_device *device, const ferry_queue_options *optio
     }
     *made = (ferry_queue){.users = 1,
                           .context = where->context,
+                          .device = device,
                           .site = where,
                           .lane = taken,
                           .first = taken->submitted + 1,
                           .timed = chosen.timed};
     bounce_init(&made->bounce);
-    ferry_context_retain(made->context);
+    ferry_device_retain(device);
     *queue = made;
     return FERRY_OK;
 }
@@ -62,8 +63,13 @@ void ferry_queue_release(ferry_queue *queue)
     stamp tail = lane_tail(queue->lane);
     site_return_lane(queue->site, queue->lane);
     bounce_destroy(&queue->bounce, queue->context, tail);
-    ferry_context_release(queue->context);
+    ferry_device_release(queue->device);
     free(queue);
+}
+
+ferry_device *ferry_queue_device(const ferry_queue *queue)
+{
+    return queue ? queue->device : NULL;
 }
 
 ferry_status queue_enter(ferry_queue *queue)
@@ -71,8 +77,7 @@ ferry_status queue_enter(ferry_queue *queue)
     TRY(process_check());
     if (queue->lane->shared)
         TRY(thread_check_may_block());
-    lane_throttle(queue->lane);
-    return FERRY_OK;
+    return lane_throttle(queue->lane);
 }
 
 ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)

@@ -7,6 +7,7 @@
 struct ferry_queue {
     refcount users;
     ferry_context *context;
+    ferry_device *device;
     site *site;
     lane *lane;
     uint64_t first; /* the number of its first task: the lane may have served others before */

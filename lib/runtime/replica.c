@@ -14,34 +14,32 @@ typedef struct replica {
 typedef struct merge_task {
     task task;
     segment into;
+    range discarded; /* is not copied */
     size_t count;
     segment parts[];
 } merge_task;
 
-/* Host pages that the host uses first are probably meant for the context's first GPU. */
 static site *host_pages_site(const ferry_buffer *buffer, site *user)
 {
-    ferry_context *context = buffer->context;
     if (buffer->near)
         return buffer->near;
-    for (unsigned i = 1; user == context_host(context) && i < context->site_count; i++)
-        if (context->sites[i]->space.pin_domain && !context->sites[i]->space.lost)
-            return context->sites[i];
-    return user;
+    if (user != context_host(buffer->context))
+        return user;
+    return buffer->replicas ? (site *)buffer->replicas->site : context_usual_site(buffer->context);
 }
 
 static ferry_status create_host(ferry_buffer *buffer, site *near)
 {
     host_replica *host = &buffer->host;
-    if (buffer->size > WHOLE_REPLICA) {
+    if (buffer->size > WHOLE_REPLICA)
         TRY(pages_reserve(&buffer->context->force, near->space.node, buffer->size, &host->pages));
-        host->base = host->pages->base;
-    } else {
+    else
         TRY(take_block(buffer->context, near->host_pool, buffer->size, &host->block));
-        host->base = host->block->handle;
-        host->pages = host->block->pages;
-    }
-    return FERRY_OK;
+    host->base = host->block ? host->block->handle : host->pages->base;
+    host->pages = host->block ? host->block->pages : host->pages;
+    host->address =
+        (address){.memory = region_on_host(host->base, buffer->size), .pages = host->pages};
+    return address_publish(&host->address, &(void *){NULL});
 }
 
 ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape)
@@ -129,44 +127,75 @@ static ferry_status create_segment(site *where, range extent, segment **created)
     return FERRY_OK;
 }
 
+static ferry_status carry_over(lane *on, const segment *into, const segment *from, size_t begin,
+                               size_t end)
+{
+    if (begin >= end)
+        return FERRY_OK;
+    box kept = box_range(begin, end - begin);
+    TRY(space_copy(on->space, on->stream, segment_region(into, &kept),
+                   segment_region(from, &kept)));
+    hub_count(&site_of(on->space)->context->hub, FERRY_ROUTE_DIRECT, kept.width);
+    return FERRY_OK;
+}
+
 static ferry_status run_merge(task *self, lane *on)
 {
     const merge_task *work = (merge_task *)self;
     for (const segment *part = work->parts; part < work->parts + work->count; part++) {
-        box extent = box_range(part->range.begin, part->memory.box.width);
-        TRY(space_copy(on->space, on->stream, segment_region(&work->into, &extent), part->memory));
-        hub_count(&site_of(on->space)->context->hub, FERRY_ROUTE_DIRECT, extent.width);
+        const range *all = &part->range, *skip = &work->discarded;
+        TRY(carry_over(on, &work->into, part, all->begin, min_size(all->end, skip->begin)));
+        TRY(carry_over(on, &work->into, part, max_size(all->begin, skip->end), all->end));
     }
     return FERRY_OK;
 }
 
-static ferry_status submit_merge(ferry_buffer *buffer, const replica *copy, const segment *into,
-                                 size_t count, lane *on, stamp *merged)
+/* Takes the segments in the new one's way out of the replica, and queues their copy into it. */
+static ferry_status merge_into(ferry_buffer *buffer, replica *copy, size_t count, range discarded,
+                               lane *on, merger *merge)
 {
+    const segment *into = merge->into;
     size_t bytes = sizeof(merge_task) + count * sizeof(segment);
     merge_task *work = malloc(bytes);
     if (!work)
         return fail_no_memory();
-    *work = (merge_task){.task = {.bytes = bytes, .run = run_merge}, .into = *into};
-    RANGE_MAP_EACH (node, &copy->segments, into->range.begin, into->range.end)
+    *work = (merge_task){
+        .task = {.bytes = bytes, .run = run_merge}, .into = *into, .discarded = discarded};
+    while (work->count < count) {
+        range *node = range_map_from(&copy->segments, into->range.begin);
+        range_map_remove(&copy->segments, node);
+        node->next = merge->replaced;
+        merge->replaced = node;
         work->parts[work->count++] = *(segment *)node;
-
+    }
     use moved = {&buffer->tracker.map, box_range(into->range.begin, into->memory.box.width),
                  copy->site->storage, USE_MOVE};
-    ferry_status status = submit_uses(on, &work->task, &moved, 1, merged);
+    ferry_status status = submit_uses(on, &work->task, &moved, 1, &merge->done);
     free(work);
     return status;
 }
 
-static void retire_segments(ferry_buffer *buffer, replica *copy, range extent, stamp merged)
+static void retire(ferry_buffer *buffer, segment *old, stamp last_use)
 {
-    for (range *node;
-         (node = range_map_from(&copy->segments, extent.begin)) && node->begin < extent.end;) {
-        segment *old = (segment *)node;
-        range_map_remove(&copy->segments, node);
-        old->merged = true;
-        if (!old->leases)
-            reap_after(buffer->context, merged, segment_destroy, old);
+    old->merged = true;
+    if (!old->leases)
+        reap_after(buffer->context, last_use, segment_destroy, old);
+}
+
+void replica_settle(ferry_buffer *buffer, merger *merge, bool keep)
+{
+    range_map *segments = &find_replica(buffer, site_of(merge->into->memory.space))->segments;
+    if (!keep) {
+        if (range_map_at(segments, merge->into->range.begin) == &merge->into->range)
+            range_map_remove(segments, &merge->into->range);
+        retire(buffer, merge->into, merge->done);
+    }
+    for (range *node; (node = merge->replaced);) {
+        merge->replaced = node->next;
+        if (keep)
+            retire(buffer, (segment *)node, merge->done);
+        else
+            range_map_insert(segments, node);
     }
 }
 
@@ -178,10 +207,9 @@ static range window_for(const ferry_buffer *buffer, const box *shape)
                    .end = min_size(round_up(box_end(shape), GRANULE), buffer->size)};
 }
 
-ferry_status replica_back_device(ferry_buffer *buffer, site *where, const box *shape, lane *on)
+ferry_status replica_back_device(ferry_buffer *buffer, site *where, const box *shape, lane *on,
+                                 merger *tentative)
 {
-    if (replica_segment_over(buffer, where, shape))
-        return FERRY_OK;
     replica *copy = NULL;
     TRY(find_or_add_replica(buffer, where, &copy));
     range window = window_for(buffer, shape), extent = window;
@@ -194,18 +222,19 @@ ferry_status replica_back_device(ferry_buffer *buffer, site *where, const box *s
 
     if (in_the_way && !on)
         TRY(site_service_lane(where, &on));
-    segment *made = NULL;
-    stamp merged = {0};
-    TRY(create_segment(where, extent, &made));
+    merger merge = {0};
+    range discarded = {.begin = tentative ? shape->offset : 0,
+                       .end = tentative ? box_end(shape) : 0};
+    TRY(create_segment(where, extent, &merge.into));
     ferry_status status =
-        in_the_way ? submit_merge(buffer, copy, made, in_the_way, on, &merged) : FERRY_OK;
-    if (status != FERRY_OK) {
-        segment_destroy(made);
-        return status;
-    }
-    retire_segments(buffer, copy, extent, merged);
-    range_map_insert(&copy->segments, &made->range);
-    return FERRY_OK;
+        in_the_way ? merge_into(buffer, copy, in_the_way, discarded, on, &merge) : FERRY_OK;
+    if (status == FERRY_OK)
+        range_map_insert(&copy->segments, &merge.into->range);
+    if (status == FERRY_OK && tentative)
+        *tentative = merge;
+    else
+        replica_settle(buffer, &merge, status == FERRY_OK);
+    return status;
 }
 
 ferry_status replica_wrap(ferry_buffer *buffer, const region *memory)
@@ -235,6 +264,8 @@ void replica_destroy_all(ferry_buffer *buffer)
         free(copy);
     }
     pin_release(buffer->host.pins);
+    if (buffer->host.pages)
+        address_withdraw(&buffer->host.address);
     if (buffer->host.block)
         pool_give(buffer->host.block);
     else

@@ -19,8 +19,23 @@ ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shap
 /* Pins the box's host memory for the device, where that is possible, and tells whether it is. */
 bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape);
 
-/* Makes one segment span the box. Segments in its way are merged by a task on `on`, if given. */
-ferry_status replica_back_device(ferry_buffer *buffer, site *where, const box *shape, lane *on);
+/* The segments that one has replaced, until it is known whether the operation goes ahead. */
+typedef struct merger {
+    segment *into;
+    range *replaced; /* a list */
+    stamp done;
+} merger;
+
+/*
+ * Makes a segment for a box that none spans. Segments in its way are merged by a task on `on`, if
+ * given. With `tentative`, the box is about to be overwritten, so its bytes are left behind, and
+ * replica_settle must follow.
+ */
+ferry_status replica_back_device(ferry_buffer *buffer, site *where, const box *shape, lane *on,
+                                 merger *tentative);
+
+/* Frees the replaced segments, or brings them back if the write did not happen after all. */
+void replica_settle(ferry_buffer *buffer, merger *merge, bool keep);
 
 /* Gives a new buffer the program's own memory. */
 ferry_status replica_wrap(ferry_buffer *buffer, const region *memory);

@@ -11,6 +11,17 @@ static endpoint end_on(const ferry_device *device, ferry_placement placement, si
     return (endpoint){memory, device ? NULL : &some_file};
 }
 
+/* A driver that cannot pin pages in use pins only a small replica that is made for its device. */
+static bool would_be_pinned(ferry_context *context, const transfer *move)
+{
+    const space *to = move->to.memory.space, *from = move->from.memory.space,
+                *device = to ? to : from;
+    if (!device || device->ops->pins_in_place)
+        return true;
+    return move->to.memory.box.width <= WHOLE_REPLICA &&
+           (from || to == &context_usual_site(context)->space);
+}
+
 ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, ferry_placement placement,
                                 size_t bytes, ferry_route_info *info)
 {
@@ -23,14 +34,18 @@ ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, ferry_plac
     TRY(check_same_context(context, (from ? from : to)->site->context, "second device"));
 
     transfer move = {end_on(to, placement, bytes), end_on(from, placement, bytes)};
-    const space *device = move.to.memory.space ? move.to.memory.space : move.from.memory.space;
-    /* A driver that cannot pin pages in use has pinned only a small replica, when it was made. */
-    bool pinned = device && (device->ops->pins_in_place || bytes <= WHOLE_REPLICA);
-    route way = route_choose(&move, pinned ? PINNED : PAGEABLE);
+    route way = route_choose(&move, would_be_pinned(context, &move) ? PINNED : PAGEABLE);
     if (to && from && move.to.memory.space == move.from.memory.space)
         way = (route){.kind = FERRY_ROUTE_ALIAS, .reason = "both work in the same memory"};
     ferry_route_info found = hub_describe(&context->hub, way);
     return info_write(info, &found, sizeof found);
+}
+
+ferry_engine ferry_context_engine(ferry_context *context)
+{
+    const char *fallback = NULL;
+    return context && !process_is_forked() ? hub_engine(&context->hub, &fallback)
+                                           : FERRY_ENGINE_NONE;
 }
 
 ferry_status ferry_context_traffic(ferry_context *context, ferry_route kind, ferry_traffic *traffic)

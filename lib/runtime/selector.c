@@ -77,15 +77,11 @@ static ferry_status find_by_identity(ferry_context *context, text identity,
                                      const ferry_hardware **found)
 {
     size_t count = 0;
-    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++) {
-        const ferry_backend_info *listed = context_catalog(context, id);
-        for (size_t i = 0; i < listed->hardware_count; i++, count++) {
-            const ferry_hardware *item = listed->hardware[i];
-            if ((item->pci && text_is(identity, item->pci)) ||
-                (item->uuid && text_is(identity, item->uuid))) {
-                *found = item;
-                return FERRY_OK;
-            }
+    for (const ferry_hardware *item; (item = ferry_hardware_at(context, count)); count++) {
+        if ((item->pci && text_is(identity, item->pci)) ||
+            (item->uuid && text_is(identity, item->uuid))) {
+            *found = item;
+            return FERRY_OK;
         }
     }
     return fail_not_found(-1, count, "no device is %.*s, of the %zu here", TEXT_ARGS(identity),

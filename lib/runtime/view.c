@@ -1,9 +1,37 @@
 #include "runtime/buffer.h"
 #include "runtime/device.h"
 
+/* The offset of a subview that does not lie within its view. */
+#define OUTSIDE SIZE_MAX
+
 ferry_view ferry_whole(ferry_buffer *buffer)
 {
     return ferry_slice(buffer, 0, ferry_buffer_size(buffer));
+}
+
+static bool fits(size_t start, size_t extent, size_t limit)
+{
+    return start <= limit && extent <= limit - start;
+}
+
+static bool advance(size_t *offset, size_t count, size_t pitch)
+{
+    size_t step = 0;
+    return !__builtin_mul_overflow(count, pitch, &step) &&
+           !__builtin_add_overflow(*offset, step, offset);
+}
+
+ferry_view ferry_subview(ferry_view view, size_t x, size_t y, size_t z, size_t width, size_t height,
+                         size_t depth)
+{
+    size_t offset = view.offset;
+    bool inside =
+        fits(x, width, view.width) && fits(y, height, view.height) && fits(z, depth, view.depth);
+    if (inside && width && height && depth)
+        inside = advance(&offset, x, 1) && advance(&offset, y, view.row_pitch) &&
+                 advance(&offset, z, view.slice_pitch);
+    return ferry_box(view.buffer, inside ? offset : OUTSIDE, width, height, depth, view.row_pitch,
+                     view.slice_pitch);
 }
 
 ferry_status mode_check(unsigned mode)
@@ -35,13 +63,16 @@ ferry_status view_check(const ferry_view *view, const ferry_context *context, bo
     if (!view->buffer)
         return fail(FERRY_INVALID_ARGUMENT, "the view's buffer is NULL");
     TRY(check_same_context(context, view->buffer->context, "buffer"));
+    if (view->offset == OUTSIDE)
+        return fail(FERRY_OUT_OF_RANGE,
+                    "the view starts past any buffer's end, or is a subview that leaves its view");
     bool empty = !view->width || !view->height || !view->depth;
     size_t span = empty ? 0 : view->width, size = view->buffer->size;
     if (!empty) {
         TRY(repeat(&span, view->height, view->row_pitch, "row"));
         TRY(repeat(&span, view->depth, view->slice_pitch, "slice"));
     }
-    if (view->offset > size || span > size - view->offset)
+    if (!fits(view->offset, span, size))
         return fail(FERRY_OUT_OF_RANGE,
                     "the view spans %zu bytes from offset %zu, but the buffer has %zu", span,
                     view->offset, size);

@@ -22,8 +22,10 @@ static ferry_status load_hwloc(hwloc_topology_t *hwloc)
 {
     if (hwloc_topology_init(hwloc))
         return fail_no_memory();
-    /* These components load drivers or look for X displays. */
-    static const char *const unwanted[] = {"opencl", "cuda", "nvml", "rsmi", "levelzero", "gl"};
+    /* These load drivers, look for X displays, or read a database of names that Ferry does not use.
+     */
+    static const char *const unwanted[] = {"opencl",    "cuda", "nvml", "rsmi",
+                                           "levelzero", "gl",   "pci"};
     for (size_t i = 0; i < COUNT_OF(unwanted); i++)
         hwloc_topology_set_components(*hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
                                       unwanted[i]);

@@ -21,8 +21,8 @@ typedef struct chunk {
 
     const endpoint *far; /* the other end of the current leg */
     bool draining;
-    size_t moved; /* of a file leg, which may take several requests */
-    void *fence;  /* of a device leg */
+    size_t moved;         /* of a file leg, which may take several requests */
+    void *stream, *fence; /* of a device leg */
     failure *error;
 } chunk;
 

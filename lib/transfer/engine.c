@@ -216,9 +216,6 @@ static ferry_status staff(engine *motor, const endpoint *end, const endpoint *ot
 static size_t chunk_size(const engine *motor, size_t bytes)
 {
     size_t share = round_up(divide_up(bytes, SLOT_COUNT), 4 * KIB);
-    const char *tune = getenv("FERRY_TUNE_CHUNK");
-    if (tune)
-        return min_size((size_t)atoi(tune) * KIB, motor->slot_size);
     return min_size(max_size(share, SMALLEST_CHUNK), motor->slot_size);
 }
 
@@ -261,9 +258,7 @@ static ferry_status make_slots(engine *motor)
     }
 
     motor->slot_size = round_down(setup->slot_bytes / SLOT_COUNT, 4 * KIB);
-    for (size_t i = getenv("FERRY_TUNE_SLOTS") ? (size_t)atoi(getenv("FERRY_TUNE_SLOTS"))
-                                               : SLOT_COUNT;
-         i-- > 0;) {
+    for (size_t i = SLOT_COUNT; i-- > 0;) {
         motor->chunks[i] = (chunk){.letter = {motor->idle},
                                    .home = &motor->inbox,
                                    .slot = motor->slots->base + i * motor->slot_size};

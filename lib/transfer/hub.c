@@ -54,23 +54,25 @@ void hub_destroy(hub *center)
         vacate(&center->berths);
 }
 
+ferry_engine hub_engine(hub *center, const char **fallback)
+{
+    pthread_mutex_lock(&center->lock);
+    decide_engine(center);
+    ferry_engine kind = center->engine;
+    if (center->fallback[0])
+        *fallback = center->fallback;
+    pthread_mutex_unlock(&center->lock);
+    return kind;
+}
+
 ferry_route_info hub_describe(hub *center, route way)
 {
-    ferry_route_info info = {sizeof info, way.kind, FERRY_ENGINE_NONE, way.reason};
-    if (way.by_engine) {
-        pthread_mutex_lock(&center->lock);
-        decide_engine(center);
-        info.engine = center->engine;
-        info.reason = center->fallback[0] ? center->fallback : way.reason;
-        pthread_mutex_unlock(&center->lock);
-    }
-    return info;
+    ferry_engine kind = way.by_engine ? hub_engine(center, &way.reason) : FERRY_ENGINE_NONE;
+    return (ferry_route_info){sizeof(ferry_route_info), way.kind, kind, way.reason};
 }
 
 static size_t engine_bytes(const hub *center)
 {
-    if (getenv("FERRY_TUNE_ARENA"))
-        return (size_t)atoi(getenv("FERRY_TUNE_ARENA")) * MIB;
     return round_down(min_size(center->budget, ENGINE_BYTES), MIB);
 }
 

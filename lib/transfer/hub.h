@@ -25,6 +25,8 @@ typedef struct hub {
 ferry_status hub_init(hub *center, workforce *force, ferry_engine wanted, size_t budget);
 void hub_destroy(hub *center);
 
+/* Sets `*fallback` only if io_uring was passed over unasked, to the reason. */
+ferry_engine hub_engine(hub *center, const char **fallback);
 ferry_route_info hub_describe(hub *center, route way);
 
 /* Carries out a transfer by the engine, and blocks until it is over. */

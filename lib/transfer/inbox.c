@@ -20,7 +20,8 @@ void inbox_close(inbox *box)
 {
     while (box->senders) /* a letter can be read before its sender has rung */
         sched_yield();
-    close(box->bell);
+    if (box->bell >= 0)
+        close(box->bell);
 }
 
 void inbox_post(inbox *box, letter *item)

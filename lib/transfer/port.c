@@ -3,13 +3,17 @@
 
 #include <stdlib.h>
 
+/* One stream idles for some microseconds between copies; a second fills those gaps. */
+#define STREAM_COUNT 2
+
 struct port {
     space *device;
-    void *stream;
+    void *streams[STREAM_COUNT];
+    unsigned stream_count, turn;
     inbox inbox;
     letter stop;
     pthread_t thread;
-    letter *oldest, **newest; /* the chunks that are in the stream */
+    letter *oldest, **newest; /* the chunks that are in the streams */
 };
 
 static ferry_status enqueue(port *gate, chunk *part)
@@ -18,13 +22,14 @@ static ferry_status enqueue(port *gate, chunk *part)
     size_t count = chunk_pieces(part, far, near);
     TRY(space_check(gate->device));
     for (size_t i = 0; i < count; i++)
-        TRY(space_copy(gate->device, gate->stream, part->draining ? far[i] : near[i],
+        TRY(space_copy(gate->device, part->stream, part->draining ? far[i] : near[i],
                        part->draining ? near[i] : far[i]));
-    return gate->device->ops->fence_record(gate->device, gate->stream, false, &part->fence);
+    return gate->device->ops->fence_record(gate->device, part->stream, false, &part->fence);
 }
 
 static void start_leg(port *gate, chunk *part)
 {
+    part->stream = gate->streams[gate->turn++ % STREAM_COUNT];
     if (enqueue(gate, part) == FERRY_OK) {
         part->letter.next = NULL;
         *gate->newest = &part->letter;
@@ -33,7 +38,7 @@ static void start_leg(port *gate, chunk *part)
     }
     /* Some pieces may be queued, and the slot must not be reused under them. */
     part->error = failure_capture();
-    space_finish(gate->device, gate->stream);
+    space_finish(gate->device, part->stream);
     chunk_return(part, FERRY_OK);
 }
 
@@ -43,7 +48,7 @@ static void finish_oldest_leg(port *gate)
     gate->oldest = part->letter.next;
     if (!gate->oldest)
         gate->newest = &gate->oldest;
-    ferry_status status = space_fence_wait(gate->device, gate->stream, part->fence, true);
+    ferry_status status = space_fence_wait(gate->device, part->stream, part->fence, true);
     gate->device->ops->fence_release(gate->device, part->fence);
     chunk_return(part, status);
 }
@@ -67,12 +72,18 @@ static void *serve(void *argument)
 
 static ferry_status start(port *gate, const cpu_mask *cpus)
 {
-    const backend *ops = gate->device->ops;
-    TRY(ops->stream_create(gate->device, false, &gate->stream));
-    ferry_status status = thread_start(&gate->thread, "ferry-port", cpus, serve, gate);
-    if (status != FERRY_OK)
-        ops->stream_release(gate->device, gate->stream, false);
-    return status;
+    for (; gate->stream_count < STREAM_COUNT; gate->stream_count++)
+        TRY(gate->device->ops->stream_create(gate->device, false,
+                                             &gate->streams[gate->stream_count]));
+    return thread_start(&gate->thread, "ferry-port", cpus, serve, gate);
+}
+
+static void destroy(port *gate)
+{
+    while (gate->stream_count)
+        gate->device->ops->stream_release(gate->device, gate->streams[--gate->stream_count], false);
+    inbox_close(&gate->inbox);
+    free(gate);
 }
 
 ferry_status port_open(space *device, const cpu_mask *cpus, port **opened)
@@ -83,12 +94,12 @@ ferry_status port_open(space *device, const cpu_mask *cpus, port **opened)
     gate->device = device;
     gate->newest = &gate->oldest;
     ferry_status status = inbox_open(&gate->inbox);
-    if (status == FERRY_OK && (status = start(gate, cpus)) != FERRY_OK)
-        inbox_close(&gate->inbox);
+    if (status == FERRY_OK)
+        status = start(gate, cpus);
     if (status == FERRY_OK)
         *opened = gate;
     else
-        free(gate);
+        destroy(gate);
     return status;
 }
 
@@ -98,9 +109,7 @@ void port_close(port *gate)
         return;
     inbox_post(&gate->inbox, &gate->stop);
     pthread_join(gate->thread, NULL);
-    gate->device->ops->stream_release(gate->device, gate->stream, false);
-    inbox_close(&gate->inbox);
-    free(gate);
+    destroy(gate);
 }
 
 void port_post(port *gate, chunk *part)

@@ -1,4 +1,4 @@
-/* A port does the device legs of one direction: a stream, and a thread that feeds and watches it.
+/* A port does the device legs of one direction: a thread that feeds and watches its streams.
  */
 #ifndef FERRY_TRANSFER_PORT_H
 #define FERRY_TRANSFER_PORT_H

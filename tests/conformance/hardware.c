@@ -195,3 +195,18 @@ TEST(selector, tells_missing_hardware_from_nonsense)
     GIVES_EITHER(FERRY_INVALID_ARGUMENT, FERRY_DEVICE_NOT_FOUND,
                  ferry_device_open(rig_context(), "opencl:4294967296", &device));
 }
+
+static void handles_lead_to_their_owners(const target *on)
+{
+    CHECK(ferry_queue_device(on->queue) == on->device);
+    CHECK(ferry_device_context(on->device) == rig_context());
+}
+
+TEST(hardware, is_one_list_and_handles_know_their_owners)
+{
+    for (size_t i = 0; i < rig_count(); i++)
+        CHECK(ferry_hardware_at(rig_context(), i) == ferry_device_hardware(rig_target(i)->device));
+    CHECK(ferry_hardware_at(rig_context(), rig_count()) == NULL);
+    CHECK_EQ(ferry_context_engine(rig_context()), default_engine());
+    ON_EACH_DEVICE(handles_lead_to_their_owners);
+}

@@ -52,8 +52,24 @@ static void merging_waits_for_work_on_the_old_segments(const target *from, const
     }
 }
 
+static void a_write_leaves_its_own_bytes_behind(const target *on)
+{
+    ferry_view span = new_span_with_windows(on, FERRY_RESIDENT);
+    traffic_mark();
+    MUST(stamp(on, ferry_slice(span.buffer, span.offset, 3 * SEGMENT)));
+    CHECK_MOVED(0);
+    CHECK_CONTENTS(span);
+
+    span = new_span_with_windows(on, FERRY_RESIDENT);
+    traffic_mark();
+    MUST(fill(on, ferry_slice(span.buffer, span.offset + WINDOW, 3 * SEGMENT - WINDOW), 1));
+    CHECK_MOVED_BY(FERRY_ROUTE_DIRECT, is_host(on) ? 0 : WINDOW);
+    CHECK_CONTENTS(span);
+}
+
 TEST(segments, merge_without_losing_bytes)
 {
+    ON_EACH_DEVICE(a_write_leaves_its_own_bytes_behind);
     ON_EACH_DEVICE(merging_copies_within_the_device);
     ON_EACH_PAIR(merging_waits_for_work_on_the_old_segments);
 }

@@ -240,3 +240,22 @@ TEST(views, may_be_unaligned_or_empty)
     ON_EACH_DEVICE(an_unaligned_view_stays_on_its_device);
     ON_EACH_DEVICE(empty_views_touch_nothing);
 }
+
+TEST(views, have_subviews_that_stay_inside)
+{
+    const target *on = rig_host();
+    ferry_view grid = ferry_box(new_buffer(64 * KiB, FERRY_AUTO), 100, 40, 10, 5, 64, 1024);
+    ferry_view face = ferry_subview(grid, 36, 2, 1, 4, 8, 4);
+    ferry_view expected = ferry_box(grid.buffer, 100 + 36 + 2 * 64 + 1024, 4, 8, 4, 64, 1024);
+    CHECK_BYTES(&face, &expected, sizeof face);
+    MUST(stamp(on, face));
+
+    const ferry_view outside[] = {
+        ferry_subview(grid, 37, 0, 0, 4, 1, 1),
+        ferry_subview(grid, 0, 10, 0, 4, 1, 1),
+        ferry_subview(grid, 0, 0, 1, 4, 1, SIZE_MAX),
+        ferry_subview(ferry_subview(grid, 41, 0, 0, 4, 1, 1), 1, 0, 0, 1, 1, 1),
+    };
+    for (size_t i = 0; i < COUNT(outside); i++)
+        GIVES(FERRY_OUT_OF_RANGE, ferry_prefetch(on->queue, outside[i], NULL));
+}

@@ -177,3 +177,18 @@ DOUBLE_TEST(errors, an_error_told_by_its_event_leaves_the_queue)
     GIVES(ferry_event_wait(done), FERRY_DRIVER_ERROR);
     ferry_event_release(done);
 }
+
+DOUBLE_TEST(errors, a_refused_write_over_several_segments_changes_nothing)
+{
+    ferry_buffer *buffer = new_buffer(64 * MIB).buffer;
+    ferry_view source = new_buffer_on(rig.queue, KIB, 1);
+    ferry_view low = ferry_slice(buffer, 0, KIB), high = ferry_slice(buffer, 8 * MIB, KIB);
+    OK(ferry_copy(rig.queue, low, source, NULL));
+    OK(ferry_copy(rig.queue, high, source, NULL));
+    OK(ferry_queue_wait(rig.queue));
+
+    fail_next("cuMemsetD8Async", PASSING_ERROR);
+    GIVES(ferry_fill(rig.queue, ferry_slice(buffer, 0, 10 * MIB), "", 1, NULL), FERRY_DRIVER_ERROR);
+    VIEW_HOLDS(low, 1);
+    VIEW_HOLDS(high, 1);
+}

@@ -1,0 +1,17 @@
+# A script: copies PROGRAMS, the libraries they need and RUNNER into BUNDLE.
+cmake_minimum_required(VERSION 3.20)
+
+# The C and C++ runtimes stay the node's own, since its drivers need those.
+file(GET_RUNTIME_DEPENDENCIES
+  EXECUTABLES ${PROGRAMS}
+  RESOLVED_DEPENDENCIES_VAR libraries
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|anl|gcc_s|stdc\\+\\+)\\.so")
+
+file(REMOVE_RECURSE "${BUNDLE}")
+file(COPY ${PROGRAMS} DESTINATION "${BUNDLE}/bin")
+file(MAKE_DIRECTORY "${BUNDLE}/lib")
+foreach(library IN LISTS libraries)
+  get_filename_component(name "${library}" NAME)
+  configure_file("${library}" "${BUNDLE}/lib/${name}" COPYONLY)
+endforeach()
+configure_file("${RUNNER}" "${BUNDLE}/run-tests" COPYONLY)

@@ -1,0 +1,6 @@
+# The layers below the public API, mostly against plain models with seeded random input.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(ferry-test-unit ${sources})
+target_link_libraries(ferry-test-unit PRIVATE ferry_objects PkgConfig::CRITERION)
+add_test(NAME unit COMMAND ferry-test-unit)
+set_tests_properties(unit PROPERTIES TIMEOUT 600)

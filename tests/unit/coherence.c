@@ -1,0 +1,206 @@
+/* The state machine against a model that keeps every byte's version in every storage. */
+#include "coherence/coherence.h"
+
+#include "dice.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+#define BYTES 1024
+#define STORAGES 3
+#define LINES 3
+
+typedef struct byte_model {
+    unsigned version, held[STORAGES]; /* 0 is never written */
+    uint64_t written[STORAGES][LINES], read[STORAGES][LINES];
+} byte_model;
+
+static struct {
+    atlas map;
+    timeline lines[LINES];
+    uint64_t submitted[LINES];
+    uint64_t (*follows)[LINES][LINES]; /* by number and line: the latest that it comes after */
+    byte_model bytes[BYTES];
+    unsigned versions;
+    uint64_t seed;
+} world;
+
+#define CHECK(condition) ((condition) ? (void)0 : fail_check(#condition))
+
+static void fail_check(const char *condition)
+{
+    cr_assert_fail("%s, after %u writes", condition, world.versions);
+}
+
+/* Everything that a new operation on `line` is ordered after, directly or not. */
+static const uint64_t *order_after(size_t line, const dependencies *waits)
+{
+    uint64_t number = ++world.submitted[line], *after = world.follows[number][line];
+    for (size_t other = 0; other < LINES; other++) {
+        after[other] = max_size(world.follows[number - 1][line][other], world.lines[other].done);
+        for (size_t i = 0; i < waits->count; i++) {
+            stamp on = waits->items[i].on;
+            after[other] =
+                max_size(after[other], world.follows[on.number][on.line - world.lines][other]);
+        }
+    }
+    after[line] = number;
+    return after;
+}
+
+static void model_use(const use *made, size_t line, const uint64_t *after)
+{
+    bool writes = made->kind != USE_READ;
+    for (size_t rank = 0; rank < box_bytes(&made->box); rank++) {
+        byte_model *byte = &world.bytes[offset_at(&made->box, rank)];
+        for (size_t other = 0; other < LINES; other++) {
+            CHECK(after[other] >= byte->written[made->storage][other]);
+            CHECK(!writes || after[other] >= byte->read[made->storage][other]);
+        }
+        (writes ? byte->written : byte->read)[made->storage][line] = after[line];
+        if (made->kind == USE_READ || made->kind == USE_READ_WRITE)
+            CHECK(byte->held[made->storage] == byte->version);
+        if (made->kind == USE_REPLICATE)
+            CHECK(byte->held[made->storage] != byte->version); /* only stale bytes move */
+        else if (writes)
+            byte->version = world.versions;
+        if (writes)
+            byte->held[made->storage] = byte->version;
+    }
+}
+
+static void submit(const use *uses, size_t count)
+{
+    size_t line = roll(&world.seed, LINES);
+    dependencies waits;
+    dependencies_init(&waits);
+    CHECK(coherence_prepare(uses, count, &waits) == FERRY_OK);
+    const uint64_t *after = order_after(line, &waits);
+    dependencies_free(&waits);
+    for (size_t i = 0; i < count; i++)
+        model_use(&uses[i], line, after);
+    coherence_commit(uses, count, (stamp){&world.lines[line], after[line]});
+}
+
+static void access_at_random(void)
+{
+    box shape = roll_box(&world.seed, BYTES);
+    unsigned storage = (unsigned)roll(&world.seed, STORAGES);
+    ferry_mode mode = (ferry_mode)(1 + roll(&world.seed, 3));
+    bool any_written = false;
+    for (size_t rank = 0; rank < box_bytes(&shape); rank++)
+        any_written |= world.bytes[offset_at(&shape, rank)].version != 0;
+
+    uint64_t current = 0;
+    bool refused = (mode & FERRY_READ) && !any_written;
+    CHECK(coherence_check(&world.map, &shape, mode, 0, &current) ==
+          (refused ? FERRY_UNINITIALIZED : FERRY_OK));
+    if (refused)
+        return;
+    stale_list stale = {0};
+    if (mode & FERRY_READ)
+        CHECK(coherence_list_stale(&world.map, &shape, storage, 0, &stale) == FERRY_OK);
+    CHECK(!stale.count == !!(current & STORAGE_BIT(storage)));
+    for (const stale_part *part = stale.parts; stale.count--; part++)
+        submit((use[]){{&world.map, part->box, part->source, USE_READ},
+                       {&world.map, part->box, storage, USE_REPLICATE}},
+               2);
+    free(stale.parts);
+    world.versions++;
+    submit(&(use){&world.map, shape, storage, (use_kind)mode}, 1);
+}
+
+/* An operation finishes only after all that it follows. */
+static void finish_some(void)
+{
+    size_t line = roll(&world.seed, LINES);
+    const uint64_t *after = world.follows[roll(&world.seed, world.submitted[line] + 1)][line];
+    for (size_t other = 0; other < LINES; other++)
+        world.lines[other].done = max_size(world.lines[other].done, after[other]);
+}
+
+Test(coherence, orders_and_moves_exactly_what_the_model_needs)
+{
+    for (uint64_t seed = 1; seed <= 60; seed++) {
+        world = (__typeof__(world)){.seed = seed, .follows = calloc(50000, sizeof *world.follows)};
+        for (int round = 0; round < 300; round++) {
+            access_at_random();
+            if (roll(&world.seed, 4) == 0)
+                finish_some();
+        }
+        atlas_destroy(&world.map);
+        free(world.follows);
+    }
+    cr_assert_gt(world.versions, 200);
+}
+
+static ferry_status count_cell(cell *state, const box *part, void *count)
+{
+    (void)state, (void)part;
+    ++*(size_t *)count;
+    return FERRY_OK;
+}
+
+static size_t cells_in(atlas *map)
+{
+    size_t count = 0;
+    atlas_visit_all(map, count_cell, &count);
+    return count;
+}
+
+static void write_now(atlas *map, box shape, unsigned storage)
+{
+    uint64_t current = 0;
+    dependencies waits;
+    dependencies_init(&waits);
+    use write = {map, shape, storage, USE_WRITE};
+    cr_assert_eq(coherence_check(map, &shape, FERRY_WRITE, 0, &current), FERRY_OK);
+    cr_assert_eq(coherence_prepare(&write, 1, &waits), FERRY_OK);
+    coherence_commit(&write, 1, (stamp){0});
+}
+
+Test(coherence, keeps_the_faces_of_a_grid_in_a_few_cells)
+{
+    const size_t n = 512, row = 4 * n, slice = row * n;
+    const box whole = box_range(0, slice * n), faces[] = {{slice, row, n, 1, row, slice},
+                                                          {row, row, 1, n, row, slice},
+                                                          {4, 4, n, n, row, slice}};
+    for (size_t first = 0; first < 3; first++) {
+        atlas map = {0};
+        write_now(&map, whole, 1);
+        for (size_t i = 0; i < 3; i++)
+            write_now(&map, faces[(first + i) % 3], HOST_STORAGE);
+        cr_assert_leq(cells_in(&map), 27);
+
+        stale_list stale = {0};
+        cr_assert_eq(coherence_list_stale(&map, &faces[2], 1, 0, &stale), FERRY_OK);
+        cr_assert_eq(stale.count, 1);
+        cr_assert_eq(box_bytes(&stale.parts[0].box), 4 * n * n);
+        free(stale.parts);
+
+        write_now(&map, whole, 1);
+        cr_assert_eq(cells_in(&map), 1);
+        atlas_destroy(&map);
+    }
+}
+
+Test(coherence, a_lease_ends_cleanly_after_the_frame_has_changed)
+{
+    atlas map = {0};
+    uint64_t current = 0;
+    const box leased = box_range(10, 5000), column = {6000, 4, 100, 1, 64, 6400};
+    write_now(&map, leased, HOST_STORAGE);
+    coherence_begin_lease(&map, &leased, FERRY_READ);
+    coherence_begin_lease(&map, &leased, FERRY_READ);
+    write_now(&map, column, 1);
+    cr_assert_eq(map.grid.row, 64);
+
+    coherence_end_lease(&map, &leased, FERRY_READ);
+    cr_assert_eq(coherence_check(&map, &(box){5009, 1, 1, 1, 1, 1}, FERRY_WRITE, 0, &current),
+                 FERRY_BUSY);
+    cr_assert_eq(coherence_check(&map, &(box){5010, 1, 1, 1, 1, 1}, FERRY_WRITE, 0, &current),
+                 FERRY_OK);
+    coherence_end_lease(&map, &leased, FERRY_READ);
+    cr_assert_eq(coherence_check(&map, &leased, FERRY_WRITE, 0, &current), FERRY_OK);
+    atlas_destroy(&map);
+}

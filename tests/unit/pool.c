@@ -1,0 +1,66 @@
+#include "memory/pool.h"
+
+#include "dice.h"
+
+#include <criterion/criterion.h>
+
+static topology *machine;
+static workforce force;
+static hardware_list found;
+static space on;
+static pool *blocks;
+
+static void open_pool(ferry_backend id)
+{
+    cr_assert_eq(topology_load(&machine), FERRY_OK);
+    workforce_init(&force, machine, &machine->cpus, 0);
+    if (backend_get(id)->discover(machine, &found) != FERRY_OK)
+        cr_skip_test("%s", ferry_last_error()->message);
+    cr_assert_eq(space_open(&on, hardware_of(found.items[0]), machine, NULL), FERRY_OK);
+    cr_assert_eq(pool_create(&on, &force, &blocks), FERRY_OK);
+}
+
+static void close_pool(void)
+{
+    pool_destroy(blocks);
+    if (on.ops)
+        space_close(&on);
+    hardware_list_free(&found);
+    workforce_destroy(&force);
+    topology_destroy(machine);
+}
+
+TestSuite(pool, .fini = close_pool);
+
+Test(pool, blocks_fit_closely_are_aligned_and_come_back)
+{
+    open_pool(FERRY_BACKEND_HOST);
+    uint64_t seed = 5;
+    for (int round = 0; round < 300; round++) {
+        size_t bytes = 1 + roll(&seed, (size_t)2 << roll(&seed, 24));
+        block *first = NULL, *second = NULL;
+        cr_assert_eq(pool_take(blocks, bytes, &first), FERRY_OK);
+        size_t slack = bytes > MIB ? GRANULE * 5 / 4 : 4 * KIB;
+        cr_assert(first->bytes >= bytes && first->bytes <= bytes + bytes / 4 + slack, "%zu", bytes);
+        cr_assert_eq((size_t)first->handle % (bytes >= 4 * KIB ? 4 * KIB : 256), 0, "%zu", bytes);
+        pool_give(first);
+        cr_assert_eq(pool_take(blocks, bytes, &second), FERRY_OK);
+        cr_assert_eq(second, first);
+        pool_give(second);
+    }
+}
+
+/* A CPU's OpenCL driver needs no pins, so the test asks for them, to run that code anywhere. */
+Test(pool, opencl_pins_fresh_pages_and_lets_go_of_them)
+{
+    open_pool(FERRY_BACKEND_OPENCL);
+    on.pin_domain = on.driver;
+    block *taken = NULL;
+    cr_assert_eq(pool_take(blocks, 3 * MIB, &taken), FERRY_OK);
+    char *start = taken->handle;
+    cr_assert_eq(pin_reach(&on, start + 1), 4 * MIB - 1);
+    pool_give(taken);
+    pool_destroy(blocks);
+    blocks = NULL;
+    cr_assert_eq(pin_reach(&on, start), 0);
+}
