@@ -97,7 +97,7 @@ void range_map_remove(range_map *map, range *node)
         previous->next = node->next;
 
     range **link = &map->root;
-    while (*link != node)
+    while (*link && *link != node)
         link = towards(*link, node);
     join_at(link, node->left, node->right);
 }

@@ -52,8 +52,8 @@ static bool make_room(timeline *line)
 
 static void add_run(timeline *line, size_t at, uint64_t first, uint64_t last, failure *cause)
 {
-    failed_run *previous = at ? &line->runs[at - 1] : NULL;
-    if (previous && previous->last + 1 == first && previous->cause == cause && !previous->told) {
+    failed_run *previous = &line->runs[at - (at > 0)];
+    if (at && previous->last + 1 == first && previous->cause == cause && !previous->told) {
         previous->last = last;
     } else if (make_room(line)) {
         memmove(&line->runs[at + 1], &line->runs[at],

@@ -33,7 +33,8 @@ static covering plan(frame grid, box shape)
 static ferry_status cover_strip(const covering *cover, size_t x, size_t width, size_t row,
                                 size_t count)
 {
-    size_t per_slice = cover->grid.slice ? cover->grid.slice / cover->grid.row : SIZE_MAX;
+    frame grid = cover->grid;
+    size_t per_slice = grid.row && grid.slice ? max_size(grid.slice / grid.row, 1) : SIZE_MAX;
     while (count) {
         size_t z = row / per_slice, y = row % per_slice;
         size_t height = min_size(count, per_slice - y);

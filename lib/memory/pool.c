@@ -7,7 +7,7 @@
 #define SMALLEST 256
 #define PAGE (4 * KIB)
 #define LARGEST_SMALL MIB
-#define CLASS_COUNT (4 * 21)
+#define CLASS_COUNT ((size_t)4 * 21)
 
 /*
  * Small blocks come in size classes. On the host they are carved from slabs, which stay for good;

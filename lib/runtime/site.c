@@ -86,7 +86,7 @@ static ferry_status add_lane(site *where, bool service, site_lane **added)
     }
     entry->service = service;
     entry->next = where->lanes;
-    *added = where->lanes = entry;
+    where->lanes = *added = entry;
     return FERRY_OK;
 }
 

@@ -160,11 +160,11 @@ static ferry_status try_ring(struct io_uring *uring)
 static void *probe(void *unused)
 {
     (void)unused;
-    ring *loop = NULL;
-    ferry_status status = ring_open(1, NULL, NULL, NULL, &loop);
-    if (status == FERRY_OK)
-        status = try_ring(&loop->uring);
-    ring_close(loop);
+    struct io_uring uring;
+    int result = io_uring_queue_init(1, &uring, 0);
+    ferry_status status = result < 0 ? refuse("io_uring_setup", result) : try_ring(&uring);
+    if (result >= 0)
+        io_uring_queue_exit(&uring);
     return status == FERRY_OK ? NULL : failure_capture();
 }
 

@@ -6,26 +6,49 @@
 
 #include <CL/cl.h>
 
-#define OPENCL_SYMBOLS(X)                                                                          \
-    X(clGetPlatformIDs)                                                                            \
-    X(clGetDeviceIDs) X(clGetDeviceInfo) X(clCreateContext) X(clRetainContext) X(clReleaseContext) \
-        X(clCreateCommandQueue) X(clRetainCommandQueue) X(clReleaseCommandQueue)                   \
-            X(clGetCommandQueueInfo) X(clFlush) X(clFinish) X(clCreateBuffer) X(clCreateSubBuffer) \
-                X(clRetainMemObject) X(clReleaseMemObject) X(clGetMemObjectInfo)                   \
-                    X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) X(clEnqueueCopyBuffer)          \
-                        X(clEnqueueReadBufferRect) X(clEnqueueWriteBufferRect)                     \
-                            X(clEnqueueCopyBufferRect) X(clEnqueueFillBuffer)                      \
-                                X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)                   \
-                                    X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList) \
-                                        X(clWaitForEvents) X(clGetEventInfo)                       \
-                                            X(clGetEventProfilingInfo) X(clReleaseEvent)           \
-                                                X(clCreateProgramWithSource) X(clBuildProgram)     \
-                                                    X(clGetProgramBuildInfo) X(clReleaseProgram)   \
-                                                        X(clCreateKernel) X(clGetKernelInfo)       \
-                                                            X(clGetKernelWorkGroupInfo)            \
-                                                                X(clReleaseKernel)                 \
-                                                                    X(clSetKernelArg)              \
-                                                                        X(clEnqueueNDRangeKernel)
+#define OPENCL_SYMBOLS(X)           \
+    X(clGetPlatformIDs)             \
+    X(clGetDeviceIDs)               \
+    X(clGetDeviceInfo)              \
+    X(clCreateContext)              \
+    X(clRetainContext)              \
+    X(clReleaseContext)             \
+    X(clCreateCommandQueue)         \
+    X(clRetainCommandQueue)         \
+    X(clReleaseCommandQueue)        \
+    X(clGetCommandQueueInfo)        \
+    X(clFlush)                      \
+    X(clFinish)                     \
+    X(clCreateBuffer)               \
+    X(clCreateSubBuffer)            \
+    X(clRetainMemObject)            \
+    X(clReleaseMemObject)           \
+    X(clGetMemObjectInfo)           \
+    X(clEnqueueReadBuffer)          \
+    X(clEnqueueWriteBuffer)         \
+    X(clEnqueueCopyBuffer)          \
+    X(clEnqueueReadBufferRect)      \
+    X(clEnqueueWriteBufferRect)     \
+    X(clEnqueueCopyBufferRect)      \
+    X(clEnqueueFillBuffer)          \
+    X(clEnqueueMapBuffer)           \
+    X(clEnqueueUnmapMemObject)      \
+    X(clEnqueueMarkerWithWaitList)  \
+    X(clEnqueueBarrierWithWaitList) \
+    X(clWaitForEvents)              \
+    X(clGetEventInfo)               \
+    X(clGetEventProfilingInfo)      \
+    X(clReleaseEvent)               \
+    X(clCreateProgramWithSource)    \
+    X(clBuildProgram)               \
+    X(clGetProgramBuildInfo)        \
+    X(clReleaseProgram)             \
+    X(clCreateKernel)               \
+    X(clGetKernelInfo)              \
+    X(clGetKernelWorkGroupInfo)     \
+    X(clReleaseKernel)              \
+    X(clSetKernelArg)               \
+    X(clEnqueueNDRangeKernel)
 
 typedef struct opencl_driver {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
