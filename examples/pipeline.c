@@ -36,6 +36,9 @@ static const ferry_source source = {
               "}",
 };
 
+/* This puts the bytes in each device's own memory, even where it could share the host's. */
+static const ferry_buffer_options resident = {.size = sizeof resident, .placement = FERRY_RESIDENT};
+
 static ferry_queue *open_queue(ferry_context *context, const char *selector, ferry_program *program)
 {
     ferry_device *device;
@@ -75,7 +78,7 @@ static const char *name_of(ferry_device *device)
 static void print_leg(ferry_device *to, ferry_device *from, size_t bytes, double seconds)
 {
     ferry_route_info way = {.size = sizeof way};
-    check(ferry_buffer_route(to, from, FERRY_RESIDENT, bytes, &way));
+    check(ferry_buffer_route(to, from, bytes, &resident, &way));
     printf("  %-9s -> %-9s %-7s", name_of(from), name_of(to), ferry_route_name(way.route));
     if (way.route != FERRY_ROUTE_ALIAS)
         printf(" %6.2f GB/s", (double)bytes / seconds * 1e-9);
@@ -93,10 +96,8 @@ static void run_pipeline(ferry_context *context, ferry_queue *first, ferry_queue
         errx(EXIT_FAILURE, "%s must hold one or more whole 32-bit floats", input_path);
     check(ferry_file_open(context, output_path, FERRY_WRITE, &output));
 
-    /* RESIDENT puts the bytes in each device's own memory, even where it could share the host's. */
     ferry_buffer *buffer;
-    const ferry_buffer_options options = {.size = sizeof options, .placement = FERRY_RESIDENT};
-    check(ferry_buffer_create(context, bytes, &options, &buffer));
+    check(ferry_buffer_create(context, bytes, &resident, &buffer));
     ferry_view x = ferry_whole(buffer);
 
     /* The laps and the prefetch only time the legs: without them, the result is the same. */

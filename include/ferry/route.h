@@ -30,11 +30,11 @@ FERRY_API ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, co
                                           size_t bytes, ferry_route_info *info);
 
 /*
- * The way that a new buffer of `bytes`, written on `from`, takes to `to`. NULL
+ * The way that a new buffer of `bytes` with these options, written on `from`, takes to `to`. NULL
  * stands for a file; two files have FERRY_NO_ROUTE. It assumes that pinning host pages succeeds.
  */
-FERRY_API ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from,
-                                          ferry_placement placement, size_t bytes,
+FERRY_API ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, size_t bytes,
+                                          const ferry_buffer_options *options,
                                           ferry_route_info *info);
 
 typedef struct ferry_traffic {

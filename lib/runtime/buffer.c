@@ -4,7 +4,6 @@
 #include "runtime/device.h"
 #include "runtime/fence.h"
 #include "runtime/operation.h"
-#include "runtime/placement.h"
 #include "runtime/pointer.h"
 #include "runtime/reaper.h"
 
@@ -13,14 +12,21 @@
 /* Far past any memory, and small enough that no sum of offsets overflows. */
 #define LARGEST_BUFFER ((size_t)1 << 56)
 
+ferry_status buffer_options_read(ferry_buffer_options *options, const ferry_buffer_options *given,
+                                 const ferry_context *context)
+{
+    TRY(options_read(options, sizeof *options, given));
+    if ((unsigned)options->placement > FERRY_ZERO_COPY)
+        return fail(FERRY_INVALID_ARGUMENT, "there is no placement %d", (int)options->placement);
+    return options->near ? check_same_context(context, options->near->site->context, "device")
+                         : FERRY_OK;
+}
+
 static ferry_status create(ferry_context *context, size_t bytes, const ferry_buffer_options *given,
                            ferry_buffer_options *options, ferry_buffer **buffer)
 {
     TRY(process_check());
-    TRY(options_read(options, sizeof *options, given));
-    TRY(placement_check(options->placement));
-    if (options->near)
-        TRY(check_same_context(context, options->near->site->context, "device"));
+    TRY(buffer_options_read(options, given, context));
     if (bytes > LARGEST_BUFFER)
         return fail(FERRY_OUT_OF_RANGE, "a buffer of %zu bytes is past the limit of 2^56", bytes);
     ferry_buffer *made = malloc(sizeof *made);

@@ -38,10 +38,3 @@ void placement_note_use(ferry_buffer *buffer, const site *user)
         buffer->round_trips = 0;
     }
 }
-
-ferry_status placement_check(ferry_placement placement)
-{
-    if ((unsigned)placement > FERRY_ZERO_COPY)
-        return fail(FERRY_INVALID_ARGUMENT, "there is no placement %d", (int)placement);
-    return FERRY_OK;
-}

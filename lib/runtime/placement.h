@@ -11,6 +11,4 @@ bool placement_always_aliases(ferry_placement placement, const site *user);
 bool placement_prefers_alias(const ferry_buffer *buffer, const site *user, size_t bytes);
 void placement_note_use(ferry_buffer *buffer, const site *user);
 
-ferry_status placement_check(ferry_placement placement);
-
 #endif

@@ -12,29 +12,30 @@ static endpoint end_on(const ferry_device *device, ferry_placement placement, si
 }
 
 /* A driver that cannot pin pages in use pins only a small replica that is made for its device. */
-static bool would_be_pinned(ferry_context *context, const transfer *move)
+static bool would_be_pinned(ferry_context *context, const transfer *move, const ferry_device *near)
 {
-    const space *to = move->to.memory.space, *from = move->from.memory.space,
-                *device = to ? to : from;
+    space *to = move->to.memory.space, *from = move->from.memory.space, *device = to ? to : from;
     if (!device || device->ops->pins_in_place)
         return true;
-    return move->to.memory.box.width <= WHOLE_REPLICA &&
-           (from || to == &context_usual_site(context)->space);
+    const site *made_for = near ? near->site : from ? site_of(from) : context_usual_site(context);
+    return move->to.memory.box.width <= WHOLE_REPLICA && made_for == site_of(device);
 }
 
-ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, ferry_placement placement,
-                                size_t bytes, ferry_route_info *info)
+ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, size_t bytes,
+                                const ferry_buffer_options *options, ferry_route_info *info)
 {
     REQUIRE(info);
     TRY(process_check());
-    TRY(placement_check(placement));
     if (!to && !from)
         return fail(FERRY_NO_ROUTE, "a file reaches another only through a device");
     ferry_context *context = (to ? to : from)->site->context;
+    ferry_buffer_options chosen;
     TRY(check_same_context(context, (from ? from : to)->site->context, "second device"));
+    TRY(buffer_options_read(&chosen, options, context));
 
-    transfer move = {end_on(to, placement, bytes), end_on(from, placement, bytes)};
-    route way = route_choose(&move, would_be_pinned(context, &move) ? PINNED : PAGEABLE);
+    transfer move = {end_on(to, chosen.placement, bytes), end_on(from, chosen.placement, bytes)};
+    route way =
+        route_choose(&move, would_be_pinned(context, &move, chosen.near) ? PINNED : PAGEABLE);
     if (to && from && move.to.memory.space == move.from.memory.space)
         way = (route){.kind = FERRY_ROUTE_ALIAS, .reason = "both work in the same memory"};
     ferry_route_info found = hub_describe(&context->hub, way);

@@ -27,8 +27,9 @@ static void null_contexts_and_devices(const target *on)
     INVALID(ferry_context_traffic(NULL, FERRY_ROUTE_ANY, &traffic));
     INVALID(ferry_context_traffic(context, FERRY_ROUTE_ANY, NULL));
     INVALID(ferry_context_traffic(context, (ferry_route)99, &traffic));
-    INVALID(ferry_buffer_route(on->device, NULL, FERRY_AUTO, 1, NULL));
-    INVALID(ferry_buffer_route(on->device, NULL, (ferry_placement)99, 1, &info));
+    INVALID(ferry_buffer_route(on->device, NULL, 1, NULL, NULL));
+    ferry_buffer_options nowhere = {.size = sizeof nowhere, .placement = (ferry_placement)99};
+    INVALID(ferry_buffer_route(on->device, NULL, 1, &nowhere, &info));
 }
 
 static void null_queues_and_events(const target *on)

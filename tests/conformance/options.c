@@ -27,7 +27,7 @@ static ferry_engine engine_with(const ferry_context_options *options)
 {
     ferry_device *host = new_device(new_context(options), "host");
     ferry_route_info info = {.size = sizeof info};
-    MUST(ferry_buffer_route(host, NULL, FERRY_AUTO, 64 * MiB, &info));
+    MUST(ferry_buffer_route(host, NULL, 64 * MiB, NULL, &info));
     return info.engine;
 }
 
@@ -134,7 +134,7 @@ static void refuses_structs_without_a_size(const target *host)
     INVALID(ferry_host_alloc(host->device, 1, &(ferry_host_options){0}, &pointer));
     INVALID(ferry_program_create(rig_context(), &source, &program));
     INVALID(ferry_context_traffic(rig_context(), FERRY_ROUTE_ANY, &(ferry_traffic){0}));
-    INVALID(ferry_buffer_route(host->device, NULL, FERRY_AUTO, 1, &(ferry_route_info){0}));
+    INVALID(ferry_buffer_route(host->device, NULL, 1, NULL, &(ferry_route_info){0}));
 }
 
 /* As from a program built against older headers, whose structs end sooner. */

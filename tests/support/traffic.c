@@ -61,7 +61,8 @@ ferry_route_info buffer_route(const target *to, const target *from, ferry_placem
                               size_t bytes)
 {
     ferry_route_info info = {.size = sizeof info};
-    MUST(ferry_buffer_route(to ? to->device : NULL, from ? from->device : NULL, placement, bytes,
+    ferry_buffer_options options = {.size = sizeof options, .placement = placement};
+    MUST(ferry_buffer_route(to ? to->device : NULL, from ? from->device : NULL, bytes, &options,
                             &info));
     return explained(info);
 }

@@ -80,8 +80,12 @@ static bool begin_on_host(copy_itinerary *itinerary, ferry_context *context)
 
 static bool find_route(ferry_device *to, ferry_device *from, size_t bytes, ferry_route_info *info)
 {
+    /* Only a stop on the host has host pages, and its buffer is made near that stop. */
+    bool to_host = to && ferry_device_hardware(to)->backend == FERRY_BACKEND_HOST;
+    const ferry_buffer_options options = {
+        .size = sizeof options, .placement = FERRY_RESIDENT, .near = to_host ? to : from};
     *info = (ferry_route_info){.size = sizeof *info};
-    return succeeded(ferry_buffer_route(to, from, FERRY_RESIDENT, bytes, info));
+    return succeeded(ferry_buffer_route(to, from, bytes, &options, info));
 }
 
 static bool find_routes(copy_itinerary *itinerary)
