@@ -7,7 +7,7 @@
 #ifndef FERRY_BUFFER_H
 #define FERRY_BUFFER_H
 
-#include <ferry/status.h>
+#include <ferry/numa.h>
 #include <ferry/view.h>
 
 /* Where a device other than the host works on the buffer. */
@@ -28,6 +28,7 @@ typedef struct ferry_buffer_options {
     ferry_device
         *near; /* host pages go to its node; by default, that of the first GPU to use them */
     bool pin;  /* ferry_buffer_wrap: pin the host memory for the time of the loan */
+    const ferry_numa_options *numa; /* for its host pages */
 } ferry_buffer_options;
 
 /*

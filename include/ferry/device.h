@@ -47,10 +47,11 @@ FERRY_API const ferry_hardware *ferry_hardware_at(ferry_context *context, size_t
 FERRY_API const char *ferry_hardware_type_name(ferry_hardware_type type);
 
 /*
- * Opens the hardware that `selector` names: "auto" (the nearest GPU, else the host), "host",
- * "host:NODE", "cuda:N", "opencl:N", a PCI address or a GPU's UUID. Letter case and surrounding
- * spaces do not matter. Devices of one context on the same hardware share their memory.
- * Fails with FERRY_DEVICE_NOT_FOUND, or FERRY_INVALID_ARGUMENT for text that is no selector.
+ * Opens the hardware that `selector` names: "auto" (the GPU nearest to the CPUs that the calling
+ * thread is bound to, else the host), "host", "host:NODE", "cuda:N", "opencl:N", a PCI address or a
+ * GPU's UUID. Letter case and surrounding spaces do not matter. Devices of one context on the same
+ * hardware share their memory. Fails with FERRY_DEVICE_NOT_FOUND, or FERRY_INVALID_ARGUMENT for
+ * text that is no selector.
  */
 FERRY_API ferry_status ferry_device_open(ferry_context *context, const char *selector,
                                          ferry_device **device);

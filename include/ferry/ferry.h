@@ -25,10 +25,13 @@
 #include <ferry/interop.h>
 #include <ferry/lease.h>
 #include <ferry/memory.h>
+#include <ferry/numa.h>
+#include <ferry/plan.h>
 #include <ferry/program.h>
 #include <ferry/queue.h>
 #include <ferry/route.h>
 #include <ferry/status.h>
+#include <ferry/topology.h>
 #include <ferry/view.h>
 
 #endif

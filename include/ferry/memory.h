@@ -5,11 +5,12 @@
 #ifndef FERRY_MEMORY_H
 #define FERRY_MEMORY_H
 
-#include <ferry/status.h>
+#include <ferry/numa.h>
 
 typedef struct ferry_host_options {
     size_t size;
     bool zeroed; /* memory from the pool otherwise holds whatever it held */
+    const ferry_numa_options *numa;
 } ferry_host_options;
 
 /*

@@ -21,6 +21,8 @@ typedef struct ferry_lease ferry_lease;
 typedef struct ferry_program ferry_program;
 typedef struct ferry_kernel ferry_kernel;
 typedef struct ferry_file ferry_file;
+typedef struct ferry_topology ferry_topology;
+typedef struct ferry_plan ferry_plan;
 
 /* Backends are numbered without gaps from FERRY_BACKEND_HOST. */
 typedef enum ferry_backend {

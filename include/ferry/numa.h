@@ -1,0 +1,44 @@
+/* Which NUMA nodes host memory and threads go to. */
+#ifndef FERRY_NUMA_H
+#define FERRY_NUMA_H
+
+#include <ferry/status.h>
+
+typedef enum ferry_numa_policy {
+    FERRY_NUMA_NEAR = 0,   /* the allowed node with ordinary memory that is nearest to the device */
+    FERRY_NUMA_ON_NODE,    /* any kind of node; if it is not allowed, the nearest that is */
+    FERRY_NUMA_INTERLEAVE, /* huge page by huge page, over the allowed nodes with ordinary memory */
+    FERRY_NUMA_FIRST_TOUCH, /* where a page is first written; it is pinned at its first transfer */
+} ferry_numa_policy;
+
+/* Memory with other than the default options is mapped afresh, and not pooled. */
+typedef struct ferry_numa_options {
+    size_t size;
+    ferry_numa_policy policy;
+    unsigned node; /* for FERRY_NUMA_ON_NODE; one that does not exist is an invalid argument */
+    /*
+     * For the first two policies. A full node is then FERRY_OUT_OF_MEMORY rather than a spill to
+     * the next, and a node that cannot be had is FERRY_UNSUPPORTED.
+     */
+    bool strict;
+} ferry_numa_options;
+
+/*
+ * Asks the kernel where any host memory is: bytes_on_node[n] receives the range's bytes on node n.
+ * Pages that were never touched are on none. A node from `node_limit` up is FERRY_OUT_OF_RANGE.
+ */
+FERRY_API ferry_status ferry_pages_locate(const void *pointer, size_t bytes, size_t *bytes_on_node,
+                                          size_t node_limit);
+
+/*
+ * Moves a buffer's host replica, and has its future pages follow. `near` is the device for
+ * FERRY_NUMA_NEAR. Blocks until the buffer's queued work is done, and for a moment needs room for
+ * two copies. A leased buffer is FERRY_BUSY, and wrapped host memory FERRY_UNSUPPORTED.
+ */
+FERRY_API ferry_status ferry_buffer_migrate(ferry_buffer *buffer, ferry_device *near,
+                                            const ferry_numa_options *options);
+
+/* Binds the calling thread to those of the process's CPUs that are nearest to the device. */
+FERRY_API ferry_status ferry_thread_bind(ferry_device *device);
+
+#endif

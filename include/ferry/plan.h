@@ -1,0 +1,93 @@
+/*
+ * Where the ranks of a job go on one machine. With default options, in this order of priority:
+ *  1. Only allowed CPUs and nodes are used, and every rank has a CPU and ordinary memory.
+ *  2. Each rank has one GPU, if there is any; with fewer ranks than GPUs, all are dealt out evenly.
+ *     Ranks per GPU differ by at most one, and a GPU's partitions are dealt among its ranks.
+ *  3. Ranks per core differ by at most one, and no hardware thread is shared while another idles.
+ *  4. The total distance from ranks to their GPUs is least, and the spare cores nearest to a GPU
+ *     are divided among its ranks. Cores that are nearest to no GPU may stay idle.
+ */
+#ifndef FERRY_PLAN_H
+#define FERRY_PLAN_H
+
+#include <ferry/topology.h>
+
+#define FERRY_MAX_RANKS 16384
+
+typedef struct ferry_plan_options {
+    size_t size;
+    unsigned gpus_per_rank; /* exactly this many each, shared if need be; no more than there are */
+    unsigned threads_per_core; /* use at most this many of each core's hardware threads */
+    unsigned reserved_cores;   /* hold back this many: the first of each NUMA node in turn */
+} ferry_plan_options;
+
+typedef struct ferry_rank_gpu {
+    size_t size;
+    const ferry_pci_device *device;
+    const char *const *partitions; /* the rank's share, if the GPU has partitions */
+    size_t partition_count;
+    /* From ferry_place: for cudaSetDevice in this process, or -1 if CUDA does not have it. */
+    int cuda_ordinal;
+    const char *uuid; /* of that CUDA device, else the GPU's; or NULL */
+} ferry_rank_gpu;
+
+/* Owned by its plan. */
+typedef struct ferry_rank {
+    size_t size;
+    unsigned rank;
+    const char *cpus;
+    unsigned core_count;
+    const unsigned *numa_nodes; /* for its memory */
+    size_t numa_node_count;
+    const ferry_rank_gpu *const *gpus;
+    size_t gpu_count;
+    const ferry_pci_device *nic; /* nearest to its first GPU, or to its CPUs; or NULL */
+    const char *note;            /* why it is not beside its GPUs, or NULL if it is */
+
+    /*
+     * From ferry_place: the "NAME=value" settings, ending with NULL, that would show a new process
+     * only this rank's GPUs. Otherwise just the NULL.
+     */
+    const char *const *visibility;
+} ferry_rank;
+
+/* A pure function of its arguments. It uses the machine's allowed CPUs, and keeps the snapshot. */
+FERRY_API ferry_status ferry_plan_create(ferry_topology *topology, unsigned ranks,
+                                         const ferry_plan_options *options, ferry_plan **plan);
+
+/* NULL past the last rank, and for all but its own in a plan from ferry_place. */
+FERRY_API const ferry_rank *ferry_plan_rank(const ferry_plan *plan, unsigned rank);
+
+FERRY_API void ferry_plan_release(ferry_plan *plan);
+
+/*
+ * Places this process as rank `rank` of `ranks` on this machine. It stays within the CPUs that the
+ * process is bound to and the GPUs that are visible to it, and keeps whole either set that the
+ * launcher has already made this rank's own. Of several vendors' GPUs, it uses those of the one
+ * that has the most. It asks the context's CUDA backend, and changes nothing.
+ */
+FERRY_API ferry_status ferry_place(ferry_context *context, unsigned rank, unsigned ranks,
+                                   const ferry_plan_options *options, ferry_plan **plan);
+
+/*
+ * Binds all of the process's threads to the rank's CPUs. The calling thread, and those it starts,
+ * then prefer the rank's nodes for memory, unless it has a memory policy already or the kernel
+ * refuses one. A context keeps the CPUs it was created with, so create one for work after this.
+ * A rank of another machine is an invalid argument.
+ */
+FERRY_API ferry_status ferry_rank_bind(const ferry_rank *rank);
+
+typedef struct ferry_launcher {
+    size_t size;      /* set by the caller */
+    const char *name; /* "torchrun", "Open MPI", "MPICH", "Flux", "Slurm"; NULL without one */
+    unsigned rank;    /* on this machine: 0 of 1 without a launcher */
+    unsigned ranks;
+    bool owns_cpus;    /* it has bound this rank to CPUs of its own */
+    bool owns_gpus;    /* it shows this rank GPUs of its own */
+    bool indexes_gpus; /* its programs pick a GPU by their rank, so all should stay visible */
+} ferry_launcher;
+
+/* Reads the launcher's variables. One that is malformed or missing is named in the error. */
+FERRY_API ferry_status ferry_launcher_query(ferry_launcher *launcher);
+
+#endif
