@@ -1,5 +1,5 @@
 add_executable(ferry_command
-  main.c options.c json.c selector.c size.c table.c terminal.c
+  main.c options.c json.c plan_options.c selector.c size.c table.c terminal.c
   bench.c devices.c
   copy.c copy/destination.c copy/itinerary.c copy/litter.c copy/pump.c copy/source.c)
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)

@@ -22,7 +22,7 @@ extern const command devices_command, copy_command, bench_command;
 
 /* An option takes a value or sets a flag. A list of them ends with a zeroed one. */
 typedef struct command_option {
-    const char *name; /* without the dashes */
+    const char *name; /* without the dashes: one before a single letter, else two */
     const char **value;
     bool *flag;
 } command_option;

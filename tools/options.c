@@ -27,10 +27,11 @@ bool asks_for_help(int argc, char **argv)
 
 static const command_option *find_option(const command_option *options, const char *word)
 {
-    if (strncmp(word, "--", 2) != 0)
-        return NULL;
-    const char *name = word + 2;
+    bool is_long = word[1] == '-';
+    const char *name = word + (is_long ? 2 : 1);
     size_t length = strcspn(name, "=");
+    if (is_long == (length == 1))
+        return NULL;
     for (; options->name; options++)
         if (strlen(options->name) == length && strncmp(options->name, name, length) == 0)
             return options;
@@ -53,7 +54,7 @@ static int take_option(const command *self, const command_option *options, char 
         *option->value = equals ? equals + 1 : words[1];
         return equals ? 1 : 2;
     } else {
-        usage_error(self, "--%s needs a value", option->name);
+        usage_error(self, "%s needs a value", words[0]);
     }
     return 0;
 }

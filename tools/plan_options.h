@@ -1,0 +1,38 @@
+/* The options that `ferry plan` and `ferry run` share. */
+#ifndef TOOLS_PLAN_OPTIONS_H
+#define TOOLS_PLAN_OPTIONS_H
+
+#include "tools/command.h"
+
+#include <ferry/plan.h>
+
+#define PLAN_OPTIONS_HELP                                                        \
+    "  --gpus-per-rank N     give each rank exactly N GPUs, shared if need be\n" \
+    "  --threads-per-core N  use at most N hardware threads of each core\n"      \
+    "  --reserve-cores N     hold back N cores, the first of each NUMA node in turn\n"
+
+/* The values as typed: NULL for an option that was not given. */
+typedef struct plan_arguments {
+    const char *gpus_per_rank, *threads_per_core, *reserve_cores;
+} plan_arguments;
+
+/* The entries of a command_option list that fill a plan_arguments. */
+// clang-format off
+#define PLAN_OPTIONS(arguments)                                           \
+    {.name = "gpus-per-rank", .value = &(arguments).gpus_per_rank},       \
+    {.name = "threads-per-core", .value = &(arguments).threads_per_core}, \
+    {.name = "reserve-cores", .value = &(arguments).reserve_cores}
+// clang-format on
+
+/* These return false after reporting a usage error. */
+bool parse_plan_options(const command *self, const plan_arguments *arguments,
+                        ferry_plan_options *options);
+
+/* The value of -n. */
+bool parse_rank_count(const command *self, const char *text, unsigned *ranks);
+
+/* A whole number from `least` to `most`. `option` has its dashes, as in "--rank". */
+bool parse_number_option(const command *self, const char *option, const char *text, unsigned least,
+                         unsigned most, unsigned *number);
+
+#endif
