@@ -8,6 +8,8 @@ typedef enum exit_code {
     EXIT_OK = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_CANNOT_RUN = 126, /* these two as a shell gives them */
+    EXIT_NOT_FOUND = 127,
 } exit_code;
 
 typedef struct command {
@@ -16,9 +18,12 @@ typedef struct command {
     const char *summary;
     void (*print_help)(void);
     exit_code (*run)(int argc, char **argv); /* argv[0] is the name */
+    /* If another program's arguments follow its own: where those end. */
+    int (*count_own_words)(int argc, char **argv);
 } command;
 
 extern const command devices_command, copy_command, bench_command;
+extern const command run_command, doctor_command;
 
 /* An option takes a value or sets a flag. A list of them ends with a zeroed one. */
 typedef struct command_option {

@@ -68,7 +68,8 @@ static exit_code dispatch(int argc, char **argv)
     const command *chosen = find_command(argv[0]);
     if (!chosen)
         return unknown_word(argv[0]);
-    return asks_for_help(argc, argv) ? show_help(chosen->name) : chosen->run(argc, argv);
+    int own_words = chosen->count_own_words ? chosen->count_own_words(argc, argv) : argc;
+    return asks_for_help(own_words, argv) ? show_help(chosen->name) : chosen->run(argc, argv);
 }
 
 int main(int argc, char **argv)

@@ -14,6 +14,8 @@
 static const char *program_path(const char *name)
 {
     static char path[PATH_MAX + NAME_MAX];
+    if (name[0] == '/')
+        return name;
     ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
     cr_assert_gt(length, 0);
     char *slash = memrchr(path, '/', (size_t)length);

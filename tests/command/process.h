@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-/* A program's name and its arguments. */
+/* A program's name, or the absolute path of one that lies elsewhere, and its arguments. */
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define RUN(...) run((launch){.words = WORDS(__VA_ARGS__)})
 #define FERRY(...) RUN("ferry", __VA_ARGS__)
