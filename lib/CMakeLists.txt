@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.c backends/*/*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c)
 if(NOT FERRY_HAVE_CUDA)
   list(FILTER sources EXCLUDE REGEX "/backends/cuda/[^/]*$")
 endif()

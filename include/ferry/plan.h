@@ -52,7 +52,7 @@ typedef struct ferry_rank {
 } ferry_rank;
 
 /* A pure function of its arguments. It uses the machine's allowed CPUs, and keeps the snapshot. */
-FERRY_API ferry_status ferry_plan_create(ferry_topology *topology, unsigned ranks,
+FERRY_API ferry_status ferry_plan_create(ferry_topology *snapshot, unsigned ranks,
                                          const ferry_plan_options *options, ferry_plan **plan);
 
 /* NULL past the last rank, and for all but its own in a plan from ferry_place. */

@@ -115,18 +115,18 @@ typedef struct ferry_machine {
  * NULL. A bad file is FERRY_FILE_NOT_FOUND, FERRY_FILE_ERROR or, if it is too new,
  * FERRY_UNSUPPORTED.
  */
-FERRY_API ferry_status ferry_topology_load(const char *path, ferry_topology **topology);
+FERRY_API ferry_status ferry_topology_load(const char *path, ferry_topology **snapshot);
 
 /* This machine, with the names, models and UUIDs that the context's backends have for its GPUs. */
-FERRY_API ferry_status ferry_topology_survey(ferry_context *context, ferry_topology **topology);
+FERRY_API ferry_status ferry_topology_survey(ferry_context *context, ferry_topology **snapshot);
 
 /* As hwloc XML that loads to the same snapshot. The caller frees the text with free(). */
-FERRY_API ferry_status ferry_topology_export(const ferry_topology *topology, char **xml);
+FERRY_API ferry_status ferry_topology_export(const ferry_topology *snapshot, char **xml);
 
-FERRY_API void ferry_topology_retain(ferry_topology *topology);
-FERRY_API void ferry_topology_release(ferry_topology *topology);
+FERRY_API void ferry_topology_retain(ferry_topology *snapshot);
+FERRY_API void ferry_topology_release(ferry_topology *snapshot);
 
-FERRY_API const ferry_machine *ferry_topology_machine(const ferry_topology *topology);
+FERRY_API const ferry_machine *ferry_topology_machine(const ferry_topology *snapshot);
 
 /* The best way between two devices, from near to far. */
 typedef enum ferry_path {
@@ -142,21 +142,21 @@ typedef enum ferry_path {
 } ferry_path;
 
 /* The devices given to the calls below are of this snapshot. */
-FERRY_API ferry_path ferry_topology_path(const ferry_topology *topology, const ferry_pci_device *a,
+FERRY_API ferry_path ferry_topology_path(const ferry_topology *snapshot, const ferry_pci_device *a,
                                          const ferry_pci_device *b);
 
 /* NULL if there is no GPU, or no such CPU. */
-FERRY_API const ferry_pci_device *ferry_nearest_gpu(const ferry_topology *topology, unsigned cpu);
+FERRY_API const ferry_pci_device *ferry_nearest_gpu(const ferry_topology *snapshot, unsigned cpu);
 
 /* The nearest allowed node that has ordinary memory. NULL if the device's locality is unknown. */
-FERRY_API const ferry_numa_node *ferry_nearest_node(const ferry_topology *topology,
+FERRY_API const ferry_numa_node *ferry_nearest_node(const ferry_topology *snapshot,
                                                     const ferry_pci_device *device);
 
 /*
  * The nearest other device of a kind, or NULL. Where the machine has fabric NICs, only those count.
  * Neighbours that are equally near to several are spread over them.
  */
-FERRY_API const ferry_pci_device *ferry_nearest_device(const ferry_topology *topology,
+FERRY_API const ferry_pci_device *ferry_nearest_device(const ferry_topology *snapshot,
                                                        const ferry_pci_device *device,
                                                        ferry_pci_kind kind);
 

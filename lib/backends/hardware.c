@@ -1,8 +1,5 @@
 #include "backends/hardware.h"
 
-#include "base/util.h"
-#include "topology/drm.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -55,25 +52,33 @@ void hardware_set_uuid(hardware *item, const unsigned char uuid[UUID_BYTES])
     item->info.uuid = item->uuid;
 }
 
+static void set_local_to_all(hardware *item, const topology *machine)
+{
+    item->info.numa_node_count = min_size(machine->node_count, MAX_LOCAL_NODES);
+    for (size_t i = 0; i < item->info.numa_node_count; i++)
+        item->nodes[i] = machine->nodes[i].info.id;
+}
+
 void hardware_locate(hardware *item, const topology *machine)
 {
+    const pci_device *gpu = item->has_pci ? topology_gpu_at(machine, item->address) : NULL;
     if (item->has_pci) {
         pci_format(item->address, item->pci);
         item->info.pci = item->pci;
-        item->info.numa_node_count = topology_nodes_at(machine, item->address, item->nodes);
-        if (drm_render_node(item->address, item->render_node, sizeof item->render_node))
-            item->info.render_node = item->render_node;
-    } else if (item->info.type == FERRY_HARDWARE_CPU && !item->info.numa_node_count) {
-        item->info.numa_node_count = min_size(machine->node_count, MAX_LOCAL_NODES);
-        for (size_t i = 0; i < item->info.numa_node_count; i++)
-            item->nodes[i] = machine->nodes[i].id;
     }
-}
+    if (gpu && gpu->info.drm)
+        item->info.render_node = gpu->info.drm->render_node;
 
-int hardware_node(const ferry_hardware *info, const topology *machine)
-{
-    bool everywhere = info->numa_node_count == machine->node_count;
-    return info->numa_node_count && !everywhere ? (int)info->numa_nodes[0] : NO_NODE;
+    item->node = NO_NODE;
+    if (item->info.numa_node_count) {
+        item->node = (int)item->nodes[0];
+    } else if (gpu && gpu->info.locality_known) {
+        item->info.numa_nodes = gpu->info.numa_nodes;
+        item->info.numa_node_count = gpu->info.numa_node_count;
+        item->node = topology_device_node(machine, &gpu->info);
+    } else if (item->info.type == FERRY_HARDWARE_CPU || machine->node_count == 1) {
+        set_local_to_all(item, machine);
+    }
 }
 
 const char *ferry_hardware_type_name(ferry_hardware_type type)

@@ -16,7 +16,8 @@ typedef struct hardware {
     bool has_pci;
     pci_address address;
     char selector[32], name[256], vendor[128], version[256];
-    char pci[PCI_TEXT_SIZE], uuid[37], render_node[64];
+    char pci[PCI_TEXT_SIZE], uuid[37];
+    int node; /* that it is local to; NO_NODE if that is all of them, or unknown */
     unsigned nodes[MAX_LOCAL_NODES];
 } hardware;
 
@@ -39,8 +40,5 @@ void hardware_set_uuid(hardware *item, const unsigned char uuid[UUID_BYTES]);
 
 /* Finds it in the topology by its PCI address. */
 void hardware_locate(hardware *item, const topology *machine);
-
-/* The node it is local to, or NO_NODE if it is local to all or that is unknown. */
-int hardware_node(const ferry_hardware *info, const topology *machine);
 
 #endif

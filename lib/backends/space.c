@@ -4,7 +4,7 @@ static _Thread_local unsigned queued_count;
 
 ferry_status space_open(space *on, const hardware *item, const topology *machine, void *adopted)
 {
-    int local = hardware_node(&item->info, machine);
+    int local = item->node;
     on->ops = backend_get(item->info.backend);
     on->hardware = item;
     on->machine = machine;

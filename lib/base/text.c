@@ -47,6 +47,15 @@ bool text_is(text value, const char *word)
     return true;
 }
 
+bool text_skip(text *value, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    if (value->length < length || !text_is((text){value->start, length}, prefix))
+        return false;
+    *value = (text){value->start + length, value->length - length};
+    return true;
+}
+
 text text_field(text *rest, char separator)
 {
     text field = *rest;

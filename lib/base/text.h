@@ -18,6 +18,9 @@ text text_of(const char *string);
 text text_trim(text value);
 bool text_is(text value, const char *word);
 
+/* Takes `prefix` off the front, if it is there. */
+bool text_skip(text *value, const char *prefix);
+
 /* Takes what precedes `separator` off `rest`, trimmed. After the last field, rest->start is NULL.
  */
 text text_field(text *rest, char separator);

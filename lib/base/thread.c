@@ -7,44 +7,6 @@
 
 static _Thread_local bool blocking_forbidden;
 
-void cpu_mask_add(cpu_mask *mask, unsigned cpu)
-{
-    CPU_SET_S(cpu, sizeof *mask, mask->sets);
-}
-
-unsigned cpu_mask_count(const cpu_mask *mask)
-{
-    return (unsigned)CPU_COUNT_S(sizeof *mask, mask->sets);
-}
-
-cpu_mask cpu_mask_and(const cpu_mask *a, const cpu_mask *b)
-{
-    cpu_mask both;
-    for (size_t i = 0; i < COUNT_OF(both.sets); i++)
-        CPU_AND(&both.sets[i], &a->sets[i], &b->sets[i]);
-    return both;
-}
-
-bool cpu_mask_parse(text list, cpu_mask *mask)
-{
-    cpu_mask parsed = {0};
-    while (list.start) {
-        text range = text_field(&list, ',');
-        uint64_t first = 0;
-        if (!text_number(text_field(&range, '-'), 10, MAX_CPUS - 1, &first))
-            return false;
-        uint64_t last = first;
-        if (range.start && !text_number(text_trim(range), 10, MAX_CPUS - 1, &last))
-            return false;
-        if (last < first)
-            return false;
-        for (uint64_t cpu = first; cpu <= last; cpu++)
-            cpu_mask_add(&parsed, (unsigned)cpu);
-    }
-    *mask = parsed;
-    return true;
-}
-
 static int create_without_signals(pthread_t *thread, const cpu_mask *cpus, void *(*run)(void *),
                                   void *argument)
 {

@@ -38,10 +38,10 @@ static char *map_aligned(size_t bytes)
     return raw + skipped;
 }
 
-ferry_status pages_reserve(workforce *force, int node, size_t bytes, pages **reserved)
+ferry_status pages_reserve(workforce *force, page_policy policy, size_t bytes, pages **reserved)
 {
     team *workers = NULL;
-    TRY(workforce_team(force, node, &workers));
+    TRY(workforce_team(force, policy.node, &workers));
     size_t mapped = round_up(min_size(bytes, SIZE_MAX / 2), page_size());
     char *base = map_aligned(mapped);
     if (!base)
@@ -55,9 +55,11 @@ ferry_status pages_reserve(workforce *force, int node, size_t bytes, pages **res
     memory->base = base;
     memory->bytes = mapped;
     memory->workers = workers;
-    memory->bound = topology_bind_pages(force->machine, base, mapped, node);
+    memory->machine = force->machine;
+    memory->policy = policy;
+    memory->bound = bind_pages(force->machine, base, mapped, policy);
     if (!memory->bound)
-        log_note("cannot bind pages to node %d; placing them by first touch", node);
+        log_note("cannot set a NUMA policy for pages; placing them by first touch");
     pthread_mutex_init(&memory->lock, NULL);
     *reserved = memory;
     return FERRY_OK;
@@ -91,6 +93,17 @@ static void commit_granule(size_t index, void *argument)
     job->memory->committed[granule] = true;
 }
 
+/* After a failure the pages stay where they fell, and the next commit tries again. */
+static ferry_status enforce_policy(pages *memory, size_t first, size_t end)
+{
+    size_t bytes = min_size(end * GRANULE, memory->bytes) - first * GRANULE;
+    ferry_status status =
+        gather_on_node(memory->machine, memory->base + first * GRANULE, bytes, memory->policy.node);
+    for (size_t i = first; status != FERRY_OK && i < end; i++)
+        memory->committed[i] = false;
+    return status;
+}
+
 static ferry_status commit(pages *memory, size_t offset, size_t bytes)
 {
     size_t first = offset / GRANULE, end = divide_up(offset + bytes, GRANULE);
@@ -102,12 +115,17 @@ static ferry_status commit(pages *memory, size_t offset, size_t bytes)
     struct sysinfo system;
     if (sysinfo(&system) == 0 && bytes / system.mem_unit > system.totalram)
         return fail(FERRY_OUT_OF_MEMORY, "%zu bytes is more than all of the host's memory", bytes);
+    size_t fresh = 0;
+    for (size_t i = first; i < end; i++)
+        fresh += memory->committed[i] ? 0 : min_size(GRANULE, memory->bytes - i * GRANULE);
+    if (memory->policy.strict)
+        TRY(check_room_on_node(memory->policy.node, fresh));
     commitment job = {.memory = memory, .first_granule = first};
     team_for(memory->workers, end - first, memory->bound, commit_granule, &job);
     if (job.error)
         return fail_system(FERRY_OUT_OF_MEMORY, "madvise", job.error, NULL,
                            "cannot get %zu bytes of host memory", bytes);
-    return FERRY_OK;
+    return memory->policy.strict ? enforce_policy(memory, first, end) : FERRY_OK;
 }
 
 ferry_status pages_commit(pages *memory, size_t offset, size_t bytes)
@@ -116,6 +134,12 @@ ferry_status pages_commit(pages *memory, size_t offset, size_t bytes)
     ferry_status status = commit(memory, offset, bytes);
     pthread_mutex_unlock(&memory->lock);
     return status;
+}
+
+ferry_status pages_prepare(pages *memory, size_t offset, size_t bytes)
+{
+    return memory->policy.kind == FERRY_NUMA_FIRST_TOUCH ? FERRY_OK
+                                                         : pages_commit(memory, offset, bytes);
 }
 
 ferry_status pages_pin(pages *memory, space *on, size_t offset, size_t bytes)

@@ -200,3 +200,29 @@ bool pin_covers(const space *on, const void *pointer, size_t bytes)
     }
     return true;
 }
+
+bool pin_holds(const pin *held, const space *on, const void *pointer, size_t bytes)
+{
+    for (size_t at = (size_t)pointer, end = at + bytes, reach = 0; on->pin_domain && at < end;
+         at += reach) {
+        const pin *link = held;
+        while (link && (link->target->domain->key != on->pin_domain ||
+                        at < link->target->range.begin || at >= link->target->range.end))
+            link = link->next;
+        reach = link                             ? link->target->range.end - at
+                : pin_touches(on, (void *)at, 1) ? 0
+                                                 : reach_by_driver(on, at);
+        if (!reach)
+            return false;
+    }
+    return true;
+}
+
+bool pin_touches(const space *on, const void *pointer, size_t bytes)
+{
+    pthread_rwlock_rdlock(&maps);
+    const range *next = registration_from(on, (size_t)pointer);
+    bool touches = next && next->begin < (size_t)pointer + bytes;
+    pthread_rwlock_unlock(&maps);
+    return touches;
+}

@@ -68,10 +68,12 @@ static block *pop(block **list)
     return item;
 }
 
-static ferry_status back_with_pages(pool *blocks, block *made)
+static ferry_status back_with_pages(pool *blocks, block *made, page_policy policy)
 {
-    TRY(pages_reserve(blocks->force, blocks->space->node, made->bytes, &made->pages));
+    TRY(pages_reserve(blocks->force, policy, made->bytes, &made->pages));
     made->handle = made->pages->base;
+    if (policy.kind == FERRY_NUMA_FIRST_TOUCH)
+        return FERRY_OK;
     TRY(pages_commit(made->pages, 0, made->bytes));
     if (pages_pin(made->pages, blocks->space, 0, made->bytes) != FERRY_OK)
         log_note("going on without pinning: %s", ferry_last_error()->message);
@@ -103,7 +105,7 @@ static void deallocate(block *list)
     }
 }
 
-static ferry_status allocate(pool *blocks, size_t size, block **allocated)
+static ferry_status allocate(pool *blocks, size_t size, page_policy policy, block **allocated)
 {
     block *made = calloc(1, sizeof *made);
     if (!made)
@@ -111,7 +113,7 @@ static ferry_status allocate(pool *blocks, size_t size, block **allocated)
     made->pool = blocks;
     made->bytes = size;
     ferry_status status =
-        blocks->force ? back_with_pages(blocks, made) : back_on_device(blocks, made);
+        blocks->force ? back_with_pages(blocks, made, policy) : back_on_device(blocks, made);
     if (status == FERRY_OK)
         *allocated = made;
     else
@@ -141,7 +143,10 @@ static ferry_status carve(pool *blocks, block *slab, size_t size, block **taken)
     push(&blocks->slabs, slab);
     block **list = list_for(blocks, size), *part = NULL;
     for (size_t i = slab->bytes / size; i-- > 0 && (part = malloc(sizeof *part));) {
-        *part = (block){NULL, blocks, size, (char *)slab->handle + i * size, slab->pages};
+        *part = (block){.pool = blocks,
+                        .bytes = size,
+                        .handle = (char *)slab->handle + i * size,
+                        .pages = slab->pages};
         push(list, part);
     }
     part = pop(list);
@@ -171,16 +176,28 @@ static block *reuse(pool *blocks, size_t size)
     return found;
 }
 
+static ferry_status allocate_or_trim(pool *blocks, size_t size, page_policy policy,
+                                     block **allocated)
+{
+    ferry_status status = allocate(blocks, size, policy, allocated);
+    return status == FERRY_OUT_OF_MEMORY && trim(blocks) ? allocate(blocks, size, policy, allocated)
+                                                         : status;
+}
+
+ferry_status pool_take_single(pool *blocks, size_t bytes, page_policy policy, block **taken)
+{
+    TRY(allocate_or_trim(blocks, max_size(bytes, 1), policy, taken));
+    (*taken)->single = true;
+    return FERRY_OK;
+}
+
 ferry_status pool_take(pool *blocks, size_t bytes, block **taken)
 {
     size_t size = block_size(min_size(bytes, SIZE_MAX / 2));
     block *found = reuse(blocks, size);
     if (!found) {
         size_t needed = is_carved(blocks, size) ? GRANULE : size;
-        ferry_status status = allocate(blocks, needed, &found);
-        if (status == FERRY_OUT_OF_MEMORY && trim(blocks))
-            status = allocate(blocks, needed, &found);
-        TRY(status);
+        TRY(allocate_or_trim(blocks, needed, prefer_node(blocks->space->node), &found));
         if (is_carved(blocks, size))
             return carve(blocks, found, size, taken);
     }
@@ -209,9 +226,9 @@ void pool_give(block *idle)
     pool *blocks = idle->pool;
     block *excess = NULL;
     pthread_mutex_lock(&blocks->lock);
-    if (is_carved(blocks, idle->bytes)) {
+    if (!idle->single && is_carved(blocks, idle->bytes)) {
         push(list_for(blocks, idle->bytes), idle);
-    } else if (make_room(blocks, idle->bytes, &excess)) {
+    } else if (!idle->single && make_room(blocks, idle->bytes, &excess)) {
         push(list_for(blocks, idle->bytes), idle);
         blocks->idle_bytes += idle->bytes;
     } else {
@@ -236,7 +253,7 @@ ferry_status pool_create(space *on, workforce *force, pool **created)
         return fail_no_memory();
     uint64_t capacity = force ? 0 : on->hardware->info.memory_bytes;
     for (size_t i = 0; force && i < on->machine->node_count; i++)
-        capacity += on->machine->nodes[i].bytes;
+        capacity += on->machine->nodes[i].info.bytes;
     blocks->space = on;
     blocks->force = force;
     blocks->idle_limit = min_size(capacity / 16, 4 * GIB);

@@ -9,6 +9,7 @@ typedef struct pool pool;
 typedef struct block {
     struct block *next;
     pool *pool;
+    bool single; /* it is freed, not kept */
     size_t bytes;
     void *handle; /* a pointer, in host memory */
     pages *pages; /* that hold it, in host memory */
@@ -22,6 +23,9 @@ void pool_destroy(pool *blocks);
 
 /* A host block that could not be pinned is still handed out: copies then go through slots. */
 ferry_status pool_take(pool *blocks, size_t bytes, block **taken);
+/* A host block under a policy of its own, which pool_give frees. */
+ferry_status pool_take_single(pool *blocks, size_t bytes, page_policy policy, block **taken);
+
 void pool_give(block *idle);
 
 /* Bytes that the pool holds and nobody uses. */

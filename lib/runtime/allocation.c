@@ -63,9 +63,11 @@ ferry_status ferry_host_alloc(ferry_device *device, size_t bytes, const ferry_ho
     TRY(options_read(&chosen, sizeof chosen, options));
     site *where = device->site;
     block *backing = NULL;
-    TRY(take_block(where->context, where->host_pool, bytes, &backing));
+    ferry_numa_options numa;
+    TRY(numa_options_read(&numa, chosen.numa, where->space.machine));
+    TRY(take_host_block(where, &numa, bytes, &backing));
     region memory = region_on_host(backing->handle, bytes);
-    if (chosen.zeroed && bytes)
+    if (chosen.zeroed && bytes && !backing->single) /* fresh pages are zero already */
         space_fill(&context_host(where->context)->space, NULL, memory, &(fill_pattern){.size = 1});
     return publish(where->context, memory, backing, pointer);
 }

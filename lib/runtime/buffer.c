@@ -29,6 +29,8 @@ static ferry_status create(ferry_context *context, size_t bytes, const ferry_buf
     TRY(buffer_options_read(options, given, context));
     if (bytes > LARGEST_BUFFER)
         return fail(FERRY_OUT_OF_RANGE, "a buffer of %zu bytes is past the limit of 2^56", bytes);
+    ferry_numa_options numa;
+    TRY(numa_options_read(&numa, options->numa, context->machine));
     ferry_buffer *made = malloc(sizeof *made);
     if (!made)
         return fail_no_memory();
@@ -37,6 +39,7 @@ static ferry_status create(ferry_context *context, size_t bytes, const ferry_buf
                            .size = bytes,
                            .placement = options->placement,
                            .contiguous = options->contiguous,
+                           .numa = numa,
                            .near = options->near ? options->near->site : NULL};
     pthread_mutex_init(&made->tracker.lock, NULL);
     ferry_context_retain(context);

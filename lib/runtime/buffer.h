@@ -21,8 +21,8 @@ typedef struct host_replica {
     char *base;
     block *block;
     pages *pages;
-    address address; /* of Ferry's own memory, so that a lease's pointer is known as such */
-    pin *pins;       /* on the program's memory */
+    address *address; /* of Ferry's own memory, so that a lease's pointer is known as such */
+    pin *pins;        /* on the program's memory */
 } host_replica;
 
 struct ferry_buffer {
@@ -32,6 +32,7 @@ struct ferry_buffer {
     ferry_placement placement;
     bool contiguous;
     site *near;
+    ferry_numa_options numa;
 
     bool wraps, detached;
     site *home; /* of the wrapped memory */

@@ -194,7 +194,7 @@ static void *destroy(void *argument)
         hardware_list_free(&context->catalogs[id].found);
     hardware_list_free(&context->adopted);
     timeline_destroy(&context->mishaps);
-    topology_destroy(context->machine);
+    ferry_topology_release(context->machine);
     free(context);
     return NULL;
 }
@@ -204,7 +204,7 @@ static ferry_status set_up(ferry_context *context, const ferry_context_options *
     settings *chosen = &context->settings;
     TRY(timeline_init(&context->mishaps));
     context->mishaps.done = UINT64_MAX;
-    TRY(topology_load(&context->machine));
+    TRY(topology_discover(false, NULL, 0, &context->machine));
     TRY(settings_read(options, context->machine, chosen));
     workforce_init(&context->force, context->machine, &chosen->worker_cpus, chosen->worker_count);
     TRY(hub_init(&context->hub, &context->force, chosen->engine, chosen->staging_bytes));

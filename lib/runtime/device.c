@@ -3,6 +3,7 @@
 #include "runtime/fence.h"
 #include "runtime/selector.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 ferry_status check_same_context(const ferry_context *context, const ferry_context *other,
@@ -77,6 +78,17 @@ ferry_status ferry_device_free_memory(ferry_device *device, uint64_t *bytes)
     TRY(on->ops->free_memory(on, &available));
     available += pool_idle_bytes(device->site->device_pool);
     *bytes = min_size(available, on->hardware->info.memory_bytes);
+    return FERRY_OK;
+}
+
+ferry_status ferry_thread_bind(ferry_device *device)
+{
+    REQUIRE(device);
+    const cpu_mask *cpus = &device->site->space.cpus;
+    if (sched_setaffinity(0, sizeof *cpus, cpus->sets))
+        return fail_system(FERRY_UNSUPPORTED, "sched_setaffinity", errno, NULL,
+                           "cannot bind the thread near %s",
+                           ferry_device_hardware(device)->selector);
     return FERRY_OK;
 }
 

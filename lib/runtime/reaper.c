@@ -67,3 +67,13 @@ ferry_status take_block(ferry_context *context, pool *blocks, size_t bytes, bloc
     stamp_wait(reaped, clock_deadline(RECLAIM_SECONDS));
     return pool_take(blocks, bytes, taken);
 }
+
+ferry_status take_host_block(site *near, const ferry_numa_options *numa, size_t bytes,
+                             block **taken)
+{
+    if (numa_options_are_default(numa))
+        return take_block(near->context, near->host_pool, bytes, taken);
+    page_policy policy;
+    TRY(page_policy_for(near->space.machine, numa, near->space.hardware->node, &policy));
+    return pool_take_single(near->host_pool, bytes, policy, taken);
+}

@@ -13,4 +13,8 @@ void reap_after(ferry_context *context, stamp at, destructor destroy, void *obje
 /* Takes from a pool. If memory is short, it first waits for what is about to be freed. */
 ferry_status take_block(ferry_context *context, pool *blocks, size_t bytes, block **taken);
 
+/* Host memory for the site, under these options. */
+ferry_status take_host_block(site *near, const ferry_numa_options *numa, size_t bytes,
+                             block **taken);
+
 #endif

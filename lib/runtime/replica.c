@@ -19,52 +19,9 @@ typedef struct merge_task {
     segment parts[];
 } merge_task;
 
-static site *host_pages_site(const ferry_buffer *buffer, site *user)
+site *replica_latest_device(const ferry_buffer *buffer)
 {
-    if (buffer->near)
-        return buffer->near;
-    if (user != context_host(buffer->context))
-        return user;
-    return buffer->replicas ? (site *)buffer->replicas->site : context_usual_site(buffer->context);
-}
-
-static ferry_status create_host(ferry_buffer *buffer, site *near)
-{
-    host_replica *host = &buffer->host;
-    if (buffer->size > WHOLE_REPLICA)
-        TRY(pages_reserve(&buffer->context->force, near->space.node, buffer->size, &host->pages));
-    else
-        TRY(take_block(buffer->context, near->host_pool, buffer->size, &host->block));
-    host->base = host->block ? host->block->handle : host->pages->base;
-    host->pages = host->block ? host->block->pages : host->pages;
-    host->address =
-        (address){.memory = region_on_host(host->base, buffer->size), .pages = host->pages};
-    return address_publish(&host->address, &(void *){NULL});
-}
-
-ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape)
-{
-    const host_replica *host = &buffer->host;
-    if (!host->base)
-        TRY(create_host(buffer, host_pages_site(buffer, user)));
-    if (host->block || !host->pages)
-        return FERRY_OK;
-    return pages_commit(host->pages, shape->offset, box_span(shape).width);
-}
-
-bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape)
-{
-    const host_replica *host = &buffer->host;
-    char *start = host->base + shape->offset;
-    size_t bytes = box_span(shape).width;
-    if (!host->pages)
-        return pin_covers(&user->space, start, bytes);
-    return pages_try_pin(host->pages, &user->space, (size_t)(start - host->pages->base), bytes);
-}
-
-region replica_host_region(const ferry_buffer *buffer, const box *shape)
-{
-    return (region){NULL, buffer->host.base, *shape};
+    return buffer->replicas ? (site *)buffer->replicas->site : NULL;
 }
 
 static replica *find_replica(ferry_buffer *buffer, const site *where)
@@ -263,12 +220,5 @@ void replica_destroy_all(ferry_buffer *buffer)
         }
         free(copy);
     }
-    pin_release(buffer->host.pins);
-    if (buffer->host.pages)
-        address_withdraw(&buffer->host.address);
-    if (buffer->host.block)
-        pool_give(buffer->host.block);
-    else
-        pages_destroy(buffer->host.pages);
-    buffer->host = (host_replica){0};
+    host_replica_destroy(&buffer->host);
 }

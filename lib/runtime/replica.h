@@ -1,8 +1,8 @@
-/* The memory behind a buffer. Every call needs the buffer's lock. */
+/* A buffer's memory on devices. Every call needs the buffer's lock. */
 #ifndef FERRY_RUNTIME_REPLICA_H
 #define FERRY_RUNTIME_REPLICA_H
 
-#include "runtime/buffer.h"
+#include "runtime/host_replica.h"
 
 /* One allocation on a device, for a range of the buffer. */
 typedef struct segment {
@@ -13,11 +13,8 @@ typedef struct segment {
     bool merged; /* into another, and kept only for its leases */
 } segment;
 
-/* Backs the box with host memory. `user` is the device that needs it, or the host. */
-ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape);
-
-/* Pins the box's host memory for the device, where that is possible, and tells whether it is. */
-bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape);
+/* The device that got a replica last, or NULL. */
+site *replica_latest_device(const ferry_buffer *buffer);
 
 /* The segments that one has replaced, until it is known whether the operation goes ahead. */
 typedef struct merger {
@@ -47,8 +44,6 @@ segment *replica_segment_from(ferry_buffer *buffer, const site *where, size_t of
 segment *replica_segment_over(ferry_buffer *buffer, const site *where, const box *shape);
 
 region segment_region(const segment *part, const box *shape);
-region replica_host_region(const ferry_buffer *buffer, const box *shape);
-
 void segment_destroy(void *part);
 void replica_destroy_all(ferry_buffer *buffer);
 

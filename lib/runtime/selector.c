@@ -4,20 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#define UUID_LENGTH 36
-
 #define fail_not_found(index_, count_, ...)                                                     \
     (error_describe(                                                                            \
          (ferry_error){.status = FERRY_DEVICE_NOT_FOUND, .index = (index_), .count = (count_)}, \
          __VA_ARGS__),                                                                          \
      FERRY_DEVICE_NOT_FOUND)
-
-static unsigned distance_from_caller(const topology *machine, const ferry_hardware *item)
-{
-    int here = topology_current_node(machine), there = hardware_node(item, machine);
-    return here == NO_NODE || there == NO_NODE ? UINT_MAX - 1
-                                               : topology_distance(machine, here, there);
-}
 
 /* The first backend that has a GPU wins, so the others are not even loaded. */
 static const ferry_hardware *nearest_gpu_or_host(ferry_context *context)
@@ -28,7 +19,8 @@ static const ferry_hardware *nearest_gpu_or_host(ferry_context *context)
         const ferry_backend_info *listed = context_catalog(context, id);
         for (size_t i = 0; i < listed->hardware_count; i++) {
             const ferry_hardware *item = listed->hardware[i];
-            unsigned distance = distance_from_caller(context->machine, item);
+            unsigned distance =
+                topology_distance_from_caller(context->machine, hardware_of(item)->node);
             if (item->type == FERRY_HARDWARE_GPU && distance < least) {
                 best = item;
                 least = distance;
@@ -88,21 +80,6 @@ static ferry_status find_by_identity(ferry_context *context, text identity,
                           count);
 }
 
-/* Takes off the prefix that nvidia-smi prints. */
-static bool read_uuid(text *value)
-{
-    text rest = *value, prefix = text_field(&rest, '-');
-    text uuid = text_is(prefix, "gpu") || text_is(prefix, "mig") ? rest : *value;
-    if (uuid.length != UUID_LENGTH)
-        return false;
-    uint64_t digits = 0;
-    for (rest = uuid; rest.start;)
-        if (!text_number(text_field(&rest, '-'), 16, UINT64_MAX, &digits))
-            return false;
-    *value = uuid;
-    return true;
-}
-
 ferry_status selector_resolve(ferry_context *context, const char *selector,
                               const ferry_hardware **found)
 {
@@ -125,7 +102,7 @@ ferry_status selector_resolve(ferry_context *context, const char *selector,
         pci_format(address, pci);
         return find_by_identity(context, text_of(pci), found);
     }
-    if (read_uuid(&whole))
+    if (uuid_parse(&whole))
         return find_by_identity(context, whole, found);
     if (strchr(selector, ','))
         return fail(FERRY_UNSUPPORTED, "\"%.*s\" is a list; open its devices one by one",

@@ -23,3 +23,30 @@ void pci_format(pci_address address, char formatted[PCI_TEXT_SIZE])
     snprintf(formatted, PCI_TEXT_SIZE, "%04x:%02x:%02x.%x", address.domain, address.bus,
              address.device, address.function);
 }
+
+static uint64_t as_number(pci_address address)
+{
+    return (uint64_t)address.domain << 16 | (unsigned)address.bus << 8 |
+           (unsigned)address.device << 3 | address.function;
+}
+
+int pci_compare(pci_address a, pci_address b)
+{
+    return (as_number(a) > as_number(b)) - (as_number(a) < as_number(b));
+}
+
+bool uuid_parse(text *value)
+{
+    const size_t length = 36;
+    text uuid = *value;
+    if (!text_skip(&uuid, "gpu-"))
+        text_skip(&uuid, "mig-");
+    if (uuid.length != length)
+        return false;
+    uint64_t digits = 0;
+    for (text rest = uuid; rest.start;)
+        if (!text_number(text_field(&rest, '-'), 16, UINT64_MAX, &digits))
+            return false;
+    *value = uuid;
+    return true;
+}

@@ -1,4 +1,4 @@
-/* PCI addresses, by which every API's view of a device is matched. */
+/* PCI addresses and UUIDs, by which every API's view of a device is matched. */
 #ifndef FERRY_TOPOLOGY_PCI_H
 #define FERRY_TOPOLOGY_PCI_H
 
@@ -13,6 +13,11 @@ typedef struct pci_address {
 
 /* Reads "[domain:]bus:device.function", with any number of digits. */
 bool pci_parse(text address, pci_address *parsed);
+
+int pci_compare(pci_address a, pci_address b);
+
+/* Whether it is a UUID. If so, the prefix that nvidia-smi prints is taken off. */
+bool uuid_parse(text *value);
 
 /* Writes the form that sysfs uses, so equal addresses have equal text. */
 void pci_format(pci_address address, char formatted[PCI_TEXT_SIZE]);

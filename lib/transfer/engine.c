@@ -250,7 +250,7 @@ static ferry_status make_slots(engine *motor)
     const engine_setup *setup = &motor->setup;
     int node = setup->devices[0] ? setup->devices[0]->node : NO_NODE;
     TRY(workforce_team(setup->force, node, &motor->workers));
-    TRY(pages_reserve(setup->force, node, setup->slot_bytes, &motor->slots));
+    TRY(pages_reserve(setup->force, prefer_node(node), setup->slot_bytes, &motor->slots));
     for (int i = 0; i < 2 && setup->devices[i]; i++) {
         TRY(pages_commit(motor->slots, 0, setup->slot_bytes));
         if (pages_pin(motor->slots, setup->devices[i], 0, setup->slot_bytes) != FERRY_OK)

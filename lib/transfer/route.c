@@ -44,8 +44,10 @@ static pinning pinning_of(const region *host, const space *device)
     size_t span = box_span(&host->box).width;
     if (pin_covers(device, first, span))
         return PINNED;
-    return pin_reach(device, first) || pin_reach(device, first + span - 1) ? PARTLY_PINNED
-                                                                           : PAGEABLE;
+    return pin_touches(device, first, span) || pin_reach(device, first) ||
+                   pin_reach(device, first + span - 1)
+               ? PARTLY_PINNED
+               : PAGEABLE;
 }
 
 route route_of(const transfer *move)

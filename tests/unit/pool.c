@@ -12,7 +12,7 @@ static pool *blocks;
 
 static void open_pool(ferry_backend id)
 {
-    cr_assert_eq(topology_load(&machine), FERRY_OK);
+    cr_assert_eq(topology_discover(false, NULL, 0, &machine), FERRY_OK);
     workforce_init(&force, machine, &machine->cpus, 0);
     if (backend_get(id)->discover(machine, &found) != FERRY_OK)
         cr_skip_test("%s", ferry_last_error()->message);
@@ -27,7 +27,7 @@ static void close_pool(void)
         space_close(&on);
     hardware_list_free(&found);
     workforce_destroy(&force);
-    topology_destroy(machine);
+    ferry_topology_release(machine);
 }
 
 TestSuite(pool, .fini = close_pool);

@@ -1,0 +1,114 @@
+/* The topology as the backends see it, and this process's place in it. */
+#include "runtime/context.h"
+#include "topology/plan.h"
+#include "topology/visibility.h"
+
+#include <stdlib.h>
+
+typedef struct sightings {
+    sighting *items;
+    size_t count;
+} sightings;
+
+static ferry_status add_sightings(ferry_context *context, ferry_backend id, sightings *seen)
+{
+    const ferry_backend_info *listed = context_catalog(context, id);
+    sighting *items =
+        reallocarray(seen->items, seen->count + listed->hardware_count + 1, sizeof *items);
+    if (!items)
+        return fail_no_memory();
+    seen->items = items;
+    for (size_t i = 0; i < listed->hardware_count; i++) {
+        const ferry_hardware *item = listed->hardware[i];
+        if (item->type == FERRY_HARDWARE_GPU && item->pci)
+            items[seen->count++] =
+                (sighting){hardware_of(item)->address, item->selector, item->name, item->uuid};
+    }
+    return FERRY_OK;
+}
+
+ferry_status ferry_topology_survey(ferry_context *context, ferry_topology **snapshot)
+{
+    REQUIRE(context);
+    REQUIRE(snapshot);
+    TRY(process_check());
+    sightings seen = {0};
+    ferry_status status = FERRY_OK;
+    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT && status == FERRY_OK; id++)
+        status = add_sightings(context, id, &seen);
+    if (status == FERRY_OK)
+        status = topology_discover(true, seen.items, seen.count, snapshot);
+    free(seen.items);
+    return status;
+}
+
+/* What the launcher says holds only if it speaks of the same rank. */
+static ferry_launcher launcher_of(unsigned rank, unsigned ranks)
+{
+    ferry_launcher launcher = {.size = sizeof launcher};
+    bool same = ferry_launcher_query(&launcher) == FERRY_OK && launcher.rank == rank &&
+                launcher.ranks == ranks;
+    return same ? launcher : (ferry_launcher){0};
+}
+
+/*
+ * Each rank makes the whole plan and keeps its own part, so all must plan with the same sets. One
+ * that is a rank's own differs from rank to rank, and is therefore left out of the planning.
+ */
+static ferry_status place(plan_request *request, unsigned rank, const sightings *by_cuda,
+                          arena *memory, ferry_plan **plan)
+{
+    const topology *machine = request->machine;
+    ferry_launcher launcher = launcher_of(rank, request->ranks);
+    bool owns_cpus = launcher.owns_cpus && machine->info.live;
+    rank_view view = {.rank = rank, .own_cpus = owns_cpus ? &machine->cpus : NULL};
+    request->cpus = owns_cpus ? machine->all_cpus : machine->cpus;
+
+    visible_gpus visible;
+    TRY(visible_gpus_find(machine, by_cuda->items, by_cuda->count, memory, &visible));
+    if (launcher.owns_gpus) {
+        request->options.gpus_per_rank = 0;
+        TRY(visible_gpus_offer(&visible, memory, &view.own_gpus, &view.own_gpu_count));
+    } else {
+        TRY(visible_gpus_offer(&visible, memory, &request->gpus, &request->gpu_count));
+    }
+    TRY(plan_make(request, &view, plan));
+    return visible_gpus_apply(&visible, !launcher.owns_gpus, memory, &(*plan)->ranks[rank].info);
+}
+
+static ferry_status place_on(topology *machine, unsigned rank, unsigned ranks,
+                             const ferry_plan_options *options, const sightings *by_cuda,
+                             ferry_plan **plan)
+{
+    plan_request request;
+    TRY(plan_request_init(&request, machine, ranks, options));
+    if (rank >= ranks)
+        return fail(FERRY_INVALID_ARGUMENT, "there is no rank %u among %u, which count from 0",
+                    rank, ranks);
+    /* The snapshot is this plan's alone, so its memory can hold what the plan points to. */
+    ferry_plan *made = NULL;
+    ferry_status status = place(&request, rank, by_cuda, &machine->memory, &made);
+    if (status == FERRY_OK)
+        *plan = made;
+    else
+        ferry_plan_release(made);
+    return status;
+}
+
+ferry_status ferry_place(ferry_context *context, unsigned rank, unsigned ranks,
+                         const ferry_plan_options *options, ferry_plan **plan)
+{
+    REQUIRE(context);
+    REQUIRE(plan);
+    TRY(process_check());
+    sightings by_cuda = {0};
+    topology *machine = NULL;
+    ferry_status status = add_sightings(context, FERRY_BACKEND_CUDA, &by_cuda);
+    if (status == FERRY_OK)
+        status = topology_discover(true, by_cuda.items, by_cuda.count, &machine);
+    if (status == FERRY_OK)
+        status = place_on(machine, rank, ranks, options, &by_cuda, plan);
+    ferry_topology_release(machine);
+    free(by_cuda.items);
+    return status;
+}

@@ -1,0 +1,56 @@
+/*
+ * How a snapshot is made. hwloc loads the machine or a file; for a live machine, what other sources
+ * know is noted on hwloc's objects; and the model is read from those alone. So an exported file
+ * gives the same model again.
+ */
+#ifndef FERRY_TOPOLOGY_BUILD_H
+#define FERRY_TOPOLOGY_BUILD_H
+
+#include "topology/topology.h"
+
+#include <hwloc.h>
+
+/* The notes' names. A Misc object with the first two stands for a device that hwloc dropped. */
+#define NOTE_ADDRESS "FerryPCI"
+#define NOTE_IDS "FerryIDs"   /* class:vendor:device */
+#define NOTE_NAME "FerryName" /* any number of times */
+#define NOTE_MODEL "FerryModel"
+#define NOTE_UUID "FerryUUID"
+#define NOTE_DRM_DRIVER "FerryDRMDriver"
+#define NOTE_DRM_VERSION "FerryDRMVersion"
+#define NOTE_LINK_SPEED "FerryLinkSpeed"
+#define NOTE_LINK_MAX_SPEED "FerryLinkMaxSpeed"
+#define NOTE_LINK_WIDTH "FerryLinkWidth"
+#define NOTE_LINK_MAX_WIDTH "FerryLinkMaxWidth"
+#define NOTE_CPULESS "FerryCPUless"
+
+/* xml.c */
+ferry_status xml_load(hwloc_topology_t hwloc, const char *path);
+
+/* live.c */
+void live_annotate(hwloc_topology_t hwloc, bool detailed, const sighting *seen, size_t seen_count);
+
+/* processors.c: CPUs, packages, nodes and cores */
+ferry_status processors_read(topology *machine);
+cpu_mask mask_of(hwloc_const_bitmap_t set);
+
+/* devices.c */
+ferry_status devices_read(topology *machine);
+
+/* Visits PCI objects, and the Misc objects that stand for some. Start with NULL. */
+hwloc_obj_t device_object_after(hwloc_topology_t hwloc, hwloc_obj_t previous, pci_address *address);
+
+/* recognize.c: what a device is, by its ids and names; 0 if it is of no interest */
+ferry_pci_kind recognize(const pci_device *device);
+ferry_pci_kind recognize_class(unsigned class_id); /* what it could be */
+bool recognize_fabric(const pci_device *device);
+const char *recognize_vendor(unsigned vendor_id); /* or NULL */
+
+/* The first of its names that is `prefix` and then a digit, or NULL. */
+const char *device_name_like(const ferry_pci_device *device, const char *prefix);
+bool name_is_like(const char *name, const char *prefix);
+
+/* paths.c */
+ferry_status gpu_links_read(topology *machine);
+
+#endif

@@ -1,0 +1,132 @@
+#include "topology/layout/layout.h"
+
+#include <limits.h>
+
+unsigned layout_cost(const gpu_group *group, const core_class *cores)
+{
+    unsigned sum = 0;
+    for (size_t i = 0; i < group->size; i++)
+        sum += cores->remoteness[group->members[i]];
+    return sum;
+}
+
+static size_t nearest_class(const layout *plan, const gpu_group *group)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < plan->class_count; i++)
+        if (layout_cost(group, &plan->classes[i]) < layout_cost(group, &plan->classes[best]))
+            best = i;
+    return best;
+}
+
+/* How far the group's GPUs are from the one place that suits them best. */
+static uint64_t scatter(const layout *plan, const gpu_group *group)
+{
+    return layout_cost(group, &plan->classes[nearest_class(plan, group)]);
+}
+
+/* Neighbours follow each other, in the order of the cores that they are nearest to. */
+static ferry_status order_gpus(layout *plan, size_t **ordered)
+{
+    size_t count = plan->request->gpu_count, *places, used = 0;
+    ARENA_NEW(&plan->scratch, places, count);
+    ARENA_NEW(&plan->scratch, *ordered, count);
+    for (size_t i = 0; i < count; i++)
+        places[i] = nearest_class(plan, &(gpu_group){&i, 1});
+    for (size_t place = 0; place < plan->class_count; place++)
+        for (size_t i = 0; i < count; i++)
+            if (places[i] == place)
+                (*ordered)[used++] = i;
+    return FERRY_OK;
+}
+
+static void swap(size_t *a, size_t *b)
+{
+    size_t kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Swaps a's GPU `i` with b's GPU `j` or, for the place past b's last, moves it there. Undoes
+ * itself. */
+static void trade(gpu_group *a, size_t i, gpu_group *b, size_t j, bool moves, bool undo)
+{
+    if (!moves) {
+        swap(&a->members[i], &b->members[j]);
+    } else if (!undo) {
+        swap(&a->members[i], &a->members[a->size - 1]);
+        b->members[b->size++] = a->members[--a->size];
+    } else {
+        a->members[a->size++] = b->members[--b->size];
+        swap(&a->members[i], &a->members[a->size - 1]);
+    }
+}
+
+static bool improve_pair(const layout *plan, gpu_group *a, gpu_group *b)
+{
+    uint64_t before = scatter(plan, a) + scatter(plan, b);
+    for (size_t i = 0; before && i < a->size; i++) {
+        for (size_t j = 0; j < b->size + (a->size > b->size); j++) {
+            bool moves = j == b->size;
+            trade(a, i, b, j, moves, false);
+            if (scatter(plan, a) + scatter(plan, b) < before)
+                return true;
+            trade(a, i, b, j, moves, true);
+        }
+    }
+    return false;
+}
+
+static void tighten(layout *plan)
+{
+    size_t count = plan->group_count;
+    for (bool improved = true; improved;) {
+        improved = false;
+        for (size_t i = 0; i < count * count; i++)
+            if (i / count != i % count)
+                improved |= improve_pair(plan, &plan->groups[i / count], &plan->groups[i % count]);
+    }
+}
+
+/* Windows of `size` GPUs, going round until they start where they began. */
+static size_t windows_in_cycle(size_t gpus, size_t size)
+{
+    size_t count = 1;
+    while (count * size % gpus)
+        count++;
+    return count;
+}
+
+ferry_status layout_group_gpus(layout *plan)
+{
+    const plan_request *request = plan->request;
+    size_t gpus = request->gpu_count, ranks = request->ranks, each = request->options.gpus_per_rank,
+           *ordered;
+    if (each > gpus)
+        return fail(FERRY_INVALID_ARGUMENT, "cannot give each rank %zu GPUs: there are %zu", each,
+                    gpus);
+    bool wraps = each && gpus % each && ranks * each > gpus;
+    size_t count = !gpus   ? 1
+                   : !each ? min_size(gpus, ranks)
+                   : wraps ? windows_in_cycle(gpus, each)
+                           : gpus / each;
+    TRY(order_gpus(plan, &ordered));
+    ARENA_NEW(&plan->scratch, plan->groups, count);
+    ARENA_NEW(&plan->scratch, plan->group_quotas, count);
+    plan->group_count = count;
+
+    for (size_t i = 0, next = 0; i < count; i++) {
+        gpu_group *group = &plan->groups[i];
+        group->size = each ? each : gpus / count + (i < gpus % count);
+        ARENA_NEW(&plan->scratch, group->members, group->size + 1);
+        for (size_t j = 0; gpus && j < group->size; j++)
+            group->members[j] = ordered[next++ % gpus];
+        /* Windows overlap, so they load the GPUs evenly only if they are filled in turn. */
+        unsigned least = (unsigned)(ranks / count + (wraps && i < ranks % count));
+        plan->group_quotas[i] =
+            (quota){.least = least, .most = wraps ? least : (unsigned)divide_up(ranks, count)};
+    }
+    if (!wraps && count < gpus)
+        tighten(plan);
+    return FERRY_OK;
+}

@@ -1,0 +1,211 @@
+/* Notes on hwloc's objects what libdrm, the kernel and the compute drivers know of this machine. */
+#include "topology/build.h"
+#include "topology/sysfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xf86drm.h>
+
+#define DEVICES "/sys/bus/pci/devices"
+
+static void note(hwloc_obj_t object, const char *name, text value)
+{
+    char copy[256];
+    snprintf(copy, sizeof copy, "%.*s", TEXT_ARGS(value));
+    if (object && value.length)
+        hwloc_obj_add_info(object, name, copy);
+}
+
+static text text_or_none(const char *string)
+{
+    return text_of(string ? string : "");
+}
+
+static const char *last_component(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static unsigned read_id(const char *pci, const char *name)
+{
+    sysfs_file file;
+    const char *id = sysfs_read(&file, DEVICES "/%s/%s", pci, name);
+    return id ? (unsigned)strtoul(id, NULL, 16) : 0;
+}
+
+static hwloc_obj_t add_stand_in(hwloc_topology_t hwloc, const char *pci)
+{
+    sysfs_file file;
+    uint64_t id = 0;
+    bool placed = text_number(text_or_none(sysfs_read(&file, DEVICES "/%s/numa_node", pci)), 10,
+                              INT_MAX, &id);
+    hwloc_obj_t parent = placed ? hwloc_get_numanode_obj_by_os_index(hwloc, (unsigned)id) : NULL;
+    hwloc_obj_t object =
+        hwloc_topology_insert_misc_object(hwloc, parent ? parent : hwloc_get_root_obj(hwloc), pci);
+    char ids[32];
+    snprintf(ids, sizeof ids, "%04x:%04x:%04x", read_id(pci, "class") >> 8, read_id(pci, "vendor"),
+             read_id(pci, "device"));
+    note(object, NOTE_ADDRESS, text_of(pci));
+    note(object, NOTE_IDS, text_of(ids));
+    return object;
+}
+
+static hwloc_obj_t find_or_add(hwloc_topology_t hwloc, pci_address wanted)
+{
+    pci_address address;
+    for (hwloc_obj_t object = NULL; (object = device_object_after(hwloc, object, &address));)
+        if (!pci_compare(address, wanted))
+            return object;
+    char pci[PCI_TEXT_SIZE];
+    pci_format(wanted, pci);
+    return add_stand_in(hwloc, pci);
+}
+
+/* Most builds of hwloc drop the PCI domains above 0xffff. */
+static void add_dropped_devices(hwloc_topology_t hwloc)
+{
+    sysfs_file file;
+    DIR *folder = opendir(sysfs_path(&file, DEVICES));
+    if (!folder)
+        return;
+    pci_address address;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (pci_parse(text_of(entry->d_name), &address) && address.domain > 0xffff)
+            find_or_add(hwloc, address);
+    closedir(folder);
+}
+
+/* libdrm cuts the domain to 16 bits, whereas the node's place in sysfs has all of it. */
+static pci_address drm_address(const drmDevice *device, const char *node)
+{
+    const drmPciBusInfo *bus = device->businfo.pci;
+    pci_address address = {bus->domain, bus->bus, bus->dev, bus->func};
+    sysfs_file file;
+    if (realpath(sysfs_path(&file, "/sys/class/drm/%s", last_component(node)), file.contents))
+        for (text rest = text_of(file.contents); rest.start;)
+            pci_parse(text_field(&rest, '/'), &address);
+    return address;
+}
+
+static void note_drm_driver(hwloc_obj_t object, const char *node, bool may_open)
+{
+    int descriptor = may_open ? open(node, O_RDONLY | O_CLOEXEC) : -1;
+    drmVersionPtr version = descriptor >= 0 ? drmGetVersion(descriptor) : NULL;
+    sysfs_file file;
+    if (version) {
+        snprintf(file.contents, sizeof file.contents, "%d.%d.%d", version->version_major,
+                 version->version_minor, version->version_patchlevel);
+        note(object, NOTE_DRM_DRIVER, text_or_none(version->name));
+        note(object, NOTE_DRM_VERSION, text_of(file.contents));
+        drmFreeVersion(version);
+    } else if (realpath(sysfs_path(&file, "/sys/class/drm/%s/device/driver", last_component(node)),
+                        file.contents)) {
+        note(object, NOTE_DRM_DRIVER, text_of(last_component(file.contents)));
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+static void note_drm(hwloc_topology_t hwloc, bool detailed)
+{
+    drmDevicePtr devices[256];
+    int count = drmGetDevices2(0, devices, (int)COUNT_OF(devices));
+    for (int i = 0; i < count; i++) {
+        const drmDevice *device = devices[i];
+        bool renders = device->available_nodes & (1 << DRM_NODE_RENDER);
+        bool has_card = device->available_nodes & (1 << DRM_NODE_PRIMARY);
+        if (device->bustype != DRM_BUS_PCI || (!renders && !has_card))
+            continue;
+        const char *node = device->nodes[renders ? DRM_NODE_RENDER : DRM_NODE_PRIMARY];
+        hwloc_obj_t object = find_or_add(hwloc, drm_address(device, node));
+        if (renders && has_card)
+            note(object, NOTE_NAME, text_of(last_component(device->nodes[DRM_NODE_PRIMARY])));
+        note(object, NOTE_NAME, text_of(last_component(node)));
+        /* Opening a card can take the display from whoever is about to open it. */
+        note_drm_driver(object, node, detailed && renders);
+    }
+    if (count > 0)
+        drmFreeDevices(devices, count);
+}
+
+/* ROCm counts the GPUs and partitions whose render node it may open, in the kernel's order. */
+static void note_rocm_ordinals(hwloc_topology_t hwloc)
+{
+    sysfs_file file;
+    for (unsigned node = 0, ordinal = 0;; node++) {
+        if (access(sysfs_path(&file, "/sys/class/kfd/kfd/topology/nodes/%u", node), F_OK))
+            return;
+        const char *facts =
+            sysfs_read(&file, "/sys/class/kfd/kfd/topology/nodes/%u/properties", node);
+        uint64_t place =
+            sysfs_number(facts, "location_id"); /* a partition's number is its function */
+        pci_address address = {(uint32_t)sysfs_number(facts, "domain"), (uint8_t)(place >> 8),
+                               (place >> 3) & 0x1f, 0};
+        unsigned minor = (unsigned)sysfs_number(facts, "drm_render_minor");
+        if (!sysfs_number(facts, "simd_count") ||
+            access(sysfs_path(&file, "/dev/dri/renderD%u", minor), R_OK | W_OK))
+            continue;
+        snprintf(file.contents, sizeof file.contents, "rocm:%u", ordinal++);
+        note(find_or_add(hwloc, address), NOTE_NAME, text_of(file.contents));
+    }
+}
+
+static void note_details(hwloc_obj_t object, pci_address address)
+{
+    static const char *const links[][2] = {{"current_link_speed", NOTE_LINK_SPEED},
+                                           {"max_link_speed", NOTE_LINK_MAX_SPEED},
+                                           {"current_link_width", NOTE_LINK_WIDTH},
+                                           {"max_link_width", NOTE_LINK_MAX_WIDTH}};
+    char pci[PCI_TEXT_SIZE];
+    pci_format(address, pci);
+    sysfs_file file;
+    for (size_t i = 0; i < COUNT_OF(links); i++) {
+        text value = text_or_none(sysfs_read(&file, DEVICES "/%s/%s", pci, links[i][0]));
+        note(object, links[i][1], text_field(&value, ' '));
+    }
+    const char *facts = sysfs_read(&file, "/proc/driver/nvidia/gpus/%s/information", pci);
+    note(object, NOTE_MODEL, sysfs_field(facts, "Model:"));
+    note(object, NOTE_UUID, sysfs_field(facts, "UUID:"));
+}
+
+/* hwloc gives a node without CPUs those that are nearest to it. */
+static void note_cpuless_nodes(hwloc_topology_t hwloc)
+{
+    sysfs_file file;
+    for (hwloc_obj_t node = NULL;
+         (node = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_NUMANODE, node));) {
+        const char *cpus =
+            sysfs_read(&file, "/sys/devices/system/node/node%u/cpulist", node->os_index);
+        if (cpus && !*cpus)
+            note(node, NOTE_CPULESS, text_of("1"));
+    }
+}
+
+void live_annotate(hwloc_topology_t hwloc, bool detailed, const sighting *seen, size_t seen_count)
+{
+    note_cpuless_nodes(hwloc);
+    add_dropped_devices(hwloc);
+    note_drm(hwloc, detailed);
+    note_rocm_ordinals(hwloc);
+    for (size_t i = 0; i < seen_count; i++)
+        note(find_or_add(hwloc, seen[i].address), NOTE_NAME, text_of(seen[i].name));
+
+    pci_address address;
+    for (hwloc_obj_t object = NULL;
+         detailed && (object = device_object_after(hwloc, object, &address));)
+        if (object->type == HWLOC_OBJ_MISC || recognize_class(object->attr->pcidev.class_id))
+            note_details(object, address);
+
+    /* The first note counts, and a driver may speak of one instance where the kernel has the GPU.
+     */
+    for (size_t i = 0; i < seen_count; i++) {
+        hwloc_obj_t object = find_or_add(hwloc, seen[i].address);
+        note(object, NOTE_MODEL, text_or_none(seen[i].model));
+        note(object, NOTE_UUID, text_or_none(seen[i].uuid));
+    }
+}

@@ -1,0 +1,126 @@
+/* Distances between nodes, cores and devices. */
+#include "topology/topology.h"
+
+#include <limits.h>
+
+#define LOCAL 10
+#define FAR 30 /* where a node is not known */
+
+const numa_node *topology_node(const topology *machine, int id)
+{
+    for (size_t i = 0; i < machine->node_count; i++)
+        if ((int)machine->nodes[i].info.id == id)
+            return &machine->nodes[i];
+    return NULL;
+}
+
+const pci_device *topology_gpu_at(const topology *machine, pci_address address)
+{
+    for (size_t i = 0; i < machine->info.gpu_count; i++)
+        if (!pci_compare(pci_device_of(machine->info.gpus[i])->address, address))
+            return pci_device_of(machine->info.gpus[i]);
+    return NULL;
+}
+
+unsigned topology_distance(const topology *machine, int from, int to)
+{
+    const numa_node *a = topology_node(machine, from), *b = topology_node(machine, to);
+    return a && b ? a->info.distances[b - machine->nodes] : FAR;
+}
+
+static bool is_ordinary(const topology *machine, unsigned id)
+{
+    return topology_node(machine, (int)id)->info.kind == FERRY_NODE_ORDINARY;
+}
+
+int topology_device_node(const topology *machine, const ferry_pci_device *device)
+{
+    if (!device->locality_known || !device->numa_node_count)
+        return NO_NODE;
+    for (size_t i = 0; i < device->numa_node_count; i++)
+        if (is_ordinary(machine, device->numa_nodes[i]))
+            return (int)device->numa_nodes[i];
+    return (int)device->numa_nodes[0];
+}
+
+/* For a core or a device that has no node, the package is all there is to go by. */
+static bool shares_package(const topology *machine, const cpu_core *core, const cpu_mask *cpus)
+{
+    for (size_t i = 0; core->info.package >= 0 && i < machine->info.core_count; i++)
+        if (machine->cores[i].info.package == core->info.package &&
+            cpu_mask_meets(&machine->cores[i].cpus, cpus))
+            return true;
+    return false;
+}
+
+unsigned topology_remoteness(const topology *machine, const cpu_core *core,
+                             const ferry_pci_device *device)
+{
+    const cpu_mask *local = &pci_device_of(device)->cpus;
+    if (!device->locality_known || cpu_mask_meets(&core->cpus, local))
+        return 0;
+    int home = core->info.numa_node, there = topology_device_node(machine, device);
+    unsigned least = topology_distance(machine, home, there);
+    for (size_t i = 0; i < device->numa_node_count; i++)
+        if (is_ordinary(machine, device->numa_nodes[i]))
+            least = (unsigned)min_size(
+                least, topology_distance(machine, home, (int)device->numa_nodes[i]));
+    if ((home == NO_NODE || there == NO_NODE) && shares_package(machine, core, local))
+        least = LOCAL + 1;
+    return (unsigned)(min_size(max_size(least, LOCAL), UINT8_MAX) - LOCAL) * REMOTENESS_PER_HOP + 1;
+}
+
+/* The nearest node that has some of `cpus` or, without `cpus`, usable memory. */
+static const numa_node *nearest(const topology *machine, int from, const cpu_mask *cpus)
+{
+    const numa_node *best = NULL;
+    unsigned least = UINT_MAX;
+    for (size_t i = 0; from != NO_NODE && i < machine->node_count; i++) {
+        const numa_node *node = &machine->nodes[i];
+        if (cpus ? !cpu_mask_meets(&node->own, cpus) : !node->usable)
+            continue;
+        unsigned distance =
+            (int)node->info.id == from ? 0 : topology_distance(machine, from, (int)node->info.id);
+        if (distance < least) {
+            best = node;
+            least = distance;
+        }
+    }
+    return best;
+}
+
+int topology_memory_near(const topology *machine, int node)
+{
+    const numa_node *found = nearest(machine, node, NULL);
+    return found ? (int)found->info.id : NO_NODE;
+}
+
+int topology_memory_for(const topology *machine, const cpu_core *core)
+{
+    int home = core->info.numa_node;
+    for (size_t i = 0; home == NO_NODE && i < machine->node_count; i++)
+        if (machine->nodes[i].info.package == core->info.package)
+            home = (int)machine->nodes[i].info.id;
+    return topology_memory_near(machine, home == NO_NODE ? (int)machine->nodes[0].info.id : home);
+}
+
+cpu_mask topology_cpus_near(const topology *machine, int node, const cpu_mask *cpus)
+{
+    const numa_node *found = nearest(machine, node, cpus);
+    return found ? cpu_mask_and(&found->own, cpus) : *cpus;
+}
+
+unsigned topology_distance_from_caller(const topology *machine, int node)
+{
+    cpu_mask bound = machine->cpus;
+    if (machine->info.live)
+        sched_getaffinity(0, sizeof bound, bound.sets);
+    size_t sum = 0, count = 0;
+    for (size_t i = 0; i < machine->node_count; i++) {
+        cpu_mask here = cpu_mask_and(&bound, &machine->nodes[i].own);
+        sum += (size_t)cpu_mask_count(&here) *
+               topology_distance(machine, (int)machine->nodes[i].info.id, node);
+        count += cpu_mask_count(&here);
+    }
+    return count ? (unsigned)(sum / count) : FAR;
+}

@@ -1,0 +1,214 @@
+/* Reading a topology file. hwloc says only that a file is bad, so the cause is found here first. */
+#include "topology/build.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LARGEST_FILE (64 * MIB)
+#define MAX_WIDE_DOMAINS 64
+#define REMEDY "make one with `lstopo machine.xml`"
+
+typedef struct document {
+    const char *path;
+    char *text; /* ends with a zero byte */
+    size_t length;
+    /* Most builds of hwloc drop PCI domains above 0xffff, so these travel under unused numbers. */
+    struct {
+        uint32_t real, stand_in;
+    } domains[MAX_WIDE_DOMAINS];
+    size_t domain_count;
+} document;
+
+#define refuse(file, format, ...) \
+    fail_system(FERRY_FILE_ERROR, NULL, 0, (file)->path, "%s " format, (file)->path, ##__VA_ARGS__)
+
+static ferry_status read_all(document *file, int descriptor)
+{
+    for (size_t capacity = 0;;) {
+        if (file->length == capacity) {
+            capacity = min_size(2 * capacity + 256 * KIB, LARGEST_FILE + 1);
+            char *larger = realloc(file->text, capacity + 1);
+            if (!larger)
+                return fail_no_memory();
+            file->text = larger;
+        }
+        ssize_t count = read(descriptor, file->text + file->length, capacity - file->length);
+        if (count < 0 && errno != EINTR)
+            return fail_system(FERRY_FILE_ERROR, "read", errno, file->path, "cannot read %s",
+                               file->path);
+        file->length += count > 0 ? (size_t)count : 0;
+        file->text[file->length] = 0;
+        if (file->length > LARGEST_FILE)
+            return refuse(file, "is too large for a topology: the limit is 64 MiB");
+        if (count == 0)
+            return FERRY_OK;
+    }
+}
+
+static ferry_status read_file(document *file)
+{
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY), error = errno;
+    if (descriptor < 0)
+        return fail_system(error == ENOENT || error == ENOTDIR ? FERRY_FILE_NOT_FOUND
+                                                               : FERRY_FILE_ERROR,
+                           "open", error, file->path, "cannot open %s", file->path);
+    ferry_status status = read_all(file, descriptor);
+    close(descriptor);
+    return status;
+}
+
+/* As PowerShell saves a command's output. What does not convert shows up as a truncation. */
+static ferry_status convert_utf16(document *file)
+{
+    size_t left = file->length, room = 2 * left;
+    char *converted = calloc(1, room + 1), *from = file->text, *to = converted;
+    if (!converted)
+        return fail_no_memory();
+    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)decoder != -1) {
+        iconv(decoder, &from, &left, &to, &room);
+        iconv_close(decoder);
+    }
+    free(file->text);
+    file->text = converted;
+    file->length = (size_t)(to - converted);
+    char *declaration_end = strncmp(converted, "<?xml", 5) ? NULL : strstr(converted, "?>");
+    if (declaration_end) /* it may still say UTF-16 */
+        memset(converted, ' ', (size_t)(declaration_end + 2 - converted));
+    return FERRY_OK;
+}
+
+/* hwloc's own parser, which serves without libxml2, trips over all that is left out here. */
+static void simplify(document *file)
+{
+    char *to = file->text;
+    const char *from = file->text + (strncmp(file->text, "\xef\xbb\xbf", 3) ? 0 : 3);
+    while (*from) {
+        bool blank_line = *from == '\n' && to > file->text && to[-1] == '\n';
+        if (!strncmp(from, "<!--", 4)) {
+            const char *end = strstr(from, "-->");
+            from = end ? end + 3 : from + strlen(from);
+        } else if (*from == '\r' || blank_line || (to == file->text && strchr(" \t\n", *from))) {
+            from++;
+        } else {
+            *to++ = *from++;
+        }
+    }
+    *to = 0;
+    file->length = (size_t)(to - file->text);
+}
+
+static ferry_status check_version(const document *file, const char *root)
+{
+    const char *version = strstr(root, "version"), *end = strchr(root, '>');
+    if (!version || !end || version > end)
+        return FERRY_OK; /* format 1 has none */
+    version += strcspn(version, "0123456789>");
+    if (strtoul(version, NULL, 10) <= HWLOC_VERSION_MAJOR)
+        return FERRY_OK;
+    return fail_system(
+        FERRY_UNSUPPORTED, NULL, 0, file->path,
+        "%s is in hwloc's format %.*s, which is too new: hwloc %s reads up to format %d.0; "
+        "export it with `lstopo --export-xml-flags v%d`",
+        file->path, (int)min_size(strspn(version, "0123456789."), 16), version, HWLOC_VERSION,
+        HWLOC_VERSION_MAJOR, HWLOC_VERSION_MAJOR);
+}
+
+static ferry_status check(const document *file, bool had_bytes)
+{
+    const char *root = strstr(file->text, "<topology");
+    if (!file->length && !had_bytes)
+        return refuse(file, "is empty; " REMEDY);
+    if (file->text[0] != '<')
+        return refuse(file, "is not XML; " REMEDY);
+    if (!root && (strstr(file->text, "</") || strstr(file->text, "/>")))
+        return refuse(file, "is XML, but not an hwloc topology; " REMEDY);
+    if (root)
+        TRY(check_version(file, root));
+    if (!root || !strstr(root, "</topology"))
+        return refuse(file, "is truncated: it ends before </topology>");
+    return FERRY_OK;
+}
+
+static bool find_stand_in(document *file, uint32_t real, uint32_t *stand_in)
+{
+    size_t i = 0;
+    while (i < file->domain_count && file->domains[i].real != real)
+        i++;
+    if (i == MAX_WIDE_DOMAINS)
+        return false;
+    if (i == file->domain_count) {
+        char spelled[16];
+        uint32_t unused = i ? file->domains[i - 1].stand_in : 0xffff;
+        do
+            snprintf(spelled, sizeof spelled, "=\"%04x:", --unused);
+        while (unused > MAX_WIDE_DOMAINS && strstr(file->text, spelled));
+        file->domains[i].real = real;
+        file->domains[file->domain_count++].stand_in = unused;
+    }
+    *stand_in = file->domains[i].stand_in;
+    return true;
+}
+
+static void narrow_domains(document *file, const char *attribute)
+{
+    for (char *at = file->text; (at = strstr(at, attribute));) {
+        at += strlen(attribute);
+        size_t digits = strspn(at, "0123456789abcdefABCDEF");
+        uint64_t real = 0;
+        uint32_t stand_in = 0;
+        if (digits > 4 && digits <= 8 && at[digits] == ':' &&
+            text_number((text){at, digits}, 16, UINT32_MAX, &real) && real > 0xffff &&
+            find_stand_in(file, (uint32_t)real, &stand_in)) {
+            snprintf(at, digits + 1, "%0*x", (int)digits, stand_in);
+            at[digits] = ':';
+        }
+    }
+}
+
+static void note_real_domains(const document *file, hwloc_topology_t hwloc)
+{
+    pci_address address;
+    char real[PCI_TEXT_SIZE];
+    for (hwloc_obj_t object = NULL;
+         file->domain_count && (object = device_object_after(hwloc, object, &address));) {
+        size_t i = 0;
+        while (i < file->domain_count && file->domains[i].stand_in != address.domain)
+            i++;
+        if (i == file->domain_count)
+            continue;
+        address.domain = file->domains[i].real;
+        pci_format(address, real);
+        hwloc_obj_add_info(object, NOTE_ADDRESS, real);
+    }
+}
+
+static ferry_status load(document *file, hwloc_topology_t hwloc)
+{
+    TRY(read_file(file));
+    if (!strncmp(file->text, "\xff\xfe", 2) || !strncmp(file->text, "\xfe\xff", 2))
+        TRY(convert_utf16(file));
+    bool binary = strlen(file->text) < file->length;
+    simplify(file);
+    TRY(check(file, binary));
+    narrow_domains(file, "pci_busid=\"");
+    narrow_domains(file, "bridge_pci=\"");
+    if (hwloc_topology_set_xmlbuffer(hwloc, file->text, (int)file->length + 1) ||
+        hwloc_topology_load(hwloc))
+        return refuse(file, "is damaged: hwloc cannot load it; HWLOC_XML_VERBOSE=1 shows where");
+    note_real_domains(file, hwloc);
+    return FERRY_OK;
+}
+
+ferry_status xml_load(hwloc_topology_t hwloc, const char *path)
+{
+    document file = {.path = path};
+    ferry_status status = load(&file, hwloc);
+    free(file.text);
+    return status;
+}
