@@ -1,6 +1,8 @@
 add_executable(ferry_command
   main.c options.c json.c plan_options.c selector.c size.c table.c terminal.c
   bench.c devices.c
+  doctor.c doctor/backends.c doctor/findings.c doctor/gpus.c doctor/kernel.c cpu_lists.c
+  run.c run/arguments.c run/heritage.c run/openmp.c run/report.c run/variables.c
   copy.c copy/destination.c copy/itinerary.c copy/litter.c copy/pump.c copy/source.c)
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_include_directories(ferry_command PRIVATE "${PROJECT_SOURCE_DIR}")

@@ -6,7 +6,8 @@
 #include <ferry/ferry.h>
 #include <string.h>
 
-static const command *const commands[] = {&devices_command, &copy_command, &bench_command, NULL};
+static const command *const commands[] = {&devices_command, &copy_command,   &bench_command,
+                                          &run_command,     &doctor_command, NULL};
 
 static void print_overview(FILE *stream)
 {

@@ -1,0 +1,40 @@
+/*
+ * Makes ferry see a server with two packages, each with a NUMA node, two GPUs and a NIC. By default
+ * package 0 has CPUs 0-7 as four cores, and package 1 has CPUs 8-15.
+ */
+#ifndef TESTS_COMMAND_SIMULATION_H
+#define TESTS_COMMAND_SIMULATION_H
+
+#include <stdbool.h>
+
+/* The first two are on package 0. */
+#define GPU_0 "0000:11:00.0"
+#define GPU_1 "0000:12:00.0"
+#define GPU_2 "0000:21:00.0"
+#define GPU_3 "0000:22:00.0"
+
+/* The GPU's number follows, as one digit. */
+#define UUID_STEM "GPU-5ca1ab1e-0000-4000-8000-00000000000"
+
+typedef enum gpu_vendor {
+    VENDOR_NVIDIA,
+    VENDOR_AMD,
+    VENDOR_INTEL,
+} gpu_vendor;
+
+typedef struct server {
+    gpu_vendor vendor;
+    bool uuids;            /* NVIDIA's GPUs have them */
+    bool one_cpu_each;     /* the packages have just CPU 0 and CPU 1 */
+    bool gpus_unplaced;    /* they belong to no package */
+    bool links_unknown;    /* otherwise they can do 16 lanes of 32 GT/s, and do */
+    unsigned gpu_0_lanes;  /* if fewer */
+    unsigned gpu_0_speed;  /* if lower */
+    unsigned allowed_cpus; /* masks; 0 is all */
+    unsigned allowed_nodes;
+} server;
+
+/* Writes the machine's file in the current folder, and sets the variables that select it. */
+void simulate(server shape);
+
+#endif

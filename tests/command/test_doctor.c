@@ -1,0 +1,183 @@
+#include "output.h"
+#include "shell.h"
+#include "simulation.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+SUITE_WITH_SHELL(doctor);
+
+#define DOCTOR "ferry doctor --json"
+
+/* The first finding of that name. */
+static json_t *finding_in(const outcome *result, const char *name)
+{
+    json_t *checks = array_field(json_of(result), "checks");
+    for (size_t i = 0; i < json_array_size(checks); i++)
+        if (strcmp(text_field(json_array_get(checks, i), "name"), name) == 0)
+            return json_array_get(checks, i);
+    cr_assert_fail("no check '%s' in:\n%s", name, result->out);
+    return NULL;
+}
+
+static void expect_finding(const outcome *result, const char *name, const char *status,
+                           const char *detail)
+{
+    json_t *found = finding_in(result, name);
+    cr_assert_str_eq(text_field(found, "status"), status, "%s is not %s:\n%s", name, status,
+                     result->out);
+    expect_mention(text_field(found, "detail"), detail);
+    cr_assert_eq(text_or_null_field(found, "remedy") == NULL, strcmp(status, "ok") == 0);
+}
+
+Test(doctor, every_check_has_a_status_and_all_but_the_good_a_remedy)
+{
+    const outcome *result = shell(DOCTOR);
+    const char *const *name =
+        WORDS("host", "cuda", "opencl", "io_uring", "memlock", "huge_pages", "binding");
+    for (; *name; name++) {
+        json_t *found = finding_in(result, *name);
+        const char *status = text_field(found, "status");
+        cr_assert(!strcmp(status, "ok") || !strcmp(status, "info") || !strcmp(status, "warning"));
+        cr_assert_str_not_empty(text_field(found, "detail"));
+        cr_assert_eq(text_or_null_field(found, "remedy") == NULL, strcmp(status, "ok") == 0);
+    }
+}
+
+Test(doctor, the_text_has_each_finding_and_its_remedy)
+{
+    simulate((server){.gpu_0_lanes = 8});
+    json_t *checks = array_field(json_of(shell(DOCTOR)), "checks");
+    const char *text = expect_success(FERRY("doctor"))->out;
+    cr_assert_gt(json_array_size(checks), 0);
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        const char *remedy = text_or_null_field(json_array_get(checks, i), "remedy");
+        expect_mention(text, text_field(json_array_get(checks, i), "detail"));
+        expect_mention(text, remedy ? remedy : "ok");
+    }
+}
+
+Test(doctor, it_fails_only_if_it_cannot_run)
+{
+    expect_failure(FERRY("doctor", "all"), 2, "'all'");
+    expect_failure(shell("FERRY_BACKENDS=abacus " DOCTOR), 1, "FERRY_BACKENDS");
+}
+
+Test(doctor, a_backend_that_was_left_out_is_no_warning)
+{
+    simulate((server){0});
+    const outcome *result = shell(DOCTOR);
+    expect_finding(result, "host", "ok", "");
+    expect_finding(result, "cuda", "info", "FERRY_BACKENDS");
+    expect_finding(result, "opencl", "info", "FERRY_BACKENDS");
+}
+
+Test(doctor, a_missing_driver_is_a_warning_only_if_a_gpu_needs_it)
+{
+    const char *without_cuda = "FERRY_BACKENDS=host,cuda CUDA_VISIBLE_DEVICES= " DOCTOR;
+    simulate((server){.vendor = VENDOR_NVIDIA});
+    expect_finding(shell("%s", without_cuda), "cuda", "warning", "unavailable");
+    simulate((server){.vendor = VENDOR_AMD});
+    expect_finding(shell("%s", without_cuda), "cuda", "info", "unavailable");
+}
+
+Test(doctor, threads_that_were_asked_for_are_no_warning)
+{
+    expect_finding(shell("FERRY_BACKENDS=host FERRY_ENGINE=threads " DOCTOR), "io_uring", "info",
+                   "FERRY_ENGINE");
+}
+
+Test(doctor, a_seccomp_filter_against_io_uring_is_found)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        cr_skip_test("this kernel takes no seccomp filter: %s", strerror(errno));
+    expect_finding(shell("FERRY_BACKENDS=host " DOCTOR), "io_uring", "warning", strerror(EPERM));
+}
+
+Test(doctor, a_small_memlock_is_found_unless_a_capability_lifts_it)
+{
+    const char *small = "ulimit -l 64 && FERRY_BACKENDS=host " DOCTOR;
+    json_t *found = finding_in(shell("%s", small), "memlock");
+    expect_mention(text_field(found, "detail"), "64 KiB");
+    if (strcmp(text_field(found, "status"), "ok") == 0) {
+        expect_mention(text_field(found, "detail"), "CAP_IPC_LOCK");
+        if (prctl(PR_CAPBSET_DROP, CAP_IPC_LOCK, 0, 0, 0) != 0)
+            cr_skip_test("CAP_IPC_LOCK cannot be dropped: %s", strerror(errno));
+    }
+    const outcome *result = shell("%s", small);
+    bool on_io_uring = strcmp(text_field(finding_in(result, "io_uring"), "status"), "ok") == 0;
+    expect_finding(result, "memlock", on_io_uring ? "warning" : "info", "64 MiB");
+}
+
+Test(doctor, huge_pages_that_are_off_are_found)
+{
+    if (prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) != 0)
+        cr_skip_test("huge pages cannot be switched off: %s", strerror(errno));
+    expect_finding(shell("FERRY_BACKENDS=host " DOCTOR), "huge_pages", "warning", "off");
+}
+
+Test(doctor, a_sound_server_has_sound_gpus)
+{
+    simulate((server){0});
+    const outcome *result = shell(DOCTOR);
+    expect_finding(result, "pcie_link", "ok", "4 of 4");
+    expect_finding(result, "gpu_locality", "ok", "known");
+    expect_finding(result, "binding", "ok", "0-15");
+}
+
+Test(doctor, a_narrow_link_is_a_warning_but_a_slow_one_may_be_idle)
+{
+    simulate((server){.gpu_0_lanes = 8, .gpu_0_speed = 8});
+    expect_finding(shell(DOCTOR), "pcie_link", "warning", GPU_0 " has 8 of its 16 lanes");
+    simulate((server){.gpu_0_speed = 8});
+    expect_finding(shell(DOCTOR), "pcie_link", "info", GPU_0 " runs at 8 of 32 GT/s");
+    simulate((server){.links_unknown = true});
+    expect_finding(shell(DOCTOR), "pcie_link", "info", "not known for 4 of 4");
+}
+
+Test(doctor, unknown_locality_is_a_warning)
+{
+    simulate((server){.gpus_unplaced = true});
+    expect_finding(shell(DOCTOR), "gpu_locality", "warning", GPU_0);
+}
+
+Test(doctor, a_cpuset_that_excludes_the_gpus_node_is_found)
+{
+    simulate((server){.allowed_cpus = 0x00ff});
+    expect_finding(shell(DOCTOR), "binding", "info", "2 of this process's 4");
+    expect_finding(shell("FERRY_GPUS=" GPU_3 " " DOCTOR), "binding", "warning", "cpuset");
+    expect_finding(shell("FERRY_GPUS=" GPU_0 "," GPU_1 " " DOCTOR), "binding", "ok", "0-7");
+    simulate((server){.allowed_nodes = 0x1});
+    expect_finding(shell("FERRY_GPUS=" GPU_3 " " DOCTOR), "binding", "warning", "cpuset");
+}
+
+Test(doctor, a_process_bound_far_from_its_gpu_is_found)
+{
+    need_program("taskset");
+    cpu_set_t usable;
+    cr_assert_eq(sched_getaffinity(0, sizeof usable, &usable), 0);
+    if (!CPU_ISSET(0, &usable) || !CPU_ISSET(1, &usable))
+        cr_skip_test("CPUs 0 and 1 are not both usable");
+    simulate((server){.one_cpu_each = true});
+    /* The file then stands for this machine, so the real binding counts. */
+    setenv("HWLOC_THISSYSTEM", "1", 1);
+    setenv("FERRY_GPUS", GPU_2, 1);
+    expect_finding(shell("taskset -c 0 " DOCTOR), "binding", "warning", GPU_2 " is beside CPUs 1");
+    expect_finding(shell("taskset -c 1 " DOCTOR), "binding", "ok", "CPUs 1");
+}

@@ -1,0 +1,60 @@
+/* ferry doctor: what works here, what slows it, and how to mend that. */
+#include "tools/command.h"
+#include "tools/doctor/checks.h"
+#include "tools/terminal.h"
+
+#include <ferry/ferry.h>
+
+static bool examine(checkup *self, ferry_context *context, const ferry_machine *machine)
+{
+    if (!check_backends(self, context, machine) || !check_io_uring(self, context))
+        return false;
+    check_memlock(self, context);
+    check_huge_pages(self);
+    check_links(self, machine);
+    check_locality(self, machine);
+    check_binding(self, machine);
+    return true;
+}
+
+static exit_code run(int argc, char **argv)
+{
+    bool json = false;
+    const command_option options[] = {{"json", .flag = &json}, {0}};
+    int operands = parse_options(&doctor_command, options, argc, argv);
+    if (operands < 0)
+        return EXIT_USAGE;
+    if (operands > 0)
+        return usage_error(&doctor_command, "unexpected argument '%s'", argv[0]);
+
+    ferry_context *context = NULL;
+    ferry_topology *topology = NULL;
+    checkup visit = {json_array()};
+    bool done = succeeded(ferry_context_create(NULL, &context)) &&
+                succeeded(ferry_topology_survey(context, &topology)) &&
+                examine(&visit, context, ferry_topology_machine(topology)) &&
+                print_checkup(&visit, json);
+    json_decref(visit.findings);
+    ferry_topology_release(topology);
+    ferry_context_release(context);
+    return done ? EXIT_OK : EXIT_FAILED;
+}
+
+static void print_help(void)
+{
+    fputs("Checks the backends, io_uring, locked memory, huge pages, each GPU's PCIe link and\n"
+          "NUMA node, and whether this process is bound near its GPUs. Each finding is 'ok',\n"
+          "'info' or 'warning', and the last two come with a remedy. Warnings leave the exit\n"
+          "status at 0. Start it the way the job is started, to see the job's limits.\n\n"
+          "Options:\n"
+          "  --json  print one JSON object\n",
+          stdout);
+}
+
+const command doctor_command = {
+    .name = "doctor",
+    .synopsis = "[--json]",
+    .summary = "say what works here, what slows it, and how to fix it",
+    .print_help = print_help,
+    .run = run,
+};

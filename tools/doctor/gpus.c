@@ -1,0 +1,182 @@
+/* Each GPU's link, and how near this process is to its GPUs. */
+#include "tools/cpu_lists.h"
+#include "tools/doctor/checks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_narrow(const ferry_pci_device *gpu)
+{
+    return gpu->link_width && gpu->link_width < gpu->link_max_width;
+}
+
+static bool is_slow(const ferry_pci_device *gpu)
+{
+    return gpu->link_speed > 0 && gpu->link_speed < gpu->link_max_speed;
+}
+
+static void check_link(checkup *self, const ferry_pci_device *gpu)
+{
+    if (is_narrow(gpu))
+        add_finding(self,
+                    (finding){"pcie_link", VERDICT_WARNING,
+                              "reseat the card or move it to a full-width slot, and check risers "
+                              "and the firmware's bifurcation setting"},
+                    "%s has %u of its %u lanes; an idle GPU lowers its speed, but not its width",
+                    gpu->pci, gpu->link_width, gpu->link_max_width);
+    else if (is_slow(gpu))
+        add_finding(self,
+                    (finding){"pcie_link", VERDICT_INFO,
+                              "look again under load; if it stays, check the slot's PCIe "
+                              "generation and the firmware's setting for it"},
+                    "%s runs at %g of %g GT/s, as a GPU also does when it is idle", gpu->pci,
+                    gpu->link_speed, gpu->link_max_speed);
+}
+
+void check_links(checkup *self, const ferry_machine *machine)
+{
+    size_t full = 0, unknown = 0;
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        const ferry_pci_device *gpu = machine->gpus[i];
+        if (is_narrow(gpu) || is_slow(gpu))
+            check_link(self, gpu);
+        else if (gpu->link_width && gpu->link_max_width && gpu->link_speed > 0 &&
+                 gpu->link_max_speed > 0)
+            full++;
+        else
+            unknown++;
+    }
+    if (full)
+        add_finding(self, (finding){"pcie_link", VERDICT_OK, NULL},
+                    "at full speed and width for %zu of %zu GPUs", full, machine->gpu_count);
+    if (unknown)
+        add_finding(self,
+                    (finding){"pcie_link", VERDICT_INFO,
+                              "a virtual machine or an integrated GPU has none to show; "
+                              "'ferry bench pinned' measures the link"},
+                    "not known for %zu of %zu GPUs", unknown, machine->gpu_count);
+}
+
+void check_locality(checkup *self, const ferry_machine *machine)
+{
+    size_t unknown = 0;
+    const char *example = NULL;
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        if (!machine->gpus[i]->locality_known && !unknown++)
+            example = machine->gpus[i]->pci;
+    if (unknown)
+        add_finding(
+            self,
+            (finding){"gpu_locality", VERDICT_WARNING,
+                      "update the firmware, give a virtual machine the host's NUMA layout, "
+                      "or as root write the node to /sys/bus/pci/devices/ADDRESS/numa_node"},
+            "the NUMA node is unknown for %zu of %zu GPUs, such as %s, so memory and ranks "
+            "may be placed far from them",
+            unknown, machine->gpu_count, example);
+    else if (machine->gpu_count)
+        add_finding(self, (finding){"gpu_locality", VERDICT_OK, NULL},
+                    "every GPU's NUMA node is known");
+}
+
+/* Whether a GPU is one of this process's, by some way of telling. */
+typedef bool gpu_filter(const ferry_pci_device *gpu);
+
+static bool was_dealt(const ferry_pci_device *gpu)
+{
+    const char *dealt = getenv("FERRY_GPUS");
+    const char *match = dealt ? strstr(dealt, gpu->pci) : NULL;
+    return match && (match == dealt || match[-1] == ',');
+}
+
+static bool is_shown_by_cuda(const ferry_pci_device *gpu)
+{
+    for (size_t i = 0; i < gpu->name_count; i++)
+        if (strncmp(gpu->names[i], "cuda:", strlen("cuda:")) == 0)
+            return true;
+    return false;
+}
+
+static bool is_any(const ferry_pci_device *gpu)
+{
+    return gpu != NULL;
+}
+
+static bool finds_a_gpu(const ferry_machine *machine, gpu_filter *filter)
+{
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        if (filter(machine->gpus[i]))
+            return true;
+    return false;
+}
+
+/* A node without memory is never allowed, which is no fault of the cpuset. */
+static bool memory_is_excluded(const ferry_machine *machine, const ferry_pci_device *gpu)
+{
+    bool has_memory = false;
+    for (size_t i = 0; i < machine->numa_node_count; i++) {
+        const ferry_numa_node *node = machine->numa_nodes[i];
+        for (size_t k = 0; k < gpu->numa_node_count; k++) {
+            if (gpu->numa_nodes[k] != node->id || !node->bytes)
+                continue;
+            if (node->allowed)
+                return false;
+            has_memory = true;
+        }
+    }
+    return has_memory;
+}
+
+typedef struct nearness {
+    size_t gpus, near, allowed;
+    const ferry_pci_device *far; /* one that is not near; if possible, one that could be */
+} nearness;
+
+static nearness measure_nearness(const ferry_machine *machine)
+{
+    gpu_filter *is_ours = finds_a_gpu(machine, was_dealt)          ? was_dealt
+                          : finds_a_gpu(machine, is_shown_by_cuda) ? is_shown_by_cuda
+                                                                   : is_any;
+    nearness tally = {0};
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        const ferry_pci_device *gpu = machine->gpus[i];
+        if (!is_ours(gpu) || !gpu->locality_known || !*gpu->cpus)
+            continue;
+        bool allowed =
+            cpus_in_common(gpu->cpus, machine->allowed_cpus) && !memory_is_excluded(machine, gpu);
+        bool near = allowed && cpus_in_common(gpu->cpus, machine->bound_cpus);
+        tally.gpus++;
+        tally.allowed += allowed;
+        tally.near += near;
+        if (!near && (allowed || !tally.far))
+            tally.far = gpu;
+    }
+    return tally;
+}
+
+void check_binding(checkup *self, const ferry_machine *machine)
+{
+    nearness tally = measure_nearness(machine);
+    const ferry_pci_device *far = tally.far;
+    /* With a GPU nearby, a process may well leave the far ones alone. */
+    verdict status = tally.near ? VERDICT_INFO : VERDICT_WARNING;
+    if (!far)
+        add_finding(self, (finding){"binding", VERDICT_OK, NULL}, "this process runs on CPUs %s%s",
+                    machine->bound_cpus, tally.gpus ? ", with some beside each of its GPUs" : "");
+    else if (tally.allowed > tally.near)
+        add_finding(self,
+                    (finding){"binding", status,
+                              "start it with 'ferry run' and without the launcher's binding, as "
+                              "with mpirun --bind-to none or srun --cpu-bind=none"},
+                    "this process is bound to CPUs %s, far from %zu of its %zu GPUs; %s is beside "
+                    "CPUs %s",
+                    machine->bound_cpus, tally.gpus - tally.near, tally.gpus, far->pci, far->cpus);
+    else
+        add_finding(self,
+                    (finding){"binding", status,
+                              "ask for CPUs and memory on the GPU's node, as with srun "
+                              "--gres-flags=enforce-binding or docker's --cpuset-cpus and -mems"},
+                    "the cpuset (CPUs %s) excludes the CPUs or memory beside %zu of this process's "
+                    "%zu GPUs; %s is beside CPUs %s",
+                    machine->allowed_cpus, tally.gpus - tally.near, tally.gpus, far->pci,
+                    far->cpus);
+}

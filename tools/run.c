@@ -1,0 +1,108 @@
+/* ferry run: binds this rank near its GPUs, then becomes the command. */
+#include "tools/plan_options.h"
+#include "tools/run/arguments.h"
+#include "tools/run/heritage.h"
+#include "tools/terminal.h"
+
+#include <errno.h>
+#include <ferry/ferry.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* OpenCL is left out: placing does not need it, and its drivers install signal handlers. */
+static const char *backends_to_load(void)
+{
+    const char *allowed = getenv("FERRY_BACKENDS");
+    bool all = !allowed || !allowed[strspn(allowed, " \t\n")];
+    return all || strcasestr(allowed, "cuda") ? "host,cuda" : "host";
+}
+
+/* It moves no data, so the FERRY_ variables for transfers are left to the command. */
+static bool create_context(ferry_context **context)
+{
+    ferry_context_options options = {
+        .size = sizeof options,
+        .backends = backends_to_load(),
+        .engine = FERRY_ENGINE_THREADS,
+        .worker_cpus = "",
+        .worker_count = 1,
+    };
+    return succeeded(ferry_context_create(&options, context));
+}
+
+static bool settle(const job *self, const ferry_machine *machine, const ferry_rank *place)
+{
+    /* A job that cannot be bound still works, so it goes on. */
+    bool refused = machine->live && ferry_rank_bind(place) != FERRY_OK;
+    if (refused)
+        report_error("%s; the command runs unbound", ferry_last_error()->message);
+    if (!machine->live)
+        report_error("hwloc's variables describe another machine, so the command runs unbound; "
+                     "if it is this one, set HWLOC_THISSYSTEM=1");
+    if (self->report)
+        report_place(self, place);
+    return export_gpus(self, place) && export_openmp(self, machine, place, !refused);
+}
+
+static bool place_this_rank(const job *self)
+{
+    const ferry_launcher *launcher = &self->launcher;
+    ferry_context *context = NULL;
+    ferry_topology *topology = NULL;
+    ferry_plan *plan = NULL;
+    bool placed =
+        succeeded(ferry_topology_load(NULL, &topology)) && create_context(&context) &&
+        succeeded(ferry_place(context, launcher->rank, launcher->ranks, &self->options, &plan)) &&
+        settle(self, ferry_topology_machine(topology), ferry_plan_rank(plan, launcher->rank));
+    ferry_plan_release(plan);
+    ferry_context_release(context);
+    ferry_topology_release(topology);
+    return placed;
+}
+
+/* Returns only if it fails. */
+static exit_code become(char **words)
+{
+    execvp(words[0], words);
+    exit_code code = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    report_file_error("run", words[0]);
+    return code;
+}
+
+static exit_code run(int argc, char **argv)
+{
+    job self;
+    exit_code code = read_job(argc, argv, &self);
+    if (code != EXIT_OK)
+        return code;
+    heritage received = heritage_record();
+    bool placed = place_this_rank(&self);
+    heritage_restore(&received);
+    return placed ? become(self.words) : EXIT_FAILED;
+}
+
+static void print_help(void)
+{
+    fputs("Binds this rank's CPUs and memory near its GPUs, hides the other GPUs, sets OpenMP's\n"
+          "variables, and executes CMD. It stays within what the launcher and you have already\n"
+          "restricted. Put it after the launcher, as in 'mpirun --bind-to none ferry run ./app'.\n"
+          "Open MPI, MPICH, Slurm, Flux and torchrun supply the rank and the count of ranks.\n\n"
+          "Options:\n"
+          "  -n N                  the count of ranks on this machine\n"
+          "  --rank R              which of them this is, from 0\n" PLAN_OPTIONS_HELP
+          "  --all-gpus            leave the other ranks' GPUs visible; the default for torchrun\n"
+          "  --own-gpus            hide them; the default otherwise\n"
+          "  --report              print the rank's placement on stderr\n\n"
+          "The exit status is CMD's, 127 if it is not found, or 126 if it cannot be executed.\n",
+          stdout);
+}
+
+const command run_command = {
+    .name = "run",
+    .synopsis = "[-n N --rank R] [OPTION...] [--] CMD [ARG...]",
+    .summary = "bind this rank near its GPUs, then execute a command",
+    .print_help = print_help,
+    .run = run,
+    .count_own_words = count_words_before_command,
+};

@@ -1,0 +1,103 @@
+#include "tools/run/arguments.h"
+
+#include "tools/plan_options.h"
+#include "tools/terminal.h"
+
+#include <string.h>
+
+typedef struct arguments {
+    const char *ranks, *rank;
+    plan_arguments plan;
+    bool all_gpus, own_gpus, report;
+} arguments;
+
+typedef struct option_list {
+    command_option options[9];
+} option_list;
+
+static option_list options_for(arguments *given)
+{
+    return (option_list){{
+        {"n", .value = &given->ranks},
+        {"rank", .value = &given->rank},
+        PLAN_OPTIONS(given->plan),
+        {"all-gpus", .flag = &given->all_gpus},
+        {"own-gpus", .flag = &given->own_gpus},
+        {"report", .flag = &given->report},
+        {0},
+    }};
+}
+
+static bool takes_next_word(const char *word)
+{
+    arguments unused;
+    option_list list = options_for(&unused);
+    for (const command_option *option = list.options; option->name; option++)
+        if (strcmp(word + strspn(word, "-"), option->name) == 0)
+            return option->value != NULL;
+    return false;
+}
+
+int count_words_before_command(int argc, char **argv)
+{
+    int count = 1;
+    while (count < argc && argv[count][0] == '-' && argv[count][1]) {
+        if (strcmp(argv[count], "--") == 0)
+            return count + 1;
+        count += takes_next_word(argv[count]) ? 2 : 1;
+    }
+    return count < argc ? count : argc;
+}
+
+/* With both numbers given, the launcher's variables may be anything. */
+static bool query_launcher(const arguments *given, ferry_launcher *launcher)
+{
+    *launcher = (ferry_launcher){.size = sizeof *launcher};
+    return ferry_launcher_query(launcher) == FERRY_OK || (given->ranks && given->rank) ||
+           report_error("%s; correct the launcher's variables, or give both -n and --rank",
+                        ferry_last_error()->message);
+}
+
+static exit_code read_rank(const arguments *given, ferry_launcher *launcher)
+{
+    const command *self = &run_command;
+    unsigned ranks = 0, rank = 0;
+    if ((given->ranks && !parse_rank_count(self, given->ranks, &ranks)) ||
+        (given->rank &&
+         !parse_number_option(self, "--rank", given->rank, 0, FERRY_MAX_RANKS - 1, &rank)))
+        return EXIT_USAGE;
+    if (!query_launcher(given, launcher))
+        return EXIT_FAILED;
+    if (!launcher->name && given->rank && !given->ranks)
+        return usage_error(self, "without a launcher, --rank needs -n");
+    if (!launcher->name && !given->rank && ranks > 1)
+        return usage_error(self, "without a launcher, -n needs --rank: this starts only one rank");
+    if (given->ranks)
+        launcher->ranks = ranks;
+    if (given->rank)
+        launcher->rank = rank;
+    if (launcher->rank >= launcher->ranks)
+        return usage_error(self, "there is no rank %u of %u: --rank counts from 0 and is below -n",
+                           launcher->rank, launcher->ranks);
+    return EXIT_OK;
+}
+
+exit_code read_job(int argc, char **argv, job *self)
+{
+    arguments given = {0};
+    option_list list = options_for(&given);
+    int own_words = count_words_before_command(argc, argv);
+    *self = (job){.words = argv + own_words};
+    if (parse_options(&run_command, list.options, own_words, argv) < 0 ||
+        !parse_plan_options(&run_command, &given.plan, &self->options))
+        return EXIT_USAGE;
+    if (given.all_gpus && given.own_gpus)
+        return usage_error(&run_command, "--all-gpus and --own-gpus exclude each other");
+    if (own_words == argc)
+        return usage_error(&run_command, "no command to run");
+
+    exit_code code = read_rank(&given, &self->launcher);
+    self->all_gpus = given.all_gpus || (self->launcher.indexes_gpus && !given.own_gpus);
+    self->report = given.report;
+    return code;
+}

@@ -1,0 +1,29 @@
+/* One rank of a job: what was asked for, and where it goes. */
+#ifndef TOOLS_RUN_JOB_H
+#define TOOLS_RUN_JOB_H
+
+#include <ferry/plan.h>
+
+typedef struct job {
+    ferry_launcher launcher; /* with the rank and count of the options, where those give them */
+    ferry_plan_options options;
+    bool all_gpus; /* the other ranks' GPUs stay visible */
+    bool report;
+    char **words; /* the command, ending with NULL */
+} job;
+
+/* Sets FERRY_GPUS, and the vendors' variables that hide the other GPUs. */
+bool export_gpus(const job *self, const ferry_rank *place);
+
+/* Sets those of OpenMP's variables that the user has not. `bound`: the place's CPUs are in force.
+ */
+bool export_openmp(const job *self, const ferry_machine *machine, const ferry_rank *place,
+                   bool bound);
+
+/* Replaces the variable, or reports why it cannot. */
+bool export_variable(const char *name, const char *value);
+
+/* One line on stderr. */
+void report_place(const job *self, const ferry_rank *place);
+
+#endif
