@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <ferry/ferry.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -61,13 +62,30 @@ static bool place_this_rank(const job *self)
     return placed;
 }
 
+static bool is_on_path(const char *name)
+{
+    for (const char *folder = getenv("PATH"); folder;) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(folder, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", name);
+        if (access(path, F_OK) == 0)
+            return true;
+        folder = folder[length] ? folder + length + 1 : NULL;
+    }
+    return false;
+}
+
 /* Returns only if it fails. */
 static exit_code become(char **words)
 {
     execvp(words[0], words);
-    exit_code code = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    int cause = errno;
+    /* execvp also blames an entry of PATH that cannot be searched, which a shell passes over. */
+    if (!strchr(words[0], '/') && !is_on_path(words[0]))
+        cause = ENOENT;
+    errno = cause;
     report_file_error("run", words[0]);
-    return code;
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 static exit_code run(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "simulation.h"
 
-#include <criterion/criterion.h>
+#include "shell.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -70,7 +71,8 @@ static void write_devices(FILE *xml, const server *shape, unsigned package)
 
 static void write_package(FILE *xml, const server *shape, unsigned package)
 {
-    unsigned cores = shape->one_cpu_each ? 1 : 4, threads = shape->one_cpu_each ? 1 : 2;
+    unsigned cores = shape->plain_cores ? shape->plain_cores : 4,
+             threads = shape->plain_cores ? 1 : 2;
     unsigned cpus = span(package * cores * threads, cores * threads), node = 1U << package;
     begin(xml, "Package", package, cpus, node);
     fputs(">\n", xml);
@@ -92,7 +94,7 @@ static void write_package(FILE *xml, const server *shape, unsigned package)
 
 void simulate(server shape)
 {
-    unsigned cpus = span(0, shape.one_cpu_each ? 2 : 16), nodes = span(0, 2);
+    unsigned cpus = span(0, shape.plain_cores ? 2 * shape.plain_cores : 16), nodes = span(0, 2);
     FILE *xml = fopen(MACHINE_FILE, "w");
     cr_assert_not_null(xml);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -112,4 +114,12 @@ void simulate(server shape)
     setenv("HWLOC_XMLFILE", MACHINE_FILE, 1);
     /* A real driver would tell of the real GPUs. */
     setenv("FERRY_BACKENDS", "host", 1);
+}
+
+void simulate_in_place(server shape)
+{
+    if (shell("taskset -c 0 true && taskset -c 1 true")->status != 0)
+        cr_skip_test("taskset cannot bind to CPUs 0 and 1");
+    simulate(shape);
+    setenv("HWLOC_THISSYSTEM", "1", 1);
 }

@@ -25,7 +25,7 @@ typedef enum gpu_vendor {
 typedef struct server {
     gpu_vendor vendor;
     bool uuids;            /* NVIDIA's GPUs have them */
-    bool one_cpu_each;     /* the packages have just CPU 0 and CPU 1 */
+    unsigned plain_cores;  /* in each package, with one CPU each */
     bool gpus_unplaced;    /* they belong to no package */
     bool links_unknown;    /* otherwise they can do 16 lanes of 32 GT/s, and do */
     unsigned gpu_0_lanes;  /* if fewer */
@@ -36,5 +36,11 @@ typedef struct server {
 
 /* Writes the machine's file in the current folder, and sets the variables that select it. */
 void simulate(server shape);
+
+/*
+ * Has the file stand for this machine, so that the real binding counts. Skips the test unless
+ * taskset can bind to CPUs 0 and 1.
+ */
+void simulate_in_place(server shape);
 
 #endif

@@ -73,6 +73,8 @@ Test(run, a_command_that_cannot_run_gives_a_shells_status)
     expect_failure(FERRY("run", "no-such-program"), 127, "'no-such-program'");
     expect_failure(FERRY("run", "--", "--report"), 127, "'--report'");
     expect_failure(FERRY("run", "./data"), 126, "'./data'");
+    expect_failure(shell("PATH=$PATH:. ferry run data"), 126, "'data'");
+    expect_failure(shell("PATH=$PATH:./data ferry run no-such-program"), 127, "No such file");
 }
 
 Test(run, variables_meant_for_the_command_do_not_stop_it)

@@ -168,11 +168,18 @@ Test(run_variables, programs_with_threads_of_their_own_are_not_pinned)
     expect_line(shell("chmod +x python3 && ferry run " THIRD_OF_FOUR " ./python3"), "2 no no");
 }
 
-Test(run_variables, ranks_that_a_launcher_bound_to_one_package_share_its_cores)
+#define BOUND_BY_SLURM "SLURM_CPU_BIND_TYPE=mask_cpu: SLURM_LOCALID=1 SLURM_STEP_TASKS_PER_NODE="
+
+Test(run_variables, cores_that_a_launcher_gave_the_rank_all_get_a_thread)
 {
-    simulate((server){.allowed_cpus = 0x00ff});
-    expect_line(seen("SLURM_CPU_BIND_TYPE=mask_cpu: SLURM_LOCALID=1 SLURM_NODEID=0 "
-                     "SLURM_STEP_TASKS_PER_NODE=2",
-                     "", OPENMP),
-                "2 no no");
+    simulate_in_place((server){.plain_cores = 4});
+    expect_line(seen(BOUND_BY_SLURM "4 taskset -c 0,1", "", OPENMP), "2 cores spread");
+}
+
+Test(run_variables, ranks_that_a_launcher_bound_to_whole_packages_share_the_cores_unpinned)
+{
+    simulate_in_place((server){.plain_cores = 2});
+    expect_line(seen(BOUND_BY_SLURM "2 taskset -c 0,1", "", OPENMP), "2 no no");
+    expect_line(seen(BOUND_BY_SLURM "3 taskset -c 0,1", "", OPENMP), "1 no no");
+    expect_line(seen(BOUND_BY_SLURM "8 taskset -c 0,1", "", OPENMP), "1 no no");
 }

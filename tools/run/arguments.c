@@ -54,7 +54,7 @@ static bool query_launcher(const arguments *given, ferry_launcher *launcher)
 {
     *launcher = (ferry_launcher){.size = sizeof *launcher};
     return ferry_launcher_query(launcher) == FERRY_OK || (given->ranks && given->rank) ||
-           report_error("%s; correct the launcher's variables, or give both -n and --rank",
+           report_error("%s (-n and --rank together replace the launcher's variables)",
                         ferry_last_error()->message);
 }
 
@@ -72,10 +72,12 @@ static exit_code read_rank(const arguments *given, ferry_launcher *launcher)
         return usage_error(self, "without a launcher, --rank needs -n");
     if (!launcher->name && !given->rank && ranks > 1)
         return usage_error(self, "without a launcher, -n needs --rank: this starts only one rank");
-    if (given->ranks)
-        launcher->ranks = ranks;
-    if (given->rank)
-        launcher->rank = rank;
+    ranks = given->ranks ? ranks : launcher->ranks;
+    rank = given->rank ? rank : launcher->rank;
+    /* Other numbers than the launcher's divide what it gave, as in ferry_place. */
+    launcher->owns_cpus &= ranks == launcher->ranks && rank == launcher->rank;
+    launcher->ranks = ranks;
+    launcher->rank = rank;
     if (launcher->rank >= launcher->ranks)
         return usage_error(self, "there is no rank %u of %u: --rank counts from 0 and is below -n",
                            launcher->rank, launcher->ranks);
