@@ -1,6 +1,7 @@
 /*
  * Files move to and from any device through the transfer engine, in bounded memory. Operations on
- * the same bytes of one ferry_file run in the order of their calls, on whatever queues.
+ * the same bytes of one ferry_file run in the order of their calls, on whatever queues. A read of
+ * bytes that were never written does not wait for a write further on that would extend the file.
  */
 #ifndef FERRY_FILE_H
 #define FERRY_FILE_H

@@ -4,7 +4,8 @@
  *
  * On a queue whose stream the program holds, Ferry's operations and the program's own run in the
  * order of their calls. A call there blocks while its operation waits for something that the
- * driver cannot wait for, such as a file, a callback or another backend.
+ * driver cannot wait for, such as a file, a callback or another backend. ferry_queue_wait and
+ * ferry_queue_wait_for include the program's own work; a query and ferry_device_wait do not.
  */
 #ifndef FERRY_INTEROP_H
 #define FERRY_INTEROP_H

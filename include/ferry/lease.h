@@ -23,7 +23,7 @@ FERRY_API ferry_status ferry_map_async(ferry_view view, ferry_mode mode, ferry_l
 FERRY_API ferry_status ferry_map_on(ferry_queue *queue, ferry_view view, ferry_mode mode,
                                     ferry_lease **lease);
 
-/* Blocks until the bytes may be used. After a failure, the lease must still be released. */
+/* Blocks until the bytes may be used. After a failure, release it: it then publishes nothing. */
 FERRY_API ferry_status ferry_lease_wait(ferry_lease *lease);
 
 /* Like ferry_lease_wait, but gives FERRY_NOT_READY rather than block. */

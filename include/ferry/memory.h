@@ -47,8 +47,9 @@ FERRY_API ferry_status ferry_host_unpin(ferry_device *device, void *pointer);
 
 /*
  * Copies between any two pointers in the queue's order, as cudaMemcpyAsync does. If the source is
- * pageable the call blocks until it may be reused; if the destination is, until it is filled. The
- * ranges must not overlap. A CUDA pointer is recognised once the context has used that backend.
+ * pageable the call blocks until it may be reused; if the destination is, until it is filled.
+ * Memory from another context counts as pageable. The ranges must not overlap. A CUDA pointer is
+ * recognised once the context has used that backend.
  */
 FERRY_API ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t bytes);
 

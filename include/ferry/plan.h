@@ -58,6 +58,9 @@ FERRY_API ferry_status ferry_plan_create(ferry_topology *snapshot, unsigned rank
 /* NULL past the last rank, and for all but its own in a plan from ferry_place. */
 FERRY_API const ferry_rank *ferry_plan_rank(const ferry_plan *plan, unsigned rank);
 
+/* The snapshot that its devices are of. Borrowed: valid while the plan is. */
+FERRY_API ferry_topology *ferry_plan_topology(const ferry_plan *plan);
+
 FERRY_API void ferry_plan_release(ferry_plan *plan);
 
 /*

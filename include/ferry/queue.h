@@ -20,7 +20,8 @@ FERRY_API ferry_status ferry_queue_create(ferry_device *device, const ferry_queu
 
 FERRY_API void ferry_queue_retain(ferry_queue *queue);
 
-/* Queued work goes on. The last release of an adopted queue blocks until it has finished. */
+/* Queued work goes on. The last release of an adopted queue blocks until it has finished, except in
+ * a callback. */
 FERRY_API void ferry_queue_release(ferry_queue *queue);
 
 /* Borrowed: valid while the queue is. */

@@ -116,9 +116,7 @@ static ferry_status begin_detach(ferry_buffer *buffer, dependencies *waits)
     operation op;
     claim wrapped;
     TRY(begin_on_wrapped(&op, &wrapped, ferry_whole(buffer), FERRY_READ));
-    ferry_status status = buffer->lease_count
-                              ? fail(FERRY_BUSY, "the buffer is leased; release its leases first")
-                              : coherence_prepare(op.uses, op.use_count, waits);
+    ferry_status status = coherence_prepare(op.uses, op.use_count, waits);
     if (status == FERRY_OK)
         status = coherence_list_pending(&buffer->tracker.map, waits);
     buffer->detached = status == FERRY_OK;

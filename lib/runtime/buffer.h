@@ -55,7 +55,4 @@ ferry_status mode_check(unsigned mode);
 ferry_status buffer_options_read(ferry_buffer_options *options, const ferry_buffer_options *given,
                                  const ferry_context *context);
 
-/* Submits a task of Ferry's own behind what its uses wait for, and commits them. Needs the lock. */
-ferry_status submit_uses(lane *on, task *work, const use *uses, size_t count, stamp *submitted);
-
 #endif

@@ -32,7 +32,7 @@ static ferry_status note_time(task *self, lane *on)
 void event_bind(ferry_event *event, stamp at, bool timed)
 {
     event->at = at;
-    timing work = {{.bytes = sizeof work, .run = note_time, .always = true}, event};
+    timing work = {{.bytes = sizeof work, .run = note_time, .always = true, .fenced = true}, event};
     if (timed)
         lane_submit(lane_of(at), &work.task, NULL, &event->timed_at);
 }

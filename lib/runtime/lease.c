@@ -15,9 +15,10 @@
 
 struct ferry_lease {
     claim claim;
-    ferry_queue *queue; /* NULL on the host */
-    stamp ready;        /* on a queue */
-    dependencies waits; /* on the host */
+    ferry_queue *queue;  /* NULL on the host */
+    stamp ready;         /* on a queue */
+    dependencies waits;  /* on the host */
+    atomic_bool refused; /* the program has been told that it never became ready */
     void *pointer;
     address stand_in; /* in use if it has a space */
 };
@@ -131,8 +132,9 @@ ferry_status ferry_map_on(ferry_queue *queue, ferry_view view, ferry_mode mode, 
     TRY(queue_enter(queue));
     ferry_lease *acquired = NULL;
     TRY(acquire(queue, view, mode, &acquired));
-    return hand_out(ticket_finish(&(ticket){.queue = queue, .at = acquired->ready}), acquired,
-                    lease);
+    ferry_status status = ticket_finish(&(ticket){.queue = queue, .at = acquired->ready});
+    acquired->refused = status != FERRY_OK;
+    return hand_out(status, acquired, lease);
 }
 
 static ferry_status wait_for(ferry_lease *lease, double seconds)
@@ -140,8 +142,11 @@ static ferry_status wait_for(ferry_lease *lease, double seconds)
     REQUIRE(lease);
     uint64_t deadline = NEVER;
     TRY(deadline_in(seconds, &deadline));
-    return lease->queue ? stamp_report(lease->ready, deadline)
-                        : dependencies_wait(&lease->waits, deadline);
+    ferry_status status = lease->queue ? stamp_report(lease->ready, deadline)
+                                       : dependencies_wait(&lease->waits, deadline);
+    if (status != FERRY_OK && status != FERRY_NOT_READY)
+        lease->refused = true;
+    return status;
 }
 
 ferry_status ferry_lease_wait(ferry_lease *lease)
@@ -164,7 +169,7 @@ static ferry_status submit_end(ferry_lease *lease, const use *made, stamp *ended
 {
     const claim *held = &lease->claim;
     transfer_task work = {.task = {.bytes = sizeof(task)}};
-    bool writes = held->mode & FERRY_WRITE;
+    bool writes = (held->mode & FERRY_WRITE) && !lease->refused;
     if (writes && held->segment && held->segment->merged) {
         const segment *successor =
             replica_segment_over(held->buffer, held->holder, &held->accessed);
@@ -200,6 +205,12 @@ static bool commit(ferry_lease *lease)
         return true;
     }
     bool ordered = submit_end(lease, &made, &ended) == FERRY_OK;
+    if (writes &&
+        lease->refused) { /* work queued meanwhile may have spoilt this copy, and no other */
+        made.kind = USE_MOVE;
+        coherence_commit(&made, 1, lease->ready);
+        made.kind = USE_CLAIM;
+    }
     if (ordered || writes)
         coherence_commit(&made, 1, ordered ? ended : context_mishap(buffer->context));
     return ordered;

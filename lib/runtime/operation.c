@@ -61,7 +61,7 @@ static void lock_all(operation *op)
 void operation_end(operation *op)
 {
     for (claim *each = op->claims; each < op->claims + op->claim_count; each++)
-        if (each->merge.replaced)
+        if (each->merge.into)
             replica_settle(each->buffer, &each->merge, op->accepted);
     while (op->lock_count)
         pthread_mutex_unlock(&op->locks[--op->lock_count]->lock);
@@ -73,6 +73,8 @@ static ferry_status check(claim *each, uint64_t lost)
     if (each->buffer->detached)
         return fail(FERRY_INVALID_ARGUMENT,
                     "the buffer is detached from its memory; it can only be released");
+    if (each->purpose == FOR_WRAPPED && each->mode == FERRY_READ && each->buffer->lease_count)
+        return fail(FERRY_BUSY, "the buffer is leased; release its leases first");
     return coherence_check(&each->buffer->tracker.map, &each->accessed, each->mode, lost,
                            &each->current);
 }
@@ -115,14 +117,24 @@ static ferry_status choose_holder(const operation *op, claim *each)
     return FERRY_OK;
 }
 
-/* Whether nothing in the addressed range needs to survive the operation. */
-static bool overwrites_all(const operation *op, const claim *each)
+static bool is_sole_claim(const operation *op, const claim *each)
 {
     for (const claim *other = op->claims; other < op->claims + op->claim_count; other++)
         if (other != each && other->buffer == each->buffer)
             return false;
-    return each->mode == FERRY_WRITE &&
-           box_bytes(&each->accessed) == box_span(&each->addressed).width;
+    return true;
+}
+
+static ferry_status make_segment(const operation *op, claim *each)
+{
+    bool sole = is_sole_claim(op, each);
+    bool overwrites =
+        each->mode == FERRY_WRITE && box_bytes(&each->accessed) == box_span(&each->addressed).width;
+    backing need = {.shape = &each->addressed,
+                    .on = each->holder == op->site ? lane_for(op) : NULL,
+                    .may_split = sole && !each->buffer->lease_count,
+                    .tentative = sole && overwrites ? &each->merge : NULL};
+    return replica_back_device(each->buffer, each->holder, &need);
 }
 
 static ferry_status find_memory(const operation *op, claim *each)
@@ -130,11 +142,11 @@ static ferry_status find_memory(const operation *op, claim *each)
     TRY(choose_holder(op, each));
     if (site_is_host(each->holder))
         return replica_back_host(each->buffer, op->site, &each->addressed);
-    if (replica_segment_over(each->buffer, each->holder, &each->addressed))
-        return FERRY_OK;
-    return replica_back_device(each->buffer, each->holder, &each->addressed,
-                               each->holder == op->site ? lane_for(op) : NULL,
-                               overwrites_all(op, each) ? &each->merge : NULL);
+    if (!replica_segment_over(each->buffer, each->holder, &each->addressed))
+        TRY(make_segment(op, each));
+    segment_note_use(replica_segment_over(each->buffer, each->holder, &each->addressed),
+                     &each->addressed);
+    return FERRY_OK;
 }
 
 /* A backend may need the whole allocation to itself when a kernel uses a part of it. */
@@ -146,8 +158,8 @@ static void add_uses(operation *op, claim *each)
     if (each->purpose == FOR_KERNEL && each->segment && each->memory.box.offset &&
         op->site->space.ops->kernels_claim_allocations)
         op->uses[op->use_count++] =
-            (use){map, box_range(each->segment->range.begin, each->segment->memory.box.width),
-                  storage, each->mode & FERRY_WRITE ? USE_CLAIM : USE_OBSERVE};
+            (use){map, box_range(each->segment->origin, each->segment->memory.box.width), storage,
+                  each->mode & FERRY_WRITE ? USE_CLAIM : USE_OBSERVE};
 }
 
 static ferry_status make_current(operation *op, claim *each)
@@ -236,15 +248,4 @@ ferry_status operation_run(operation *op, task *work)
 {
     TRY(operation_submit(op, work));
     return ticket_finish(&op->ticket);
-}
-
-ferry_status submit_uses(lane *on, task *work, const use *uses, size_t count, stamp *submitted)
-{
-    dependencies waits;
-    dependencies_init(&waits);
-    ferry_status status = coherence_prepare(uses, count, &waits);
-    if (status == FERRY_OK && (status = lane_submit(on, work, &waits, submitted)) == FERRY_OK)
-        coherence_commit(uses, count, *submitted);
-    dependencies_free(&waits);
-    return status;
 }

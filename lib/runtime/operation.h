@@ -14,7 +14,8 @@ typedef enum purpose {
     FOR_KERNEL,
     FOR_LEASE,
     FOR_SOURCE,  /* a copy reads it, from wherever it is current */
-    FOR_WRAPPED, /* in the wrapped memory, wherever that is */
+    FOR_WRAPPED, /* in the wrapped memory, wherever that is; a read is the last, and needs all
+                    leases ended */
 } purpose;
 
 typedef struct claim {

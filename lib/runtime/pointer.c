@@ -46,9 +46,12 @@ ferry_status pointer_resolve(ferry_context *context, const void *pointer, size_t
             return fail(FERRY_NO_ROUTE,
                         "%p is device memory of another context, which this one cannot reach",
                         pointer);
-        return ask_drivers(context, pointer, bytes, found);
+        TRY(ask_drivers(context, pointer, bytes, found));
+        found->pageable = true;
+        return FERRY_OK;
     }
-    *found = (pointee){.memory = entry.memory, .pages = entry.pages};
+    bool foreign = entry.pages && entry.pages->machine != context->machine;
+    *found = (pointee){.memory = entry.memory, .pages = entry.pages, .pageable = foreign};
     found->memory.box = box_range(entry.memory.box.offset, bytes);
     return FERRY_OK;
 }
@@ -63,7 +66,8 @@ void pointer_meet(const pointee *end, space *device)
 void pointer_bounce(ferry_queue *queue, pointee *from)
 {
     size_t bytes = from->memory.box.width;
-    if (!from->pageable || bytes > SMALL_TRANSFER || !queue->site->space.pin_domain)
+    if (!from->pageable || from->memory.space || bytes > SMALL_TRANSFER ||
+        !queue->site->space.pin_domain)
         return;
     void *copy = bounce_begin(&queue->bounce, queue->site, region_address(&from->memory), bytes);
     if (copy)

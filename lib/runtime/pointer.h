@@ -8,7 +8,7 @@
 typedef struct pointee {
     region memory;
     pages *pages;  /* if it is Ferry's own host memory */
-    bool pageable; /* the program may reuse it as soon as a call returns */
+    bool pageable; /* or another context's: it may be reused as soon as a call returns */
     bool bounced;  /* `memory` is a copy in the queue's bounce, which is locked */
 } pointee;
 

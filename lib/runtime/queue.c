@@ -4,6 +4,7 @@
 #include "runtime/device.h"
 #include "runtime/event.h"
 #include "runtime/fence.h"
+#include "runtime/reaper.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -56,12 +57,20 @@ void ferry_queue_retain(ferry_queue *queue)
         ref_take(&queue->users);
 }
 
+static void return_lane(void *used)
+{
+    site_return_lane(site_of(((lane *)used)->space), used);
+}
+
 void ferry_queue_release(ferry_queue *queue)
 {
     if (!queue || process_is_forked() || !ref_drop(&queue->users))
         return;
     stamp tail = lane_tail(queue->lane);
-    site_return_lane(queue->site, queue->lane);
+    if (queue->lane->shared && !thread_may_block())
+        reap_after(queue->context, tail, return_lane, queue->lane);
+    else
+        return_lane(queue->lane);
     bounce_destroy(&queue->bounce, queue->context, tail);
     ferry_device_release(queue->device);
     free(queue);
@@ -124,10 +133,10 @@ ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds)
     TRY(deadline_in(seconds, &deadline));
     lane *on = queue->lane;
     stamp tail = lane_tail(on);
+    if (on->shared && deadline != AT_ONCE && !on->space->lost) /* behind the program's own work */
+        TRY(lane_submit(on, &(task){.bytes = sizeof(task), .always = true}, NULL, &tail));
     if (!stamp_wait(tail, deadline))
         return fail(FERRY_NOT_READY, "the queue's work has not finished yet");
-    if (on->shared && deadline == NEVER && !on->space->lost) /* the program's own work too */
-        TRY(space_finish(on->space, on->stream));
     failure *cause = timeline_untold(tail.line, queue->first, tail.number, true);
     return cause ? failure_raise(cause) : FERRY_OK;
 }

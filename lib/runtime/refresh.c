@@ -25,6 +25,18 @@ static ferry_status choose_lane(refreshing *job, const route *way, lane **chosen
     return FERRY_OK;
 }
 
+static ferry_status submit_uses(lane *on, task *work, const use *uses, size_t count)
+{
+    stamp submitted;
+    dependencies waits;
+    dependencies_init(&waits);
+    ferry_status status = coherence_prepare(uses, count, &waits);
+    if (status == FERRY_OK && (status = lane_submit(on, work, &waits, &submitted)) == FERRY_OK)
+        coherence_commit(uses, count, submitted);
+    dependencies_free(&waits);
+    return status;
+}
+
 static ferry_status copy_part(refreshing *job, const box *shape, site *source, region from)
 {
     ferry_buffer *buffer = job->buffer;
@@ -44,7 +56,7 @@ static ferry_status copy_part(refreshing *job, const box *shape, site *source, r
     atlas *map = &buffer->tracker.map;
     use uses[] = {{map, *shape, source->storage, USE_READ},
                   {map, *shape, job->holder->storage, USE_REPLICATE}};
-    return submit_uses(on, &work.task, uses, COUNT_OF(uses), &(stamp){0});
+    return submit_uses(on, &work.task, uses, COUNT_OF(uses));
 }
 
 /* On a device, the stale bytes may lie in several segments. */

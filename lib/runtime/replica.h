@@ -6,36 +6,48 @@
 
 /* One allocation on a device, for a range of the buffer. */
 typedef struct segment {
-    range range;
+    range range;   /* that it serves; a neighbour may take over either end */
+    range used;    /* from the first byte that was ever addressed to the last */
+    size_t origin; /* the offset in the buffer of its memory's first byte */
     region memory;
     block *block; /* NULL for wrapped memory */
     size_t leases;
-    bool merged; /* into another, and kept only for its leases */
+    bool trimmed; /* work on what it gave up may still be running in it */
+    bool merged;  /* into another, and kept only for its leases */
 } segment;
 
 /* The device that got a replica last, or NULL. */
 site *replica_latest_device(const ferry_buffer *buffer);
 
-/* The segments that one has replaced, until it is known whether the operation goes ahead. */
+/* What a new segment has displaced, until it is known whether the operation goes ahead. */
 typedef struct merger {
     segment *into;
-    range *replaced; /* a list */
+    range *replaced;     /* a list */
+    segment *trimmed[2]; /* its neighbours, with their ranges and used ranges as they were */
+    size_t edges[2], used_edges[2];
     stamp done;
 } merger;
 
-/*
- * Makes a segment for a box that none spans. Segments in its way are merged by a task on `on`, if
- * given. With `tentative`, the box is about to be overwritten, so its bytes are left behind, and
- * replica_settle must follow.
- */
-ferry_status replica_back_device(ferry_buffer *buffer, site *where, const box *shape, lane *on,
-                                 merger *tentative);
+typedef struct backing {
+    const box *shape;
+    lane *on;       /* for the task that carries bytes over, or NULL for any */
+    bool may_split; /* no lease or other claim needs the bytes around it to stay together */
+    /* If given, the box is about to be overwritten: it is not carried over, and replica_settle
+     * follows. */
+    merger *tentative;
+} backing;
 
-/* Frees the replaced segments, or brings them back if the write did not happen after all. */
+/* Makes a segment for a box that none spans. */
+ferry_status replica_back_device(ferry_buffer *buffer, site *where, const backing *need);
+
+/* Frees what was displaced, or brings it back if the write did not happen after all. */
 void replica_settle(ferry_buffer *buffer, merger *merge, bool keep);
 
 /* Gives a new buffer the program's own memory. */
 ferry_status replica_wrap(ferry_buffer *buffer, const region *memory);
+
+/* NULL without memory. */
+range_map *replica_segments(ferry_buffer *buffer, const site *where);
 
 /* The first segment that ends after `offset`, or NULL. The next ones follow in range.next. */
 segment *replica_segment_from(ferry_buffer *buffer, const site *where, size_t offset);
@@ -43,6 +55,7 @@ segment *replica_segment_from(ferry_buffer *buffer, const site *where, size_t of
 /* The segment that spans the box, or NULL. */
 segment *replica_segment_over(ferry_buffer *buffer, const site *where, const box *shape);
 
+void segment_note_use(segment *part, const box *shape);
 region segment_region(const segment *part, const box *shape);
 void segment_destroy(void *part);
 void replica_destroy_all(ferry_buffer *buffer);

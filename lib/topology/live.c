@@ -155,7 +155,39 @@ static void note_rocm_ordinals(hwloc_topology_t hwloc)
     }
 }
 
-static void note_details(hwloc_obj_t object, pci_address address)
+/* All of the system's list of PCI ids, which the caller frees; or NULL. */
+static char *read_pci_ids(void)
+{
+    FILE *stream = fopen("/usr/share/misc/pci.ids", "re");
+    if (!stream && !(stream = fopen("/usr/share/hwdata/pci.ids", "re")))
+        return NULL;
+    char *list = NULL;
+    if (getdelim(&list, &(size_t){0}, 0, stream) < 0) {
+        free(list);
+        list = NULL;
+    }
+    fclose(stream);
+    return list;
+}
+
+/* A vendor's line is followed by its devices', which are indented. */
+static void note_listed_names(hwloc_obj_t object, const char *pci, const char *list)
+{
+    char key[16];
+    snprintf(key, sizeof key, "\n%04x  ", read_id(pci, "vendor") & 0xffff);
+    const char *line = list ? strstr(list, key) : NULL;
+    if (!line)
+        return;
+    line += strlen(key);
+    note(object, "PCIVendor", (text){line, strcspn(line, "\n")});
+    size_t length =
+        (size_t)snprintf(key, sizeof key, "\n\t%04x  ", read_id(pci, "device") & 0xffff);
+    for (; (line = strchr(line, '\n')) && (line[1] == '\t' || line[1] == '#'); line++)
+        if (!strncmp(line, key, length))
+            note(object, "PCIDevice", (text){line + length, strcspn(line + length, "\n")});
+}
+
+static void note_details(hwloc_obj_t object, pci_address address, const char *pci_ids)
 {
     static const char *const links[][2] = {{"current_link_speed", NOTE_LINK_SPEED},
                                            {"max_link_speed", NOTE_LINK_MAX_SPEED},
@@ -168,6 +200,7 @@ static void note_details(hwloc_obj_t object, pci_address address)
         text value = text_or_none(sysfs_read(&file, DEVICES "/%s/%s", pci, links[i][0]));
         note(object, links[i][1], text_field(&value, ' '));
     }
+    note_listed_names(object, pci, pci_ids);
     const char *facts = sysfs_read(&file, "/proc/driver/nvidia/gpus/%s/information", pci);
     note(object, NOTE_MODEL, sysfs_field(facts, "Model:"));
     note(object, NOTE_UUID, sysfs_field(facts, "UUID:"));
@@ -196,10 +229,12 @@ void live_annotate(hwloc_topology_t hwloc, bool detailed, const sighting *seen, 
         note(find_or_add(hwloc, seen[i].address), NOTE_NAME, text_of(seen[i].name));
 
     pci_address address;
+    char *pci_ids = detailed ? read_pci_ids() : NULL;
     for (hwloc_obj_t object = NULL;
          detailed && (object = device_object_after(hwloc, object, &address));)
         if (object->type == HWLOC_OBJ_MISC || recognize_class(object->attr->pcidev.class_id))
-            note_details(object, address);
+            note_details(object, address, pci_ids);
+    free(pci_ids);
 
     /* The first note counts, and a driver may speak of one instance where the kernel has the GPU.
      */

@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static ferry_status configure(hwloc_topology_t *hwloc, bool with_names)
+static ferry_status configure(hwloc_topology_t *hwloc)
 {
     if (hwloc_topology_init(hwloc))
         return fail_no_memory();
-    /* These load drivers or look for X displays. On Linux, "pci" only adds the devices' names. */
+    /* These load drivers or look for X displays. On Linux "pci" only adds names, and it leaks. */
     static const char *const unwanted[] = {"opencl",    "cuda", "nvml", "rsmi",
                                            "levelzero", "gl",   "pci"};
-    for (size_t i = 0; i < COUNT_OF(unwanted) - with_names; i++)
+    for (size_t i = 0; i < COUNT_OF(unwanted); i++)
         hwloc_topology_set_components(*hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
                                       unwanted[i]);
     hwloc_topology_set_flags(*hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
@@ -79,12 +79,17 @@ static ferry_status read_model(topology *machine)
 static ferry_status fill(topology *machine, const char *path, bool detailed, const sighting *seen,
                          size_t seen_count)
 {
-    TRY(configure(&machine->hwloc, detailed));
+    TRY(configure(&machine->hwloc));
     if (path) {
         TRY(xml_load(machine->hwloc, path));
         return read_model(machine);
     }
-    if (hwloc_topology_load(machine->hwloc))
+    const char *substitute = getenv("HWLOC_XMLFILE");
+    bool failed = hwloc_topology_load(machine->hwloc);
+    if (failed && substitute)
+        return fail_system(FERRY_FILE_ERROR, NULL, 0, substitute,
+                           "hwloc cannot load %s, which HWLOC_XMLFILE names", substitute);
+    if (failed)
         return fail_system(FERRY_DRIVER_ERROR, "hwloc_topology_load", errno, NULL,
                            "cannot discover the machine's topology");
     /* hwloc's own variables, such as HWLOC_XMLFILE, can put another machine in this one's place. */

@@ -189,6 +189,11 @@ const ferry_rank *ferry_plan_rank(const ferry_plan *plan, unsigned rank)
                                                                         : NULL;
 }
 
+ferry_topology *ferry_plan_topology(const ferry_plan *plan)
+{
+    return plan ? plan->machine : NULL;
+}
+
 void ferry_plan_release(ferry_plan *plan)
 {
     if (!plan)

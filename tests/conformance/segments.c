@@ -63,8 +63,73 @@ static void a_write_leaves_its_own_bytes_behind(const target *on)
     span = new_span_with_windows(on, FERRY_RESIDENT);
     traffic_mark();
     MUST(fill(on, ferry_slice(span.buffer, span.offset + WINDOW, 3 * SEGMENT - WINDOW), 1));
-    CHECK_MOVED_BY(FERRY_ROUTE_DIRECT, is_host(on) ? 0 : WINDOW);
+    CHECK_MOVED(0);
     CHECK_CONTENTS(span);
+}
+
+static void slices_in_a_row_move_only_their_own_bytes(const target *on)
+{
+    const size_t slice = 1000000, count = 24;
+    ferry_view all = ferry_slice(new_buffer(BYTES, FERRY_RESIDENT), 0, slice * count);
+    traffic_mark();
+    for (size_t i = 0; i < count; i++)
+        MUST(fill(on, part_of(all, i * slice, slice), 1));
+    CHECK_MOVED(0);
+
+    MUST(host_write(all));
+    traffic_mark();
+    for (size_t i = count; i-- > 0;)
+        MUST(ferry_prefetch(on->queue, part_of(all, i * slice, slice), NULL));
+    CHECK_MOVED(cost(rig_host(), on, slice * count));
+}
+
+static void overlapping_windows_cost_about_their_size(const target *on)
+{
+    const size_t step = MiB + 256, count = 24;
+    ferry_view all = ferry_slice(new_buffer(BYTES, FERRY_RESIDENT), 0, step * (count + 1));
+    for (size_t i = 0; i <= count; i++)
+        MUST(fill(on, part_of(all, i * step, step), 1));
+    for (size_t sweep = 0; sweep < 2; sweep++) {
+        traffic_mark();
+        for (size_t i = 0; i < count; i++)
+            MUST(scramble(i % 2 ? on : on->twin, part_of(all, i * step, step + 512)));
+        CHECK(traffic_since_mark(FERRY_ROUTE_ANY).bytes <= 3 * step * count);
+    }
+    CHECK_CONTENTS(all);
+}
+
+/* Small pieces far apart, so that spans overlap in every way while few bytes are touched. */
+static void windows_at_random_lose_nothing(const target *on)
+{
+    uint64_t random = 7;
+    for (int program = 0; program < 12; program++) {
+        ferry_buffer *buffer = new_buffer(17 * MiB, FERRY_RESIDENT);
+        const size_t pitch = 300 * KiB, rows = 50;
+        ferry_view all = ferry_rows(buffer, 64, 256, rows, pitch), held = all;
+        ferry_lease *lease = NULL;
+        note_case("program %d", program);
+        MUST(host_write(all));
+        for (int step = 0; step < 25; step++) {
+            size_t first = random_below(&random, rows - 9), count = 1 + random_below(&random, 9);
+            ferry_view view = ferry_subview(all, 0, first, 0, 128, count, 1);
+            const target *by = random_below(&random, 2) ? on : on->twin;
+            MUST(random_below(&random, 3) ? scramble(by, view) : fill(by, view, 1));
+            if (step == 15) {
+                held = ferry_subview(all, 128, first, 0, 128, count, 1);
+                lease = new_map_on(on->queue, held, FERRY_READ_WRITE);
+            }
+        }
+        write_leased_on(on, lease, held);
+        release_now(lease);
+        CHECK_CONTENTS(all);
+    }
+}
+
+TEST(segments, cost_follows_the_view_and_not_the_buffer)
+{
+    ON_EACH_DEVICE(slices_in_a_row_move_only_their_own_bytes);
+    ON_EACH_DEVICE(overlapping_windows_cost_about_their_size);
+    ON_EACH_DEVICE(windows_at_random_lose_nothing);
 }
 
 TEST(segments, merge_without_losing_bytes)

@@ -192,3 +192,83 @@ DOUBLE_TEST(errors, a_refused_write_over_several_segments_changes_nothing)
     VIEW_HOLDS(low, 1);
     VIEW_HOLDS(high, 1);
 }
+
+DOUBLE_TEST(errors, a_merge_that_fails_halfway_loses_nothing)
+{
+    ferry_buffer *buffer = new_buffer(64 * MIB).buffer;
+    ferry_view source = new_buffer_on(rig.queue, KIB, 1);
+    ferry_view low = ferry_slice(buffer, 0, KIB), high = ferry_slice(buffer, 8 * MIB, KIB);
+    OK(ferry_copy(rig.queue, low, source, NULL));
+    OK(ferry_copy(rig.queue, high, source, NULL));
+    OK(ferry_queue_wait(rig.queue));
+
+    driver.control->fail("cuMemcpyDtoDAsync", 2, PASSING_ERROR, DOUBLE_ONCE);
+    GIVES(ferry_prefetch(rig.queue, ferry_slice(buffer, 0, 10 * MIB), NULL), FERRY_DRIVER_ERROR);
+    OK(ferry_queue_wait(rig.queue));
+    VIEW_HOLDS(low, 1);
+    VIEW_HOLDS(high, 1);
+}
+
+DOUBLE_TEST(errors, a_lease_that_never_became_ready_spares_the_other_copies)
+{
+    ferry_view view = new_buffer_on(queue_on("cuda:1"), MIB, 1);
+    ferry_lease *lease = NULL;
+    fail_next("cuMemcpyHtoDAsync", PASSING_ERROR);
+    OK(ferry_map_on(rig.queue, view, FERRY_READ_WRITE, &lease));
+    GIVES(ferry_lease_wait(lease), FERRY_DRIVER_ERROR);
+    ferry_lease_release(lease);
+    OK(ferry_queue_wait(rig.queue));
+    VIEW_HOLDS(view, 1);
+}
+
+DOUBLE_TEST(errors, a_refused_detach_writes_nothing_back)
+{
+    ferry_buffer *buffer = NULL;
+    ferry_lease *lease = NULL;
+    char *memory = write_pattern(new_pages(4 * MIB), 4 * MIB, 1);
+    OK(ferry_buffer_wrap(rig.gpu, memory, 4 * MIB, NULL, &buffer));
+    OK(ferry_fill(rig.queue, ferry_slice(buffer, MIB, MIB), "", 1, NULL));
+    OK(ferry_map(ferry_slice(buffer, 0, KIB), FERRY_READ, &lease));
+    GIVES(ferry_buffer_detach(buffer), FERRY_BUSY);
+    ferry_lease_release(lease);
+    ferry_buffer_release(buffer);
+    HOLDS(memory, 4 * MIB, 1);
+}
+
+DOUBLE_TEST(errors, wrapped_memory_keeps_the_pin_that_it_relies_on)
+{
+    const ferry_buffer_options in_place = {.size = sizeof in_place, .placement = FERRY_ZERO_COPY};
+    ferry_buffer *buffer = NULL;
+    char *memory = write_pattern(new_pages(MIB), MIB, 1);
+    OK(ferry_host_pin(rig.gpu, memory, MIB));
+    OK(ferry_buffer_wrap(rig.gpu, memory, MIB, &in_place, &buffer));
+    OK(increment(rig.queue, ferry_whole(buffer), NULL));
+    OK(ferry_host_unpin(rig.gpu, memory));
+    cr_assert_eq(calls_to("cuMemHostUnregister"), 0);
+    OK(ferry_buffer_detach(buffer));
+    cr_assert_eq(calls_to("cuMemHostUnregister"), 1);
+    ferry_buffer_release(buffer);
+    HOLDS(memory, MIB, 2);
+}
+
+DOUBLE_TEST(errors, a_timed_event_does_not_wait_for_later_work)
+{
+    ferry_queue *timed = NULL;
+    ferry_event *done = NULL;
+    OK(ferry_queue_create(rig.gpu, &(ferry_queue_options){sizeof(ferry_queue_options), true},
+                          &timed));
+    OK(ferry_fill(timed, new_buffer(KIB), "", 1, &done));
+    size_t fences = calls_to("cuEventRecord");
+    OK(ferry_event_wait(done));
+    cr_assert_eq(calls_to("cuEventRecord"), fences, "a fence recorded now would follow later work");
+    ferry_event_release(done);
+    ferry_queue_release(timed);
+}
+
+DOUBLE_TEST(errors, another_contexts_memory_is_not_left_in_flight)
+{
+    void *foreign = new_host_memory(open_device(new_context(), "cuda:0"), 4 * MIB);
+    void *device = new_device_memory(rig.gpu, 4 * MIB);
+    OK(ferry_memcpy(rig.queue, device, write_pattern(foreign, 4 * MIB, 1), 4 * MIB));
+    cr_assert_gt(calls_to("cuEventSynchronize"), 0, "its own context could free it under the copy");
+}
