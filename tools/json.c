@@ -1,31 +1,13 @@
 #include "tools/json.h"
 
 #include "tools/terminal.h"
+#include "tools/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define SCHEMA_VERSION 1
 #define REPLACEMENT "\xef\xbf\xbd"
-
-/* The length of the UTF-8 character at `text`, or 0 if there is none. */
-static size_t character_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80)
-        return 1;
-    if (text[0] < 0xc0 || text[0] >= 0xf8)
-        return 0;
-    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
-    uint32_t point = text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (text[i] & 0x3f);
-    }
-    bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point >= least[length] && point <= 0x10ffff && !surrogate ? length : 0;
-}
 
 json_t *json_text(const char *text)
 {
@@ -36,7 +18,8 @@ json_t *json_text(const char *text)
         return NULL;
     char *end = clean;
     while (*text) {
-        size_t length = character_length((const unsigned char *)text);
+        uint32_t point;
+        size_t length = utf8_decode(text, &point);
         end = length ? mempcpy(end, text, length) : stpcpy(end, REPLACEMENT);
         text += length ? length : 1;
     }

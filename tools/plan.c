@@ -1,0 +1,66 @@
+/* ferry plan: where the ranks of a job would go. */
+#include "tools/plan_options.h"
+#include "tools/terminal.h"
+#include "tools/topo/files.h"
+#include "tools/topo/views.h"
+
+static bool show_plan(const topo_files *files, unsigned ranks, const ferry_plan_options *options,
+                      bool json)
+{
+    ferry_topology *topology = NULL;
+    ferry_plan *plan = NULL;
+    bool shown =
+        read_topology(files, &topology) &&
+        succeeded(ferry_plan_create(topology, ranks, options, &plan)) &&
+        write_files(files, topology, plan) &&
+        (files_take_stdout(files) || (json ? print_plan_json(plan) : print_plan_table(plan)));
+    ferry_plan_release(plan);
+    ferry_topology_release(topology);
+    return shown;
+}
+
+static exit_code run(int argc, char **argv)
+{
+    topo_files files = {0};
+    plan_arguments arguments = {0};
+    const char *count = NULL;
+    bool json = false;
+    const command_option options[] = {
+        {"n", .value = &count},  {"input", .value = &files.input}, {"svg", .value = &files.svg},
+        {"json", .flag = &json}, PLAN_OPTIONS(arguments),          {0},
+    };
+    int operands = parse_options(&plan_command, options, argc, argv);
+    if (operands < 0)
+        return EXIT_USAGE;
+    if (operands > 0)
+        return usage_error(&plan_command, "unexpected argument '%s'", argv[0]);
+    if (!count)
+        return usage_error(&plan_command, "give the number of ranks with -n");
+
+    unsigned ranks;
+    ferry_plan_options wishes;
+    if (!parse_rank_count(&plan_command, count, &ranks) ||
+        !parse_plan_options(&plan_command, &arguments, &wishes) ||
+        !check_files(&plan_command, &files, json))
+        return EXIT_USAGE;
+    return show_plan(&files, ranks, &wishes, json) ? EXIT_OK : EXIT_FAILED;
+}
+
+static void print_help(void)
+{
+    fputs("Shows the CPUs, NUMA nodes, GPUs and NIC that each of N ranks on one machine\n"
+          "should use. It changes nothing; 'ferry run' binds a rank.\n\n"
+          "Options:\n"
+          "  -n N                  the number of ranks\n" INPUT_HELP PLAN_OPTIONS_HELP
+          "  --svg FILE            draw the ranks on the machine; '-' is standard output\n"
+          "  --json                print one JSON object\n",
+          stdout);
+}
+
+const command plan_command = {
+    .name = "plan",
+    .synopsis = "-n N [--input X.xml] [OPTION...] [--svg FILE] [--json]",
+    .summary = "show where N ranks should go",
+    .print_help = print_help,
+    .run = run,
+};

@@ -1,0 +1,92 @@
+#include "tools/topo/describe.h"
+
+#include "tools/size.h"
+
+#include <string.h>
+
+enum {
+    HOST_COLUMNS = 24,
+    MODEL_COLUMNS = 48,
+};
+
+phrase describe_machine(const ferry_machine *machine)
+{
+    phrase text = tamed(machine->name, HOST_COLUMNS);
+    phrase model = tamed(machine->cpu_model, MODEL_COLUMNS);
+    if (strcmp(model.text, "unknown") == 0)
+        return text.text[0] ? text : phrase_of("Machine");
+    if (machine->package_count > 1)
+        phrase_add(&text, ": ", "%zu x %s", machine->package_count, model.text);
+    else
+        phrase_add(&text, ": ", "%s", model.text);
+    return text;
+}
+
+phrase describe_totals(const ferry_machine *machine)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < machine->numa_node_count; i++)
+        if (machine->numa_nodes[i]->kind == FERRY_NODE_ORDINARY)
+            bytes += machine->numa_nodes[i]->bytes;
+    phrase text = counted(machine->core_count, "core");
+    phrase_add(&text, ", ", "%s", counted(ferry_cpus_count(machine->cpus), "CPU").text);
+    phrase_add(&text, ", ", "%s", counted(machine->numa_node_count, "NUMA node").text);
+    phrase_add(&text, ", ", "%s", bytes ? format_size(bytes).text : "");
+    phrase_add(&text, ", ", "%s",
+               machine->gpu_count ? counted(machine->gpu_count, "GPU").text : "no GPU");
+    if (machine->nic_count)
+        phrase_add(&text, ", ", "%s", counted(machine->nic_count, "NIC").text);
+    if (machine->disk_count)
+        phrase_add(&text, ", ", "%s", counted(machine->disk_count, "NVMe disk").text);
+    return text;
+}
+
+phrase describe_model(const ferry_pci_device *device)
+{
+    /* The PCI database names the chip, and then in brackets the product that people know. */
+    phrase name = phrase_of("%s", device->name);
+    const char *open = strchr(device->name, '['), *close = strrchr(device->name, ']');
+    if (open && close && close > open + 1 && !close[1])
+        name = phrase_of("%.*s", (int)(close - open - 1), open + 1);
+    if (!strcasestr(name.text, device->vendor) && strcmp(device->vendor, "unknown") != 0)
+        name = phrase_of("%s %s", device->vendor, name.text);
+    return tamed(name.text, MODEL_COLUMNS);
+}
+
+phrase describe_link(const ferry_pci_device *device)
+{
+    if (device->link_speed <= 0 || !device->link_width)
+        return device->link_bandwidth > 0 ? phrase_of("PCIe %.3g GB/s", device->link_bandwidth)
+                                          : (phrase){""};
+    phrase text = phrase_of("PCIe %g GT/s x%u", device->link_speed, device->link_width);
+    if (device->link_speed < device->link_max_speed || device->link_width < device->link_max_width)
+        phrase_add(&text, " ", "(of %g GT/s x%u)", device->link_max_speed, device->link_max_width);
+    return text;
+}
+
+phrase describe_nodes(const unsigned *ids, size_t count)
+{
+    number_list list = {0};
+    for (size_t i = 0; i < count; i++)
+        number_list_add(&list, ids[i]);
+    return number_list_text(&list);
+}
+
+const char *device_label(const ferry_pci_device *device)
+{
+    return device->name_count ? device->names[0] : device->pci;
+}
+
+const char *gpu_link_name(ferry_path path)
+{
+    switch (path) {
+    case FERRY_PATH_NVLINK:
+        return "NVLink";
+    case FERRY_PATH_XGMI:
+        return "XGMI";
+    case FERRY_PATH_XELINK:
+        return "Xe Link";
+    default:
+        return NULL;
+    }
+}

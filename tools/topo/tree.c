@@ -1,0 +1,193 @@
+/* The machine as a tree of packages, nodes and devices, with repeats folded. */
+#include "tools/topo/describe.h"
+#include "tools/topo/outline.h"
+#include "tools/topo/places.h"
+#include "tools/topo/views.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CPU_LIST_COLUMNS = 56,
+    MAX_FOLDED_NAMES = 128,
+};
+
+typedef struct tree {
+    const ferry_machine *machine;
+    outline lines;
+} tree;
+
+/* The devices of one place that have the same model and link. */
+typedef struct device_group {
+    const place *home;
+    device_list all;
+    phrase traits;
+} device_group;
+
+static phrase cpu_clause(const char *cpus)
+{
+    return phrase_of("CPU%s %s", ferry_cpus_count(cpus) == 1 ? "" : "s",
+                     tamed(folded_cpus(cpus).text, CPU_LIST_COLUMNS).text);
+}
+
+static phrase traits_of(const ferry_pci_device *device)
+{
+    phrase traits = describe_model(device);
+    if (device->drm && device->drm->driver) {
+        phrase_add(&traits, ", ", "%s", device->drm->driver);
+        phrase_add(&traits, " ", "%s", device->drm->version ? device->drm->version : "");
+    }
+    phrase_add(&traits, ", ", "%s", describe_link(device).text);
+    return traits;
+}
+
+static bool in_group(const tree *self, const device_group *group, size_t index)
+{
+    const ferry_pci_device *device = group->all.at[index];
+    return place_has_device(group->home, self->machine, device) &&
+           strcmp(traits_of(device).text, group->traits.text) == 0;
+}
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* Its names and its render node, less the partitions, which are listed apart. */
+static phrase gpu_names(const ferry_pci_device *gpu)
+{
+    const char *names[MAX_FOLDED_NAMES + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < gpu->name_count && count < MAX_FOLDED_NAMES; i++)
+        if (!is_among(gpu->names[i], gpu->partitions, gpu->partition_count))
+            names[count++] = gpu->names[i];
+    const char *node = gpu->drm && gpu->drm->render_node ? basename(gpu->drm->render_node) : NULL;
+    if (node && !is_among(node, names, count))
+        names[count++] = node;
+    return folded_names(names, count);
+}
+
+static phrase gpu_line(const tree *self, const place *home, const ferry_pci_device *gpu)
+{
+    int digits = (int)strlen(phrase_of("%zu", self->machine->gpu_count - 1).text);
+    phrase facts = gpu_names(gpu);
+    if (gpu->partition_count)
+        phrase_add(&facts, ", ", "%s: %s", counted(gpu->partition_count, "partition").text,
+                   folded_names(gpu->partitions, gpu->partition_count).text);
+    if (home->kind == PLACE_SHARED)
+        phrase_add(&facts, ", ", "nodes %s",
+                   describe_nodes(gpu->numa_nodes, gpu->numa_node_count).text);
+    else if (home->kind == PLACE_NODE && *gpu->cpus && strcmp(gpu->cpus, home->nodes[0]->cpus) != 0)
+        phrase_add(&facts, ", ", "near %s", cpu_clause(gpu->cpus).text);
+    phrase line = phrase_of("GPU %-*zu  %s", digits, gpu->index, gpu->pci);
+    phrase_add(&line, "  ", "%s", facts.text);
+    return line;
+}
+
+static void add_group(tree *self, unsigned depth, const device_group *group, const char *noun)
+{
+    const char *labels[MAX_FOLDED_NAMES];
+    size_t count = 0;
+    for (size_t i = 0; i < group->all.count; i++)
+        if (in_group(self, group, i) && count++ < MAX_FOLDED_NAMES)
+            labels[count - 1] = device_label(group->all.at[i]);
+
+    bool gpus = group->all.at == self->machine->gpus;
+    phrase line = counted(count, noun);
+    if (!gpus)
+        phrase_add(&line, " ", "(%s)",
+                   folded_names(labels, count < MAX_FOLDED_NAMES ? count : MAX_FOLDED_NAMES).text);
+    phrase_add(&line, ": ", "%s", group->traits.text);
+    outline_add(&self->lines, depth, ROW_BRANCH, line.text);
+    for (size_t i = 0; gpus && i < group->all.count; i++)
+        if (in_group(self, group, i))
+            outline_add(&self->lines, depth, ROW_DETAIL,
+                        gpu_line(self, group->home, group->all.at[i]).text);
+}
+
+static void add_devices(tree *self, unsigned depth, const place *home, ferry_pci_kind kind,
+                        const char *noun)
+{
+    device_list all = devices_of(self->machine, kind);
+    for (size_t i = 0; i < all.count; i++) {
+        if (!place_has_device(home, self->machine, all.at[i]))
+            continue;
+        device_group group = {home, all, traits_of(all.at[i])};
+        size_t first = 0;
+        while (!in_group(self, &group, first))
+            first++;
+        if (first == i)
+            add_group(self, depth, &group, noun);
+    }
+}
+
+/* `package` names the package if this is its only place, which saves a line and a level. */
+static void add_place(tree *self, unsigned depth, const place *where, const char *package)
+{
+    phrase facts = place_memory(where);
+    size_t cores = count_cores_in(where, self->machine);
+    if (cores)
+        phrase_add(&facts, ", ", "%s", counted(cores, "core").text);
+    if (where->kind == PLACE_NODE && *where->nodes[0]->cpus)
+        phrase_add(&facts, ", ", "%s", cpu_clause(where->nodes[0]->cpus).text);
+    if (where->node_count && !where->nodes[0]->allowed)
+        phrase_add(&facts, ", ", "not allowed");
+
+    phrase line = phrase_of("%s", package);
+    phrase_add(&line, ", ", "%s", place_title(where).text);
+    phrase_add(&line, ": ", "%s", facts.text);
+    outline_add(&self->lines, depth, ROW_HEADING, line.text);
+    add_devices(self, depth + 1, where, FERRY_PCI_GPU, "GPU");
+    add_devices(self, depth + 1, where, FERRY_PCI_NIC, "NIC");
+    add_devices(self, depth + 1, where, FERRY_PCI_DISK, "disk");
+}
+
+static void add_package(tree *self, const ferry_package *package, const place *places, size_t count)
+{
+    phrase title = phrase_of("Package %u", package->id);
+    if (count == 1 && places->kind == PLACE_NODE) {
+        add_place(self, 1, places, title.text);
+        return;
+    }
+    if (*package->cpus)
+        phrase_add(&title, ": ", "%s", cpu_clause(package->cpus).text);
+    outline_add(&self->lines, 1, ROW_HEADING, title.text);
+    for (size_t i = 0; i < count; i++)
+        add_place(self, 2, &places[i], "");
+}
+
+static void add_summary(tree *self)
+{
+    const ferry_machine *machine = self->machine;
+    outline_add(&self->lines, 0, ROW_HEADING, describe_machine(machine).text);
+    outline_add(&self->lines, 0, ROW_DETAIL, describe_totals(machine).text);
+    if (strcmp(machine->allowed_cpus, machine->cpus) != 0)
+        outline_add(&self->lines, 0, ROW_DETAIL,
+                    phrase_of("Allowed: only %s", cpu_clause(machine->allowed_cpus).text).text);
+    if (strcmp(machine->bound_cpus, machine->allowed_cpus) != 0)
+        outline_add(&self->lines, 0, ROW_DETAIL,
+                    phrase_of("Bound to %s", cpu_clause(machine->bound_cpus).text).text);
+}
+
+bool print_tree(const ferry_machine *machine)
+{
+    size_t count, next = 0;
+    place *places = list_places(machine, &count);
+    if (!places)
+        return false;
+    tree self = {.machine = machine};
+    add_summary(&self);
+    for (size_t i = 0; i < machine->package_count; i++) {
+        bool has_places = next < count && places[next].package == (int)i;
+        size_t inside = has_places ? count_in_package(places + next, count - next) : 0;
+        add_package(&self, machine->packages[i], places + next, inside);
+        next += inside;
+    }
+    for (; next < count; next++)
+        add_place(&self, 1, &places[next], "");
+    free(places);
+    return outline_finish(&self.lines);
+}
