@@ -50,15 +50,14 @@ static bool place_this_rank(const job *self)
 {
     const ferry_launcher *launcher = &self->launcher;
     ferry_context *context = NULL;
-    ferry_topology *topology = NULL;
     ferry_plan *plan = NULL;
     bool placed =
-        succeeded(ferry_topology_load(NULL, &topology)) && create_context(&context) &&
+        create_context(&context) &&
         succeeded(ferry_place(context, launcher->rank, launcher->ranks, &self->options, &plan)) &&
-        settle(self, ferry_topology_machine(topology), ferry_plan_rank(plan, launcher->rank));
+        settle(self, ferry_topology_machine(ferry_plan_topology(plan)),
+               ferry_plan_rank(plan, launcher->rank));
     ferry_plan_release(plan);
     ferry_context_release(context);
-    ferry_topology_release(topology);
     return placed;
 }
 
