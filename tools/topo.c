@@ -9,7 +9,7 @@ static bool print_topology(const ferry_topology *topology, bool matrix, bool jso
     if (json)
         return print_topology_json(topology, matrix);
     if (!matrix)
-        return print_tree(ferry_topology_machine(topology));
+        return print_tree(topology);
     print_matrix(topology);
     return true;
 }

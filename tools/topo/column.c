@@ -1,98 +1,28 @@
-/* One place of a picture: its NICs and disks, its node with the cores, and its GPUs. */
-#include "tools/topo/describe.h"
+/* The box of one place in a picture: its memory, and its cores with their ranks. */
 #include "tools/topo/scene.h"
 
 #include <string.h>
 
-static const double GAP = 6, PADDING = 10, NODE_HEADER = 50, MIN_NODE_WIDTH = 152;
+static const double PADDING = 10, NODE_HEADER = 50, MIN_NODE_WIDTH = 152;
 static const double CORE_WIDTH = 30, CORE_GAP = 3, THREAD_HEIGHT = 12;
-static const double CHIP_WIDTH = 104, CHIP_HEIGHT = 36, MIN_GPU_WIDTH = 100, MAX_GPU_WIDTH = 190;
-static const double GPU_TEXT_HEIGHT = 88, GPU_BAND_HEIGHT = 22, LINE = 14;
 
 enum {
     MAX_TALL_THREADS = 4,
+    MAX_STRIPES = 16,
     FEWEST_CORES_ACROSS = 4,
 };
-
-static double span(size_t count, double each, double gap)
-{
-    return count ? (double)count * (each + gap) - gap : 0;
-}
-
-static size_t rows_for(size_t count, size_t across)
-{
-    return (count + across - 1) / across;
-}
-
-/* As many as fit, less those that would only leave the last row short. */
-static size_t fit_across(size_t count, double width, double each, double gap)
-{
-    size_t most = width > each ? (size_t)((width + gap) / (each + gap)) : 1;
-    return count ? rows_for(count, rows_for(count, most)) : 1;
-}
-
-static size_t count_chips(const scene *self, const place *where)
-{
-    return count_devices_in(where, self->machine, FERRY_PCI_NIC) +
-           count_devices_in(where, self->machine, FERRY_PCI_DISK);
-}
 
 double column_width(const scene *self, const place *where, double least)
 {
     size_t cores = count_cores_in(where, self->machine), across = FEWEST_CORES_ACROSS;
-    while (across * across < cores)
+    while (2 * across * across < 3 * cores)
         across += 2;
     double width = larger(MIN_NODE_WIDTH, span(across, CORE_WIDTH, CORE_GAP) + 2 * PADDING);
     width =
         larger(width, svg_text_width((font){.size = 12}, place_memory(where).text) + 2 * PADDING);
     if (where->kind == PLACE_MEMORY)
         return width;
-    if (where->kind == PLACE_UNKNOWN || count_chips(self, where) > 2)
-        width = larger(width, span(2, CHIP_WIDTH, GAP));
-    size_t gpus = count_devices_in(where, self->machine, FERRY_PCI_GPU);
-    return larger(larger(width, least), span(gpus, MIN_GPU_WIDTH, GAP));
-}
-
-double chips_height(const scene *self, const place *where, double width)
-{
-    size_t count = count_chips(self, where);
-    return span(rows_for(count, fit_across(count, width, CHIP_WIDTH, GAP)), CHIP_HEIGHT, GAP);
-}
-
-static void draw_chip(const scene *self, const ferry_pci_device *device, box area)
-{
-    bool disk = device->kind == FERRY_PCI_DISK;
-    paint how =
-        disk ? (paint){0xf1ebfa, 0x9a7fc7, 6, false} : (paint){0xfdf1dc, 0xd9a441, 6, false};
-    double centre = area.x + area.width / 2, room = area.width - GAP;
-    svg_box(self->svg, area, how);
-    svg_text(self->svg, centre, area.y + 14, room, (font){10, FAINT_INK, .centred = true},
-             disk             ? "NVMe"
-             : device->fabric ? "Fabric NIC"
-                              : "NIC");
-    svg_text(self->svg, centre, area.y + 29, room, (font){12, INK, .centred = true},
-             device_label(device));
-}
-
-/* The rows are stacked upwards from the bottom of `area`. */
-void draw_chips(const scene *self, const place *where, box area, double node_top)
-{
-    size_t across = fit_across(count_chips(self, where), area.width, CHIP_WIDTH, GAP), drawn = 0;
-    double left = area.x + (area.width - span(across, CHIP_WIDTH, GAP)) / 2;
-    for (ferry_pci_kind kind = FERRY_PCI_NIC; kind <= FERRY_PCI_DISK; kind++) {
-        device_list devices = devices_of(self->machine, kind);
-        for (size_t i = 0; i < devices.count; i++) {
-            if (!place_has_device(where, self->machine, devices.at[i]))
-                continue;
-            size_t row = drawn / across, column = drawn++ % across;
-            box chip = {left + (double)column * (CHIP_WIDTH + GAP),
-                        area.y + area.height - span(row + 1, CHIP_HEIGHT, GAP), CHIP_WIDTH,
-                        CHIP_HEIGHT};
-            double stem = chip.x + CHIP_WIDTH / 2, bottom = chip.y + CHIP_HEIGHT;
-            svg_line(self->svg, stem, bottom, stem, row ? bottom + GAP : node_top, WIRE, 1.5);
-            draw_chip(self, devices.at[i], chip);
-        }
-    }
+    return larger(larger(width, least), larger(chips_width(self, where), gpus_width(self, where)));
 }
 
 /* Neighbouring hardware threads of a core that look the same. */
@@ -101,10 +31,6 @@ typedef struct stripe {
     cpu_use use;
     bool allowed;
 } stripe;
-
-enum {
-    MAX_STRIPES = 16
-};
 
 static size_t find_stripes(const scene *self, const ferry_core *core, stripe *stripes)
 {
@@ -205,96 +131,5 @@ void draw_node(const scene *self, const place *where, box area)
                   (box){left + (double)column * (CORE_WIDTH + CORE_GAP),
                         area.y + NODE_HEADER + (double)row * (self->core_height + CORE_GAP),
                         CORE_WIDTH, self->core_height});
-    }
-}
-
-static bool has_partitions(const ferry_machine *machine)
-{
-    for (size_t i = 0; i < machine->gpu_count; i++)
-        if (machine->gpus[i]->partition_count)
-            return true;
-    return false;
-}
-
-double gpu_height(const scene *self)
-{
-    return GPU_TEXT_HEIGHT + (has_partitions(self->machine) ? LINE : 0) +
-           (self->plan ? GPU_BAND_HEIGHT + GAP : 0);
-}
-
-/* A slice for each rank, or one colour where slices would be too thin to see. */
-static void draw_gpu_ranks(const scene *self, const ferry_pci_device *gpu, box band)
-{
-    number_list ranks = {0};
-    for (unsigned i = 0; i < self->rank_count; i++)
-        if (rank_has_gpu(ferry_plan_rank(self->plan, i), gpu))
-            number_list_add(&ranks, i);
-    bool sliced = ranks.count && ranks.count <= (size_t)(band.width / GAP);
-    box slice = band;
-    slice.width /= sliced ? (double)ranks.count : 1;
-    for (unsigned i = 0; i < self->rank_count; i++) {
-        if (!rank_has_gpu(ferry_plan_rank(self->plan, i), gpu))
-            continue;
-        svg_box(self->svg, slice, (paint){.fill = rank_colour(self, i), .edge = NO_COLOUR});
-        slice.x += slice.width;
-        if (!sliced)
-            break;
-    }
-    font how = {12, INK, .centred = true};
-    phrase label = ranks.count ? number_list_named(&ranks, "rank") : phrase_of("idle");
-    if (svg_text_width(how, label.text) > band.width)
-        label = number_list_text(&ranks);
-    if (svg_text_width(how, label.text) > band.width)
-        label = counted(ranks.count, "rank");
-    svg_text(self->svg, band.x + band.width / 2, band.y + 15, band.width, how, label.text);
-}
-
-/* On two lines, broken at the last space that lets the first one fit. */
-static void draw_model(const scene *self, const ferry_pci_device *gpu, double x, double y,
-                       double room)
-{
-    font how = {11, INK, .centred = true};
-    phrase model = describe_model(gpu), first = model;
-    for (char *space; svg_text_width(how, first.text) > room && (space = strrchr(first.text, ' '));)
-        *space = '\0';
-    const char *second = model.text + strlen(first.text);
-    svg_text(self->svg, x, *second ? y : y + LINE / 2, room, how, first.text);
-    svg_text(self->svg, x, y + LINE, room, how, second + (*second == ' '));
-}
-
-static void draw_gpu(const scene *self, const ferry_pci_device *gpu, box card)
-{
-    double centre = card.x + card.width / 2, room = card.width - GAP;
-    font small = {11, FAINT_INK, .centred = true};
-    svg_box(self->svg, card, (paint){self->plan ? WHITE : 0xe3f5e9, LINK_INK, 8, false});
-    svg_text(self->svg, centre, card.y + 23, room, (font){15, INK, true, true},
-             phrase_of("GPU %zu", gpu->index).text);
-    draw_model(self, gpu, centre, card.y + 42, room);
-    svg_text(self->svg, centre, card.y + 75, room, small, gpu->pci);
-    if (gpu->partition_count)
-        svg_text(self->svg, centre, card.y + 75 + LINE, room, small,
-                 counted(gpu->partition_count, "partition").text);
-    if (self->plan)
-        draw_gpu_ranks(self, gpu,
-                       (box){card.x + GAP, card.y + card.height - GAP - GPU_BAND_HEIGHT,
-                             card.width - 2 * GAP, GPU_BAND_HEIGHT});
-}
-
-void draw_gpus(const scene *self, const place *where, box area, double node_bottom)
-{
-    size_t count = count_devices_in(where, self->machine, FERRY_PCI_GPU);
-    if (!count)
-        return;
-    box card = area;
-    card.width = (area.width + GAP) / (double)count - GAP;
-    card.width = card.width < MAX_GPU_WIDTH ? card.width : MAX_GPU_WIDTH;
-    card.x += (area.width - span(count, card.width, GAP)) / 2;
-    for (size_t i = 0; i < self->machine->gpu_count; i++) {
-        if (!place_has_device(where, self->machine, self->machine->gpus[i]))
-            continue;
-        double centre = self->gpu_centres[i] = card.x + card.width / 2;
-        svg_line(self->svg, centre, node_bottom, centre, card.y, WIRE, 1.5);
-        draw_gpu(self, self->machine->gpus[i], card);
-        card.x += card.width + GAP;
     }
 }

@@ -14,7 +14,7 @@ phrase describe_machine(const ferry_machine *machine)
     phrase text = tamed(machine->name, HOST_COLUMNS);
     phrase model = tamed(machine->cpu_model, MODEL_COLUMNS);
     if (strcmp(model.text, "unknown") == 0)
-        return text.text[0] ? text : phrase_of("Machine");
+        return text;
     if (machine->package_count > 1)
         phrase_add(&text, ": ", "%zu x %s", machine->package_count, model.text);
     else
@@ -48,7 +48,8 @@ phrase describe_model(const ferry_pci_device *device)
     const char *open = strchr(device->name, '['), *close = strrchr(device->name, ']');
     if (open && close && close > open + 1 && !close[1])
         name = phrase_of("%.*s", (int)(close - open - 1), open + 1);
-    if (!strcasestr(name.text, device->vendor) && strcmp(device->vendor, "unknown") != 0)
+    bool vendor_known = strcmp(device->vendor, phrase_of("%04x", device->vendor_id).text) != 0;
+    if (vendor_known && !strcasestr(name.text, device->vendor))
         name = phrase_of("%s %s", device->vendor, name.text);
     return tamed(name.text, MODEL_COLUMNS);
 }

@@ -6,7 +6,7 @@
 
 #include <ferry/topology.h>
 
-/* "login1: 2 x AMD EPYC 7401". */
+/* "login1: 2 x AMD EPYC 7401", or empty if neither is known. */
 phrase describe_machine(const ferry_machine *machine);
 
 /* "48 cores, 96 CPUs, 8 NUMA nodes, 256 GiB, 4 GPUs, 1 NIC". */

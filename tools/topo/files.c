@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ferry/context.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -97,6 +98,7 @@ static bool replace(const char *path, mode_t mode, const char *text)
     int folder_length = (int)(basename(path) - path);
     if (asprintf(&temporary, "%.*s.ferry-XXXXXX", folder_length, path) < 0)
         return false;
+    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the file is removed */
     int descriptor = mkostemp(temporary, O_CLOEXEC);
     if (descriptor >= 0)
         fchmod(descriptor, mode); /* not every file system has modes */

@@ -9,7 +9,7 @@
 
 static const double MARGIN = 32, HEADING_HEIGHT = 96, LEGEND_HEIGHT = 34, ROW_GAP = 26;
 static const double COLUMN_GAP = 12, PACKAGE_GAP = 18, PACKAGE_PADDING = 12, PACKAGE_HEADER = 30;
-static const double STEM = 16, NATURAL_WIDTH = 900, WIDEST_ROW = 1600, WIDEST_LEAST_COLUMN = 440;
+static const double STEM = 16, NATURAL_WIDTH = 900, WIDEST_ROW = 1800, WIDEST_LEAST_COLUMN = 440;
 static const font TITLE = {24, INK, .bold = true}, SUBTITLE = {15, FAINT_INK, .bold = false};
 
 /* Places side by side, with the heights of their three bands. */
@@ -152,8 +152,11 @@ static double draw_legend(const scene *self, double y)
 static phrase title_of(const scene *self)
 {
     phrase machine = describe_machine(self->machine);
-    return self->plan ? phrase_of("%s on %s", counted(self->rank_count, "rank").text, machine.text)
-                      : machine;
+    if (!self->plan)
+        return machine.text[0] ? machine : phrase_of("Unnamed machine");
+    phrase title = counted(self->rank_count, "rank");
+    phrase_add(&title, " on ", "%s", machine.text);
+    return title;
 }
 
 /* Returns the size of the picture. */

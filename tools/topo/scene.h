@@ -39,6 +39,23 @@ static inline double larger(double a, double b)
     return a > b ? a : b;
 }
 
+static inline double span(size_t count, double each, double gap)
+{
+    return count ? (double)count * (each + gap) - gap : 0;
+}
+
+static inline size_t rows_for(size_t count, size_t across)
+{
+    return (count + across - 1) / across;
+}
+
+/* As many as fit, less those that would only leave the last row short. */
+static inline size_t fit_across(size_t count, double width, double each, double gap)
+{
+    size_t most = width > each ? (size_t)((width + gap) / (each + gap)) : 1;
+    return count ? rows_for(count, rows_for(count, most)) : 1;
+}
+
 /* ranks.c */
 bool find_cpu_uses(scene *self);
 cpu_use use_of(const scene *self, unsigned cpu);
@@ -46,14 +63,20 @@ bool rank_has_gpu(const ferry_rank *rank, const ferry_pci_device *gpu);
 bool is_coloured_by_gpu(const scene *self);
 colour rank_colour(const scene *self, unsigned rank);
 
-/* column.c. The `draw` functions fill the width of `area`. */
+/* column.c */
 double choose_core_height(const scene *self);
 double column_width(const scene *self, const place *where, double least);
-double chips_height(const scene *self, const place *where, double width);
 double node_height(const scene *self, const place *where, double width);
-double gpu_height(const scene *self);
-void draw_chips(const scene *self, const place *where, box area, double node_top);
 void draw_node(const scene *self, const place *where, box area);
+
+/* chips.c */
+double chips_width(const scene *self, const place *where);
+double chips_height(const scene *self, const place *where, double width);
+void draw_chips(const scene *self, const place *where, box area, double node_top);
+
+/* cards.c */
+double gpus_width(const scene *self, const place *where);
+double gpu_height(const scene *self);
 void draw_gpus(const scene *self, const place *where, box area, double node_bottom);
 
 /* links.c. The GPUs end at `top`, in one row; it returns the height that the links took. */

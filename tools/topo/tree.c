@@ -9,6 +9,7 @@
 
 enum {
     CPU_LIST_COLUMNS = 56,
+    LABELS_COLUMNS = 48,
     MAX_FOLDED_NAMES = 128,
 };
 
@@ -87,19 +88,34 @@ static phrase gpu_line(const tree *self, const place *home, const ferry_pci_devi
     return line;
 }
 
+/* All of their labels, or the first and the last of a long list. */
+static phrase group_labels(const tree *self, const device_group *group, size_t *count)
+{
+    const char *labels[MAX_FOLDED_NAMES], *ends[2] = {"", ""};
+    *count = 0;
+    for (size_t i = 0; i < group->all.count; i++) {
+        if (!in_group(self, group, i))
+            continue;
+        ends[*count > 0] = device_label(group->all.at[i]);
+        if (*count < MAX_FOLDED_NAMES)
+            labels[*count] = ends[*count > 0];
+        ++*count;
+    }
+    if (*count <= MAX_FOLDED_NAMES) {
+        phrase all = folded_names(labels, *count);
+        if (*count <= 2 || columns_of(all.text) <= LABELS_COLUMNS)
+            return all;
+    }
+    return phrase_of("%s ... %s", folded_names(ends, 1).text, folded_names(ends + 1, 1).text);
+}
+
 static void add_group(tree *self, unsigned depth, const device_group *group, const char *noun)
 {
-    const char *labels[MAX_FOLDED_NAMES];
-    size_t count = 0;
-    for (size_t i = 0; i < group->all.count; i++)
-        if (in_group(self, group, i) && count++ < MAX_FOLDED_NAMES)
-            labels[count - 1] = device_label(group->all.at[i]);
-
-    bool gpus = group->all.at == self->machine->gpus;
-    phrase line = counted(count, noun);
+    size_t count;
+    phrase labels = group_labels(self, group, &count), line = counted(count, noun);
+    bool gpus = group->all.at[0]->kind == FERRY_PCI_GPU;
     if (!gpus)
-        phrase_add(&line, " ", "(%s)",
-                   folded_names(labels, count < MAX_FOLDED_NAMES ? count : MAX_FOLDED_NAMES).text);
+        phrase_add(&line, " ", "(%s)", labels.text);
     phrase_add(&line, ": ", "%s", group->traits.text);
     outline_add(&self->lines, depth, ROW_BRANCH, line.text);
     for (size_t i = 0; gpus && i < group->all.count; i++)
@@ -159,11 +175,33 @@ static void add_package(tree *self, const ferry_package *package, const place *p
         add_place(self, 2, &places[i], "");
 }
 
-static void add_summary(tree *self)
+static phrase gpu_links(const ferry_topology *topology)
+{
+    const ferry_machine *machine = ferry_topology_machine(topology);
+    size_t pairs = 0, linked = 0;
+    const char *name = NULL;
+    for (size_t a = 0; a < machine->gpu_count; a++) {
+        for (size_t b = 0; b < a; b++, pairs++) {
+            const char *link =
+                gpu_link_name(ferry_topology_path(topology, machine->gpus[a], machine->gpus[b]));
+            name = link ? link : name;
+            linked += link != NULL;
+        }
+    }
+    if (!name)
+        return (phrase){""};
+    if (linked == pairs)
+        return phrase_of("%s joins all GPUs", name);
+    return phrase_of("%s joins %zu of %zu pairs of GPUs; --matrix shows which", name, linked,
+                     pairs);
+}
+
+static void add_summary(tree *self, const ferry_topology *topology)
 {
     const ferry_machine *machine = self->machine;
     outline_add(&self->lines, 0, ROW_HEADING, describe_machine(machine).text);
     outline_add(&self->lines, 0, ROW_DETAIL, describe_totals(machine).text);
+    outline_add(&self->lines, 0, ROW_DETAIL, gpu_links(topology).text);
     if (strcmp(machine->allowed_cpus, machine->cpus) != 0)
         outline_add(&self->lines, 0, ROW_DETAIL,
                     phrase_of("Allowed: only %s", cpu_clause(machine->allowed_cpus).text).text);
@@ -172,14 +210,15 @@ static void add_summary(tree *self)
                     phrase_of("Bound to %s", cpu_clause(machine->bound_cpus).text).text);
 }
 
-bool print_tree(const ferry_machine *machine)
+bool print_tree(const ferry_topology *topology)
 {
+    const ferry_machine *machine = ferry_topology_machine(topology);
     size_t count, next = 0;
     place *places = list_places(machine, &count);
     if (!places)
         return false;
     tree self = {.machine = machine};
-    add_summary(&self);
+    add_summary(&self, topology);
     for (size_t i = 0; i < machine->package_count; i++) {
         bool has_places = next < count && places[next].package == (int)i;
         size_t inside = has_places ? count_in_package(places + next, count - next) : 0;

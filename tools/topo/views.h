@@ -4,7 +4,7 @@
 
 #include <ferry/plan.h>
 
-bool print_tree(const ferry_machine *machine);
+bool print_tree(const ferry_topology *topology);
 void print_matrix(const ferry_topology *topology);
 bool print_topology_json(const ferry_topology *topology, bool with_paths);
 
