@@ -148,9 +148,11 @@ phrase place_memory(const place *self)
     if (!self->node_count)
         return memory;
     const ferry_numa_node *node = self->nodes[0];
+    if (!node->bytes && self->kind == PLACE_NODE)
+        return phrase_of("no memory");
     if (self->node_count > 1)
         memory = phrase_of("%zu x", self->node_count);
-    phrase_add(&memory, " ", "%s", node->bytes ? format_size(node->bytes).text : "no memory");
+    phrase_add(&memory, " ", "%s", format_size(node->bytes).text);
     if (self->kind == PLACE_MEMORY)
         phrase_add(&memory, " ", "%s",
                    node->kind == FERRY_NODE_GPU_MEMORY ? "GPU memory" : "without CPUs");
