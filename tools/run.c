@@ -43,7 +43,8 @@ static bool settle(const job *self, const ferry_machine *machine, const ferry_ra
                      "if it is this one, set HWLOC_THISSYSTEM=1");
     if (self->report)
         report_place(self, place);
-    return export_gpus(self, place) && export_openmp(self, machine, place, !refused);
+    return export_gpus(self, place) && export_ownership(self, !refused) &&
+           export_openmp(self, machine, place, !refused);
 }
 
 static bool place_this_rank(const job *self)

@@ -19,6 +19,7 @@ typedef struct ferry_plan_options {
     unsigned gpus_per_rank; /* exactly this many each, shared if need be; no more than there are */
     unsigned threads_per_core; /* use at most this many of each core's hardware threads */
     unsigned reserved_cores;   /* hold back this many: the first of each NUMA node in turn */
+    bool gpu_by_rank; /* rank r gets GPU r, going round, as a program that picks by rank would */
 } ferry_plan_options;
 
 typedef struct ferry_rank_gpu {

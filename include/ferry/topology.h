@@ -62,7 +62,7 @@ typedef struct ferry_pci_device {
     size_t index;    /* among the machine's devices of its kind */
     const char *pci; /* "0000:41:00.0" */
     unsigned vendor_id, device_id, class_id;
-    const char *vendor;       /* "NVIDIA", "AMD", "Intel", ...; never NULL */
+    const char *vendor;       /* "NVIDIA", "AMD", "Intel", ..., or its id in hexadecimal */
     const char *name;         /* its model; never NULL */
     const char *const *names; /* "nvml0", "renderD128", "cuda:0", "mlx5_0", "nvme0n1" */
     size_t name_count;

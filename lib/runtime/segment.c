@@ -180,13 +180,16 @@ void replica_settle(ferry_buffer *buffer, merger *merge, bool keep)
 
 /*
  * Views that overlap tend to come again, and would then take bytes from each other every time. So
- * a neighbour that is in use within the box is swallowed whole, if it is no larger than the box.
+ * a neighbour that is in use within the box is swallowed whole if it is no larger than the box, and
+ * also if most of its memory would be left idle.
  */
 static bool swallows(const segment *neighbour, range wanted, const backing *need)
 {
     size_t overlap = length(common(neighbour->used, wanted)),
            rest = length(neighbour->used) - overlap;
-    return overlap && (!rest || !need->may_split || (!need->tentative && rest <= length(wanted)));
+    bool wasteful = neighbour->memory.box.width > 2 * (rest + GRANULE);
+    return overlap &&
+           (!rest || !need->may_split || wasteful || (!need->tentative && rest <= length(wanted)));
 }
 
 static range extent_for(const ferry_buffer *buffer, const range_map *segments, const backing *need)

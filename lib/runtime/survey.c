@@ -3,7 +3,9 @@
 #include "topology/plan.h"
 #include "topology/visibility.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct sightings {
     sighting *items;
@@ -42,13 +44,22 @@ ferry_status ferry_topology_survey(ferry_context *context, ferry_topology **snap
     return status;
 }
 
-/* What the launcher says holds only if it speaks of the same rank. */
-static ferry_launcher launcher_of(unsigned rank, unsigned ranks)
+/* What the launcher, or a `ferry run` before us, says holds only if it speaks of the same rank. */
+static ferry_launcher ownership_of(unsigned rank, unsigned ranks)
 {
     ferry_launcher launcher = {.size = sizeof launcher};
-    bool same = ferry_launcher_query(&launcher) == FERRY_OK && launcher.rank == rank &&
-                launcher.ranks == ranks;
-    return same ? launcher : (ferry_launcher){0};
+    if (ferry_launcher_query(&launcher) != FERRY_OK || launcher.rank != rank ||
+        launcher.ranks != ranks)
+        launcher = (ferry_launcher){0};
+    char self[32];
+    snprintf(self, sizeof self, "%u/%u", rank, ranks);
+    const char *placed = getenv("FERRY_PLACED");
+    text rest = text_of(placed ? placed : "");
+    if (text_is(text_field(&rest, ','), self)) {
+        launcher.owns_cpus = true;
+        launcher.owns_gpus |= text_is(rest, "gpus");
+    }
+    return launcher;
 }
 
 /*
@@ -59,21 +70,26 @@ static ferry_status place(plan_request *request, unsigned rank, const sightings 
                           arena *memory, ferry_plan **plan)
 {
     const topology *machine = request->machine;
-    ferry_launcher launcher = launcher_of(rank, request->ranks);
+    ferry_launcher launcher = ownership_of(rank, request->ranks);
     bool owns_cpus = launcher.owns_cpus && machine->info.live;
     rank_view view = {.rank = rank, .own_cpus = owns_cpus ? &machine->cpus : NULL};
     request->cpus = owns_cpus ? machine->all_cpus : machine->cpus;
 
     visible_gpus visible;
     TRY(visible_gpus_find(machine, by_cuda->items, by_cuda->count, memory, &visible));
-    if (launcher.owns_gpus) {
-        request->options.gpus_per_rank = 0;
-        TRY(visible_gpus_offer(&visible, memory, &view.own_gpus, &view.own_gpu_count));
-    } else {
-        TRY(visible_gpus_offer(&visible, memory, &request->gpus, &request->gpu_count));
+    TRY(visible_gpus_offer(&visible, request->options.gpu_by_rank, memory, &request->gpus,
+                           &request->gpu_count));
+    /* On another node than its own, mpirun passes a list on without a trace; all GPUs are no rank's
+     * own. */
+    bool passed_on = launcher.name && !strcmp(launcher.name, "Open MPI") &&
+                     !getenv("FERRY_PLACED") && request->gpu_count == machine->info.gpu_count;
+    if (launcher.owns_gpus && !passed_on) {
+        view.own_gpus = request->gpus;
+        view.own_gpu_count = request->gpu_count;
+        request->gpu_count = request->options.gpus_per_rank = 0;
     }
     TRY(plan_make(request, &view, plan));
-    return visible_gpus_apply(&visible, !launcher.owns_gpus, memory, &(*plan)->ranks[rank].info);
+    return visible_gpus_apply(&visible, !view.own_gpus, memory, &(*plan)->ranks[rank].info);
 }
 
 static ferry_status place_on(topology *machine, unsigned rank, unsigned ranks,

@@ -171,6 +171,18 @@ static ferry_status read_gpu(arena *memory, pci_device *device)
     return read_partitions(memory, info);
 }
 
+/* Cutting a file down to one socket leaves that one's devices in place, and the rest on the root.
+ */
+static bool is_orphan(const topology *machine, hwloc_obj_t parent)
+{
+    hwloc_topology_t hwloc = machine->hwloc;
+    for (hwloc_obj_t other = NULL;
+         !machine->info.live && !parent->parent && (other = hwloc_get_next_pcidev(hwloc, other));)
+        if (hwloc_get_non_io_ancestor_obj(hwloc, other) != parent)
+            return true;
+    return false;
+}
+
 static ferry_status read_locality(topology *machine, pci_device *device)
 {
     hwloc_obj_t parent = device->object;
@@ -192,7 +204,7 @@ static ferry_status read_locality(topology *machine, pci_device *device)
     ferry_pci_device *info = &device->info;
     bool everywhere =
         hwloc_bitmap_isequal(parent->cpuset, hwloc_get_root_obj(machine->hwloc)->cpuset);
-    info->locality_known = !everywhere || ordinary <= 1;
+    info->locality_known = !everywhere || (ordinary <= 1 && !is_orphan(machine, parent));
     info->cpus = cpu_mask_text(&device->cpus, &machine->memory);
     info->numa_nodes = nodes;
     info->numa_node_count = count;

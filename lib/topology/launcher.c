@@ -83,33 +83,84 @@ static ferry_status read_slurm_size(ferry_launcher *found)
                 name);
 }
 
-static bool started_with(long process, const char *name)
+/* The first entry of a process's "environ" or "cmdline" that `matches`; the caller frees it. */
+static char *find_entry(long process, const char *list, bool (*matches)(const char *, const char *),
+                        const char *name)
 {
     char path[64], *entry = NULL;
-    snprintf(path, sizeof path, "/proc/%ld/environ", process);
+    snprintf(path, sizeof path, "/proc/%ld/%s", process, list);
     FILE *stream = fopen(path, "re");
-    if (!stream)
-        return false;
     bool found = false;
-    for (size_t capacity = 0; !found && getdelim(&entry, &capacity, 0, stream) > 0;)
-        found = !strncmp(entry, name, strlen(name)) && entry[strlen(name)] == '=';
+    for (size_t capacity = 0; stream && !found && getdelim(&entry, &capacity, 0, stream) > 0;)
+        found = matches(entry, name);
+    if (stream)
+        fclose(stream);
+    if (found)
+        return entry;
     free(entry);
-    fclose(stream);
-    return found;
+    return NULL;
 }
 
-/* The launcher is the nearest ancestor without the rank's variable; wrapper scripts have it. */
-static bool is_bound_tighter_than_launcher(const char *rank_variable)
+static bool sets(const char *entry, const char *name)
+{
+    return !strncmp(entry, name, strlen(name)) && entry[strlen(name)] == '=';
+}
+
+static bool passes_on(const char *entry, const char *name)
+{
+    return !strcmp(entry, name) || sets(entry, name);
+}
+
+/* The nearest ancestor without the rank's variable; wrapper scripts have it. */
+static long find_launcher_process(const char *rank_variable)
 {
     sysfs_file file;
     long ancestor = getppid();
-    while (ancestor > 1 && started_with(ancestor, rank_variable))
+    for (char *entry;
+         ancestor > 1 && (entry = find_entry(ancestor, "environ", sets, rank_variable));
+         free(entry))
         ancestor = (long)sysfs_number(sysfs_read(&file, "/proc/%ld/status", ancestor), "PPid:");
+    return ancestor;
+}
+
+static bool is_bound_tighter_than(long process)
+{
     cpu_mask ours = {0}, its = {0};
-    if (ancestor < 1 || sched_getaffinity(getpid(), sizeof ours, ours.sets) ||
-        sched_getaffinity((pid_t)ancestor, sizeof its, its.sets))
+    if (process < 1 || sched_getaffinity(getpid(), sizeof ours, ours.sets) ||
+        sched_getaffinity((pid_t)process, sizeof its, its.sets))
         return false;
     return cpu_mask_count(&ours) < cpu_mask_count(&its);
+}
+
+static bool hands_its_environment_to_ranks(long process)
+{
+    static const char *const programs[] = {"mpirun", "mpiexec",   "orte",
+                                           "prte",   "hydra_pmi", "flux-shell"};
+    sysfs_file file;
+    const char *name = sysfs_read(&file, "/proc/%ld/comm", process);
+    for (size_t i = 0; name && i < COUNT_OF(programs); i++)
+        if (!strncmp(name, programs[i], strlen(programs[i])))
+            return true;
+    return false;
+}
+
+/* A list that the launcher neither had nor was told to pass on was made for this rank. */
+static bool has_gpu_list_of_its_own(long launcher)
+{
+    static const char *const lists[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                        "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"};
+    bool own = false;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const char *ours = getenv(lists[i]);
+        if (!ours || !hands_its_environment_to_ranks(launcher))
+            continue;
+        char *its = find_entry(launcher, "environ", sets, lists[i]),
+             *told = find_entry(launcher, "cmdline", passes_on, lists[i]);
+        own |= !told && (!its || strcmp(its + strlen(lists[i]) + 1, ours) != 0);
+        free(its);
+        free(told);
+    }
+    return own;
 }
 
 static bool mentions(const char *name, const char *word)
@@ -131,6 +182,13 @@ static void read_slurm_binding(ferry_launcher *found)
         per_task && !mentions("SLURM_GPU_BIND", "none") && !mentions("SLURM_TRES_BIND", "gpu:none");
 }
 
+/* It has the variables of task 0 of the whole job, though it is alone. */
+static bool is_slurm_batch_shell(void)
+{
+    return text_is(variable("ENVIRONMENT"), "BATCH") &&
+           !variable("SLURM_STEP_TASKS_PER_NODE").length;
+}
+
 static ferry_status read_launcher(const launcher_kind *kind, ferry_launcher *found)
 {
     found->name = kind->name;
@@ -139,7 +197,9 @@ static ferry_status read_launcher(const launcher_kind *kind, ferry_launcher *fou
     if (found->rank >= found->ranks)
         return fail(FERRY_INVALID_ARGUMENT, "%s is %u, but %s gives this machine %u ranks",
                     kind->rank_variable, found->rank, kind->size_variable, found->ranks);
-    found->owns_cpus = is_bound_tighter_than_launcher(kind->rank_variable);
+    long process = find_launcher_process(kind->rank_variable);
+    found->owns_cpus = is_bound_tighter_than(process);
+    found->owns_gpus = has_gpu_list_of_its_own(process);
     found->indexes_gpus = !strcmp(kind->name, "torchrun");
     if (kind->read_size == read_slurm_size)
         read_slurm_binding(found);
@@ -165,7 +225,7 @@ ferry_status ferry_launcher_query(ferry_launcher *launcher)
             chosen = kind;
     }
     ferry_launcher found = {.size = sizeof found, .ranks = 1};
-    if (chosen)
+    if (chosen && !(chosen->read_size == read_slurm_size && is_slurm_batch_shell()))
         TRY(read_launcher(chosen, &found));
     return info_write(launcher, &found, sizeof found);
 }

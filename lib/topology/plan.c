@@ -160,7 +160,10 @@ ferry_status plan_request_init(plan_request *request, topology *machine, unsigne
         return fail(FERRY_INVALID_ARGUMENT, "cannot place %u ranks: a plan has 1 to %d", ranks,
                     FERRY_MAX_RANKS);
     *request = (plan_request){.machine = machine, .ranks = ranks, .cpus = machine->allowed_cpus};
-    return options_read(&request->options, sizeof request->options, options);
+    TRY(options_read(&request->options, sizeof request->options, options));
+    if (request->options.gpu_by_rank && request->options.gpus_per_rank > 1)
+        return fail(FERRY_INVALID_ARGUMENT, "a rank that picks its GPU by its number has only one");
+    return FERRY_OK;
 }
 
 ferry_status ferry_plan_create(ferry_topology *snapshot, unsigned ranks,

@@ -8,18 +8,22 @@
 typedef struct gpu_runtime {
     unsigned vendor;
     const char *variable;
-    const char *inner_variable; /* chooses among what `variable` leaves */
-    const char *families[2];    /* of names that hold its ordinals; else PCI order serves */
-    const char *order[2][2];    /* settings that make it count as Ferry does, unless they are set */
+    const char *inner_variables[4]; /* the first that is set chooses among what `variable` leaves */
+    const char *families[2];        /* of names that hold its ordinals; else PCI order serves */
+    const char *order[2][2]; /* settings that make it count as Ferry does, unless they are set */
 } gpu_runtime;
 
 /* Among vendors with equally many GPUs, the first wins. */
 static const gpu_runtime runtimes[] = {
-    {VENDOR_NVIDIA, "CUDA_VISIBLE_DEVICES", NULL, {NULL}, {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}},
-    {VENDOR_AMD, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", {"rocm:", "rsmi"}, {{NULL}}},
+    {VENDOR_NVIDIA, "CUDA_VISIBLE_DEVICES", {NULL}, {NULL}, {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}},
+    {VENDOR_AMD,
+     "ROCR_VISIBLE_DEVICES",
+     {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"},
+     {"rocm:", "rsmi"},
+     {{NULL}}},
     {VENDOR_INTEL,
      "ZE_AFFINITY_MASK",
-     NULL,
+     {NULL},
      {NULL},
      {{"ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1"}, {"ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"}}},
 };
@@ -81,16 +85,17 @@ static int by_token(const void *a, const void *b)
     return strverscmp(((const gpu_unit *)a)->token, ((const gpu_unit *)b)->token);
 }
 
-/* By its number, by its GPU's number for a tile, or by the start of its UUID. */
+/* By its number or the start of its UUID. A GPU's number names its tiles, and a tile's its GPU. */
 static bool is_named(const gpu_unit *unit, text name)
 {
     text token = text_of(unit->token), uuid = text_of(unit->uuid ? unit->uuid : "");
     if (text_skip(&name, "GPU-"))
         return name.length && name.length <= uuid.length &&
                !strncasecmp(name.start, uuid.start, name.length);
-    text gpu = text_field(&token, '.');
-    return text_is(name, unit->token) ||
-           (gpu.length == name.length && !memcmp(gpu.start, name.start, gpu.length));
+    text tile = name, gpu = text_field(&token, '.'), named_gpu = text_field(&tile, '.');
+    if (token.start && tile.start)
+        return text_is(name, unit->token);
+    return gpu.length == named_gpu.length && !memcmp(gpu.start, named_gpu.start, gpu.length);
 }
 
 static bool is_listed(const gpu_unit *units, size_t count, const gpu_unit *unit)
@@ -121,6 +126,9 @@ static ferry_status keep_listed(visible_gpus *visible, const char *list, bool by
             kept[count++] = *unit;
             if (!by_position && !unit->partition)
                 kept[count - 1].token = arena_text(memory, "%.*s", TEXT_ARGS(name));
+            if (!unit->partition &&
+                strchr(kept[count - 1].token, '.')) /* a tile that only the user knows of */
+                kept[count - 1].partition = kept[count - 1].token;
         }
         if (count == before)
             break;
@@ -172,15 +180,22 @@ ferry_status visible_gpus_find(const topology *machine, const sighting *by_cuda,
             add_units(visible, info->gpus[i], family, index++, memory);
     qsort(visible->units, visible->count, sizeof *visible->units, by_token);
 
+    /* In any other hierarchy Level Zero counts tiles, which only its own library can list. */
+    const char *hierarchy = vendor == VENDOR_INTEL ? getenv("ZE_FLAT_DEVICE_HIERARCHY") : NULL;
+    if (hierarchy && !text_is(text_trim(text_of(hierarchy)), "COMPOSITE"))
+        *visible = (visible_gpus){0};
+    if (!visible->count)
+        return FERRY_OK;
     /* Level Zero takes an empty mask for none at all. */
     if (runtime && (list = getenv(runtime->variable)) && (*list || vendor != VENDOR_INTEL))
         TRY(keep_listed(visible, list, false, memory));
-    if (runtime && runtime->inner_variable && (list = getenv(runtime->inner_variable)))
-        TRY(keep_listed(visible, list, true, memory));
+    for (size_t i = 0; runtime && runtime->inner_variables[i]; i++)
+        if ((list = getenv(runtime->inner_variables[i])))
+            return keep_listed(visible, list, true, memory);
     return FERRY_OK;
 }
 
-ferry_status visible_gpus_offer(const visible_gpus *visible, arena *memory,
+ferry_status visible_gpus_offer(const visible_gpus *visible, bool one_by_one, arena *memory,
                                 const gpu_offer **offers, size_t *count)
 {
     gpu_offer *list;
@@ -189,7 +204,7 @@ ferry_status visible_gpus_offer(const visible_gpus *visible, arena *memory,
     *count = 0;
     for (const gpu_unit *unit = visible->units; unit < visible->units + visible->count; unit++) {
         gpu_offer *offer = list;
-        while (offer->device && offer->device != unit->gpu)
+        while (offer->device && (one_by_one || offer->device != unit->gpu))
             offer++;
         if (!offer->device) {
             ARENA_NEW(memory, offer->partitions, visible->count);
@@ -215,11 +230,12 @@ static ferry_status list_settings(const visible_gpus *visible, const char *token
 {
     const gpu_runtime *runtime = visible->runtime;
     const char **settings;
-    ARENA_NEW(memory, settings, 3 + COUNT_OF(runtime->order));
+    ARENA_NEW(memory, settings, 1 + COUNT_OF(runtime->inner_variables) + COUNT_OF(runtime->order));
     rank->visibility = settings;
     *settings++ = arena_text(memory, "%s=%s", runtime->variable, tokens);
-    if (runtime->inner_variable && getenv(runtime->inner_variable))
-        *settings++ = arena_text(memory, "%s=%s", runtime->inner_variable, positions);
+    for (const char *const *inner = runtime->inner_variables; *inner; inner++)
+        if (getenv(*inner))
+            *settings++ = arena_text(memory, "%s=%s", *inner, positions);
     /* Numbers that the driver or the user gave already follow the order in force. */
     bool numbered_here = !visible->from_driver && !getenv(runtime->variable);
     for (size_t i = 0; numbered_here && i < COUNT_OF(runtime->order) && runtime->order[i][0]; i++)

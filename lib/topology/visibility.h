@@ -24,7 +24,8 @@ typedef struct visible_gpus {
 ferry_status visible_gpus_find(const topology *machine, const sighting *by_cuda, size_t cuda_count,
                                arena *memory, visible_gpus *visible);
 
-ferry_status visible_gpus_offer(const visible_gpus *visible, arena *memory,
+/* With `one_by_one`, each partition is an offer of its own. */
+ferry_status visible_gpus_offer(const visible_gpus *visible, bool one_by_one, arena *memory,
                                 const gpu_offer **offers, size_t *count);
 
 /* Fills in the rank's ordinals and, with `narrow`, its settings. */

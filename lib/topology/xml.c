@@ -135,6 +135,40 @@ static ferry_status check(const document *file, bool had_bytes)
     return FERRY_OK;
 }
 
+/* Writes ` complete_NAME="..."` for a tag that has only NAME. */
+static void supply_complete_set(FILE *to, text tag, const char *name)
+{
+    char plain[16], complete[32];
+    size_t length = (size_t)snprintf(plain, sizeof plain, " %s=\"", name);
+    snprintf(complete, sizeof complete, "complete_%s=", name);
+    const char *value = memmem(tag.start, tag.length, plain, length);
+    if (value && !memmem(tag.start, tag.length, complete, strlen(complete)))
+        fprintf(to, " %s\"%.*s\"", complete, (int)strcspn(value + length, "\">"), value + length);
+}
+
+/* hwloc crashes on an object that has a set but not its complete twin, as in an edited file. */
+static ferry_status supply_complete_sets(document *file)
+{
+    char *mended = NULL;
+    FILE *to = open_memstream(&mended, &file->length);
+    if (!to)
+        return fail_no_memory();
+    const char *done = file->text;
+    for (const char *tag; (tag = strstr(done, "<object "));) {
+        text whole = {tag, strcspn(tag + 1, "<>") + 1};
+        size_t length = whole.length - (tag[whole.length - 1] == '/');
+        fwrite(done, 1, (size_t)(tag + length - done), to);
+        supply_complete_set(to, whole, "cpuset");
+        supply_complete_set(to, whole, "nodeset");
+        done = tag + length;
+    }
+    bool written = fputs(done, to) >= 0;
+    written &= fclose(to) == 0;
+    free(file->text);
+    file->text = mended;
+    return written ? FERRY_OK : fail_no_memory();
+}
+
 static bool find_stand_in(document *file, uint32_t real, uint32_t *stand_in)
 {
     size_t i = 0;
@@ -196,6 +230,7 @@ static ferry_status load(document *file, hwloc_topology_t hwloc)
     bool binary = strlen(file->text) < file->length;
     simplify(file);
     TRY(check(file, binary));
+    TRY(supply_complete_sets(file));
     narrow_domains(file, "pci_busid=\"");
     narrow_domains(file, "bridge_pci=\"");
     if (hwloc_topology_set_xmlbuffer(hwloc, file->text, (int)file->length + 1) ||

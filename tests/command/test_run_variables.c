@@ -183,3 +183,51 @@ Test(run_variables, ranks_that_a_launcher_bound_to_whole_packages_share_the_core
     expect_line(seen(BOUND_BY_SLURM "3 taskset -c 0,1", "", OPENMP), "1 no no");
     expect_line(seen(BOUND_BY_SLURM "8 taskset -c 0,1", "", OPENMP), "1 no no");
 }
+
+Test(run_variables, under_torchrun_a_rank_is_beside_the_gpu_it_will_pick)
+{
+    simulate((server){0});
+    expect_line(seen("LOCAL_RANK=1 LOCAL_WORLD_SIZE=2", "", "$FERRY_GPUS"), GPU_1);
+    const outcome *reversed = seen("CUDA_VISIBLE_DEVICES=3,2,1,0 LOCAL_RANK=0 LOCAL_WORLD_SIZE=4",
+                                   "--report", "$FERRY_GPUS");
+    expect_line(reversed, GPU_3);
+    expect_mention(reversed->err, "nodes 1");
+}
+
+Test(run_variables, hip_also_reads_cudas_list)
+{
+    simulate((server){.vendor = VENDOR_AMD});
+    expect_line(seen("CUDA_VISIBLE_DEVICES=2,3", "-n 2 --rank 1", VISIBLE), "0 3 no");
+}
+
+Test(run_variables, intel_tiles_stay_as_the_user_counts_them)
+{
+    simulate((server){.vendor = VENDOR_INTEL});
+    expect_line(seen("ZE_AFFINITY_MASK=0.0,0.1", "-n 2 --rank 1", VISIBLE), "no no 0.1");
+    expect_line(seen("ZE_FLAT_DEVICE_HIERARCHY=FLAT", THIRD_OF_FOUR, VISIBLE), "no no no");
+}
+
+Test(run_variables, a_slurm_batch_script_is_no_rank_of_its_job)
+{
+    simulate((server){0});
+    expect_line(seen("ENVIRONMENT=BATCH SLURM_LOCALID=0 SLURM_TASKS_PER_NODE=16", "", VISIBLE),
+                "0,1,2,3 no no");
+}
+
+Test(run_variables, a_rank_is_not_placed_twice)
+{
+    simulate((server){0});
+    expect_line(seen("", "-n 2 --rank 1 ferry run -n 2 --rank 1", VISIBLE), "2,3 no no");
+}
+
+Test(run_variables, a_wrappers_gpu_list_is_the_ranks_own_and_mpiruns_is_shared)
+{
+    need_program("mpirun");
+    simulate((server){0});
+    /* Only ferry is to see the simulated machine. */
+    const char *start =
+        "xml=$HWLOC_XMLFILE; env -u HWLOC_XMLFILE mpirun --allow-run-as-root --oversubscribe -n 2";
+    const char *show = "HWLOC_XMLFILE=$xml ferry run printenv CUDA_VISIBLE_DEVICES | sort";
+    expect_line(shell("%s env CUDA_VISIBLE_DEVICES=2,3 %s", start, show), "2,3\n2,3");
+    expect_line(shell("%s -x CUDA_VISIBLE_DEVICES=2,3 env %s", start, show), "2\n3");
+}

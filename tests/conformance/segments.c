@@ -85,7 +85,7 @@ static void slices_in_a_row_move_only_their_own_bytes(const target *on)
 
 static void overlapping_windows_cost_about_their_size(const target *on)
 {
-    const size_t step = MiB + 256, count = 24;
+    const size_t step = MiB + 4 * KiB, count = 24;
     ferry_view all = ferry_slice(new_buffer(BYTES, FERRY_RESIDENT), 0, step * (count + 1));
     for (size_t i = 0; i <= count; i++)
         MUST(fill(on, part_of(all, i * step, step), 1));
@@ -96,6 +96,20 @@ static void overlapping_windows_cost_about_their_size(const target *on)
         CHECK(traffic_since_mark(FERRY_ROUTE_ANY).bytes <= 3 * step * count);
     }
     CHECK_CONTENTS(all);
+}
+
+static void sliding_writes_hold_about_what_they_wrote(const target *on)
+{
+    uint64_t before = 0, after = 0;
+    ferry_buffer *buffer = new_buffer(BYTES, FERRY_RESIDENT);
+    MUST(ferry_device_free_memory(on->device, &before));
+    for (size_t at = 0; at + 16 * MiB <= BYTES; at += SEGMENT) {
+        MUST(fill(on, ferry_slice(buffer, at, 16 * MiB), 1));
+        MUST(finish(on));
+    }
+    MUST(ferry_device_free_memory(on->device, &after));
+    CHECK(before - after <= 3 * BYTES);
+    CHECK_CONTENTS(ferry_whole(buffer));
 }
 
 /* Small pieces far apart, so that spans overlap in every way while few bytes are touched. */
@@ -130,6 +144,8 @@ TEST(segments, cost_follows_the_view_and_not_the_buffer)
     ON_EACH_DEVICE(slices_in_a_row_move_only_their_own_bytes);
     ON_EACH_DEVICE(overlapping_windows_cost_about_their_size);
     ON_EACH_DEVICE(windows_at_random_lose_nothing);
+    /* There, free memory is Ferry's own count, which no other process disturbs. */
+    ON_EACH_OF(FERRY_BACKEND_OPENCL, sliding_writes_hold_about_what_they_wrote);
 }
 
 TEST(segments, merge_without_losing_bytes)

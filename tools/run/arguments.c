@@ -100,6 +100,8 @@ exit_code read_job(int argc, char **argv, job *self)
 
     exit_code code = read_rank(&given, &self->launcher);
     self->all_gpus = given.all_gpus || (self->launcher.indexes_gpus && !given.own_gpus);
+    self->options.gpu_by_rank =
+        self->all_gpus && self->launcher.indexes_gpus && self->options.gpus_per_rank <= 1;
     self->report = given.report;
     return code;
 }

@@ -13,6 +13,9 @@ typedef struct job {
 } job;
 
 /* Sets FERRY_GPUS, and the vendors' variables that hide the other GPUs. */
+/* Tells a later ferry_place for this rank what is already its own. */
+bool export_ownership(const job *self, bool bound);
+
 bool export_gpus(const job *self, const ferry_rank *place);
 
 /* Sets those of OpenMP's variables that the user has not. `bound`: the place's CPUs are in force.

@@ -57,16 +57,26 @@ static bool user_places_threads(void)
            getenv("KMP_AFFINITY");
 }
 
+static bool names_python(const char *word)
+{
+    const char *slash = strrchr(word, '/'), *name = slash ? slash + 1 : word,
+               *dot = strrchr(name, '.');
+    return strncmp(name, "python", strlen("python")) == 0 || strcmp(name, "torchrun") == 0 ||
+           (dot && strcmp(dot, ".py") == 0);
+}
+
 /*
  * Pinning confines the main thread to one core, and with it every other thread and process that it
  * starts, such as PyTorch's data loaders.
  */
 static bool works_outside_openmp(const job *self)
 {
-    const char *slash = strrchr(self->words[0], '/'), *name = slash ? slash + 1 : self->words[0];
     const char *launcher = self->launcher.name, *threads = getenv("OMP_NUM_THREADS");
-    return (launcher && strcmp(launcher, "torchrun") == 0) || strcmp(name, "torchrun") == 0 ||
-           strncmp(name, "python", strlen("python")) == 0 || (threads && strcmp(threads, "1") == 0);
+    bool python = false;
+    for (char **word = self->words; *word; word++)
+        python |= names_python(*word);
+    return python || (launcher && strcmp(launcher, "torchrun") == 0) ||
+           (threads && strcmp(threads, "1") == 0);
 }
 
 static bool export_thread_count(unsigned count)

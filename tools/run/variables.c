@@ -3,6 +3,7 @@
 #include "tools/terminal.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,4 +42,12 @@ bool export_gpus(const job *self, const ferry_rank *place)
         if (!export_setting(*setting))
             return false;
     return export_addresses(place);
+}
+
+bool export_ownership(const job *self, bool bound)
+{
+    char placed[48];
+    snprintf(placed, sizeof placed, "%u/%u%s", self->launcher.rank, self->launcher.ranks,
+             self->all_gpus ? "" : ",gpus");
+    return !bound || export_variable("FERRY_PLACED", placed);
 }

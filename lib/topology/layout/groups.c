@@ -97,11 +97,29 @@ static size_t windows_in_cycle(size_t gpus, size_t size)
     return count;
 }
 
+static ferry_status group_by_rank(layout *plan)
+{
+    size_t count = plan->group_count = plan->request->gpu_count, ranks = plan->request->ranks,
+           *indexes;
+    ARENA_NEW(&plan->scratch, indexes, count);
+    ARENA_NEW(&plan->scratch, plan->groups, count);
+    ARENA_NEW(&plan->scratch, plan->group_quotas, count);
+    for (size_t i = 0; i < count; i++) {
+        unsigned share = (unsigned)(ranks / count + (i < ranks % count));
+        indexes[i] = i;
+        plan->groups[i] = (gpu_group){&indexes[i], 1};
+        plan->group_quotas[i] = (quota){.least = share, .most = share};
+    }
+    return FERRY_OK;
+}
+
 ferry_status layout_group_gpus(layout *plan)
 {
     const plan_request *request = plan->request;
     size_t gpus = request->gpu_count, ranks = request->ranks, each = request->options.gpus_per_rank,
            *ordered;
+    if (request->options.gpu_by_rank && gpus)
+        return group_by_rank(plan);
     if (each > gpus)
         return fail(FERRY_INVALID_ARGUMENT, "cannot give each rank %zu GPUs: there are %zu", each,
                     gpus);

@@ -40,12 +40,17 @@ static ferry_status choose_homes(layout *plan)
     transport problem;
     TRY(pose(plan, &problem));
     TRY(transport_solve(&problem, plan->request->ranks, &plan->scratch));
+    bool by_rank = plan->request->options.gpu_by_rank;
+    for (size_t group = 0, rank = 0; group < plan->group_count; group++) {
+        rank = by_rank ? group : rank;
+        for (size_t home = 0; home < plan->class_count; home++) {
+            for (unsigned left = problem.flows[group * plan->class_count + home]; left; left--) {
+                plan->seats[rank] = (seat){.group = &plan->groups[group], .home = home};
+                rank += by_rank ? plan->group_count : 1;
+            }
+        }
+    }
     seat *next = plan->seats;
-    for (size_t i = 0; i < plan->group_count * plan->class_count; i++)
-        for (unsigned left = problem.flows[i]; left; left--, next++)
-            *next = (seat){.group = &plan->groups[i / plan->class_count],
-                           .home = i % plan->class_count};
-    next = plan->seats;
     for (size_t i = 0; is_uniform(plan) && i < plan->class_count; i++)
         for (unsigned left = problem.sinks[i].taken; left; left--)
             next++->home = i;
@@ -140,12 +145,12 @@ static void divide_cores(layout *plan, size_t class_index, tally *tallies)
             give_threads(&plan->seats[rank], cores->cores[next++], 0, 1);
 }
 
-/* With nothing to be near to, a few ranks each take whole nodes that lie side by side. */
-static void deal_whole_classes(layout *plan)
+/* With nothing to be near to, ranks that are fewer than the nodes take equal runs of cores. */
+static void deal_in_runs(layout *plan)
 {
-    for (size_t i = 0; i < plan->class_count; i++)
-        for (size_t j = 0; j < plan->classes[i].core_count; j++)
-            give_threads(&plan->seats[i * plan->request->ranks / plan->class_count],
+    for (size_t i = 0, dealt = 0; i < plan->class_count; i++)
+        for (size_t j = 0; j < plan->classes[i].core_count; j++, dealt++)
+            give_threads(&plan->seats[dealt * plan->request->ranks / plan->core_count],
                          plan->classes[i].cores[j], 0, 1);
 }
 
@@ -157,7 +162,7 @@ ferry_status layout_seat_ranks(layout *plan)
     ARENA_NEW(&plan->scratch, tallies, ranks);
     TRY(choose_homes(plan));
     if (ranks < plan->class_count && is_uniform(plan)) {
-        deal_whole_classes(plan);
+        deal_in_runs(plan);
         return FERRY_OK;
     }
     for (size_t i = 0; i < plan->class_count; i++) {
