@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <ferry/ferry.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -90,6 +91,8 @@ static exit_code become(char **words)
 
 static exit_code run(int argc, char **argv)
 {
+    /* Many ranks share one stderr, so each line goes out in one write. */
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     job self;
     exit_code code = read_job(argc, argv, &self);
     if (code != EXIT_OK)

@@ -227,7 +227,8 @@ Test(run_variables, a_wrappers_gpu_list_is_the_ranks_own_and_mpiruns_is_shared)
     /* Only ferry is to see the simulated machine. */
     const char *start =
         "xml=$HWLOC_XMLFILE; env -u HWLOC_XMLFILE mpirun --allow-run-as-root --oversubscribe -n 2";
-    const char *show = "HWLOC_XMLFILE=$xml ferry run printenv CUDA_VISIBLE_DEVICES | sort";
+    const char *show = "HWLOC_XMLFILE=$xml ferry run sh show | sort";
+    write_text("show", "echo $CUDA_VISIBLE_DEVICES\n");
     write_text("wrapper", "CUDA_VISIBLE_DEVICES=2,3 exec env \"$@\"\n");
     expect_line(shell("%s sh wrapper %s", start, show), "2,3\n2,3");
     expect_line(shell("%s -x CUDA_VISIBLE_DEVICES=2,3 env %s", start, show), "2\n3");

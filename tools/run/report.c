@@ -3,7 +3,6 @@
 #include "tools/terminal.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static void print_gpus(FILE *line, const ferry_rank *place)
@@ -21,8 +20,9 @@ static void print_gpus(FILE *line, const ferry_rank *place)
     }
 }
 
-static void print_place(FILE *line, const job *self, const ferry_rank *place)
+void report_place(const job *self, const ferry_rank *place)
 {
+    FILE *line = stderr;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     fputs("ferry: ", line);
@@ -38,18 +38,4 @@ static void print_place(FILE *line, const job *self, const ferry_rank *place)
     if (place->note)
         fprintf(line, " (%s)", place->note);
     fputc('\n', line);
-}
-
-void report_place(const job *self, const ferry_rank *place)
-{
-    char *text = NULL;
-    size_t length = 0;
-    FILE *line = open_memstream(&text, &length);
-    if (!line)
-        return;
-    print_place(line, self, place);
-    /* stderr is unbuffered, so this is one write, and the lines of several ranks do not mix. */
-    if (fclose(line) == 0)
-        fwrite(text, 1, length, stderr);
-    free(text);
 }
