@@ -1,3 +1,3 @@
-foreach(suite support double unit conformance cuda command canary)
+foreach(suite support double unit conformance cuda command topology guest canary)
   add_subdirectory(${suite})
 endforeach()

@@ -5,6 +5,7 @@
  * cuInit reads these variables:
  *   FERRY_DOUBLE_GPUS        how many GPUs, from 0 to 8; 2 by default
  *   FERRY_DOUBLE_MEMORY_MIB  the memory of each; 8192 by default
+ *   FERRY_DOUBLE_PCI_BUSES   the bus of each, as in "81,41" for 0000:81:00.0; a1,a2,... by default
  *   FERRY_DOUBLE_SEED        seeds the streams' delays; 1 by default, and 0 for no delays
  *   FERRY_DOUBLE_INIT_ERROR  what cuInit returns; 34 comes from every call, as from the stub
  *

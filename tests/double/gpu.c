@@ -4,6 +4,7 @@
 #include "stream.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     FIRST_PCI_BUS = 0xa1, /* has a letter, so that the driver's upper case matters */
@@ -46,6 +47,22 @@ CUresult gpu_status(const struct gpu *gpu)
     return gpu->loss;
 }
 
+static unsigned pci_bus(int ordinal)
+{
+    const char *list = getenv("FERRY_DOUBLE_PCI_BUSES");
+    if (!list)
+        return (unsigned)(FIRST_PCI_BUS + ordinal);
+    unsigned long bus = 0;
+    for (int i = 0; i <= ordinal; i++) {
+        char *end;
+        bus = strtoul(list, &end, 16);
+        if (end == list || bus > 0xff)
+            die("FERRY_DOUBLE_PCI_BUSES has no bus for GPU %d", i);
+        list = end + (*end == ',');
+    }
+    return (unsigned)bus;
+}
+
 CUresult cuInit(unsigned Flags)
 {
     ENTER(NEEDS_NOTHING);
@@ -63,7 +80,8 @@ CUresult cuInit(unsigned Flags)
     streams_seed(setting("FERRY_DOUBLE_SEED", 1));
     size_t bytes = setting("FERRY_DOUBLE_MEMORY_MIB", 8192) << 20;
     for (; present < (int)wanted; present++)
-        gpus[present] = (struct gpu){.ordinal = present, .total_bytes = bytes};
+        gpus[present] =
+            (struct gpu){.ordinal = present, .pci_bus = pci_bus(present), .total_bytes = bytes};
     return CUDA_SUCCESS;
 }
 
@@ -110,7 +128,7 @@ CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
     TRY(check_device(dev));
     if (len <= 0)
         return CUDA_ERROR_INVALID_VALUE;
-    snprintf(pciBusId, (size_t)len, "0000:%02X:00.0", (unsigned)(FIRST_PCI_BUS + dev));
+    snprintf(pciBusId, (size_t)len, "0000:%02X:00.0", gpus[dev].pci_bus);
     return CUDA_SUCCESS;
 }
 
@@ -152,7 +170,7 @@ static int attribute_value(CUdevice_attribute attribute, CUdevice dev)
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
         return 0;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
-        return FIRST_PCI_BUS + dev;
+        return (int)gpus[dev].pci_bus;
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID:
         return -1;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:

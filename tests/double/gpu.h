@@ -16,6 +16,7 @@ extern const unsigned gpu_max_block[3], gpu_max_grid[3];
 struct gpu {
     size_t total_bytes, used_bytes;
     int ordinal;
+    unsigned pci_bus;
     bool held;
     CUresult loss;    /* why it was lost; read it through gpu_status before telling a caller */
     unsigned running; /* copies and kernels that are touching memory now */
