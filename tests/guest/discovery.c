@@ -20,8 +20,10 @@ static ferry_topology *snapshot(void)
         CHECK_TEXT(gpu->pci, gpu_addresses[i]);
         CHECK(gpu->locality_known);
         CHECK_TEXT(gpu->cpus, i ? "1" : "0");
-        CHECK_EQ(gpu->numa_node_count, 1);
         CHECK_EQ(gpu->numa_nodes[0], i);
+        /* Node 2 hangs off the second GPU's package, and may be listed after its own. */
+        for (size_t n = 1; n < gpu->numa_node_count; n++)
+            CHECK(i == 1 && gpu->numa_nodes[n] == 2);
     }
     return topology;
 }
@@ -67,12 +69,14 @@ GUEST_TEST(discovery, nodes_gpus_and_the_disk_are_found)
 GUEST_TEST(discovery, closed_or_missing_drm_nodes_are_normal)
 {
     /* The nodes are root's alone. */
+    note_step("no permission");
     setfsuid(NOBODY);
     const ferry_pci_device *gpu = ferry_topology_machine(snapshot())->gpus[0];
     setfsuid(0);
     CHECK(gpu->drm && !gpu->drm->version);
     check_node_belongs(gpu->drm->render_node, gpu, "/dev/dri/renderD");
 
+    note_step("no /dev/dri");
     CHECK_EQ(unshare(CLONE_NEWNS), 0);
     CHECK_EQ(mount("none", "/dev", "tmpfs", 0, NULL), 0);
     CHECK(access("/dev/dri", F_OK) != 0);

@@ -73,6 +73,9 @@ GUEST_TEST(policies, a_full_node_spills_unless_strict)
     void *first = new_touched(host, MORE_THAN_NODE_2 / 2, strict.numa);
     CHECK_EQ(nodes_under(first, MORE_THAN_NODE_2 / 2), ONLY(2));
     GIVES(FERRY_OUT_OF_MEMORY, ferry_host_alloc(host, MORE_THAN_NODE_2 / 2, &strict, &memory));
+
+    /* The spill goes to the full node's neighbour, not to the writer's node. */
+    run_on(ONLY(0));
     memory = new_touched(host, MORE_THAN_NODE_2 / 2, ON_NODE(2));
     CHECK_EQ(nodes_under(memory, MORE_THAN_NODE_2 / 2), ONLY(1) | ONLY(2));
 }

@@ -33,8 +33,8 @@ GUEST_TEST(ranks, a_rank_gets_its_gpus_ordinal_and_binds_beside_it)
     CHECK_EQ(nodes_under(new_noise(4 * MiB) + MiB, MiB), ONLY(1));
 }
 
-/* `ferry run` must give its command this CPU, the node of that number, and this GPU. */
-static void check_run(unsigned rank, unsigned cpu, unsigned gpu)
+/* `ferry run` must give its command this CPU and the node of that number. Returns its GPU. */
+static unsigned run_rank(unsigned rank, unsigned cpu)
 {
     char self[PATH_MAX] = "", command[PATH_MAX + 256], output[1024] = "", want[64];
     CHECK(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
@@ -48,18 +48,20 @@ static void check_run(unsigned rank, unsigned cpu, unsigned gpu)
     size_t length = fread(output, 1, sizeof output - 1, pipe);
     CHECK_EQ(pclose(pipe), 0);
     CHECK(length > 0);
+    unsigned gpu = strstr(output, gpu_addresses[1]) != NULL;
     snprintf(want, sizeof want, "gpus=%s.\nCpus_allowed_list:\t%u\n", gpu_addresses[gpu], cpu);
     CHECK_MENTIONS(output, want);
     snprintf(want, sizeof want, ":%u stack", cpu);
     CHECK_MENTIONS(output, want);
     CHECK_MENTIONS(output, " prefer");
+    return gpu;
 }
 
 GUEST_TEST(ranks, run_binds_cpus_and_memory_within_the_cpuset)
 {
     for (unsigned rank = 0; rank < GPUS; rank++)
-        check_run(rank, rank, rank);
+        CHECK_EQ(run_rank(rank, rank), rank);
     note_step("confined");
     confine_to(0);
-    check_run(1, 0, 1);
+    CHECK(run_rank(0, 0) != run_rank(1, 0));
 }

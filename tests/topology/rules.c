@@ -68,6 +68,7 @@ static void find_allowed_cores(audit *a)
     }
 }
 
+/* A GPU of unknown locality lists every node, so it is as good as local to each. */
 static long gpu_distance(const ferry_machine *machine, size_t node, const ferry_pci_device *gpu)
 {
     long least = LONG_MAX;
@@ -75,7 +76,7 @@ static long gpu_distance(const ferry_machine *machine, size_t node, const ferry_
         long to = machine->numa_nodes[node]->distances[node_index(machine, gpu->numa_nodes[i])];
         least = to < least ? to : least;
     }
-    return gpu->locality_known ? least : 0;
+    return least;
 }
 
 static long rank_distance(const ferry_machine *machine, size_t node, const ferry_rank *rank)
