@@ -69,7 +69,8 @@ typedef struct ferry_pci_device {
 
     bool locality_known; /* if not, the next three list the whole machine */
     const char *cpus;
-    const unsigned *numa_nodes;
+    const unsigned
+        *numa_nodes; /* from a file of lstopo's, also the CPU-less ones beside its node */
     size_t numa_node_count;
 
     /* Its PCIe link. What is not known is 0; a file from lstopo has only the bandwidth. */

@@ -7,12 +7,16 @@
 #include <errno.h>
 #include <hwloc.h>
 #include <inttypes.h>
+#include <linux/mempolicy.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define PAGES_PER_QUERY 1024
+#define MAX_NODES 1024
+#define WORD_BITS (8 * sizeof(unsigned long))
+#define PREFERRED_MANY 5 /* from Linux 5.15 */
 
 ferry_status numa_options_read(ferry_numa_options *options, const ferry_numa_options *given,
                                const topology *machine)
@@ -51,31 +55,39 @@ ferry_status page_policy_for(const topology *machine, const ferry_numa_options *
     return FERRY_OK;
 }
 
-static bool set_area(const topology *machine, void *pages, size_t bytes, page_policy policy,
-                     int flags)
+/* hwloc has no way to ask for MPOL_PREFERRED, which alone spills to the node nearest to that one.
+ */
+typedef struct node_mask {
+    unsigned long words[MAX_NODES / WORD_BITS + 1];
+} node_mask;
+
+static void add_node(node_mask *mask, unsigned node)
 {
-    hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
-    bool interleaved = policy.kind == FERRY_NUMA_INTERLEAVE,
-         first_touch = policy.kind == FERRY_NUMA_FIRST_TOUCH;
-    for (size_t i = 0; nodes && i < machine->node_count; i++) {
-        const numa_node *node = &machine->nodes[i];
-        if (first_touch || (interleaved ? node->usable : (int)node->info.id == policy.node))
-            hwloc_bitmap_set(nodes, node->info.id);
-    }
-    hwloc_membind_policy_t how = interleaved   ? HWLOC_MEMBIND_INTERLEAVE
-                                 : first_touch ? HWLOC_MEMBIND_FIRSTTOUCH
-                                               : HWLOC_MEMBIND_BIND;
-    bool done = nodes && !hwloc_set_area_membind(machine->hwloc, pages, bytes, nodes, how,
-                                                 flags | HWLOC_MEMBIND_BYNODESET);
-    hwloc_bitmap_free(nodes);
-    return done;
+    if (node < MAX_NODES)
+        mask->words[node / WORD_BITS] |= 1ul << node % WORD_BITS;
+}
+
+static bool set_area(const topology *machine, void *pages, size_t bytes, page_policy policy,
+                     bool force)
+{
+    node_mask nodes = {0};
+    int mode = force ? MPOL_BIND : MPOL_PREFERRED; /* with no node, that is the local one */
+    if (policy.kind == FERRY_NUMA_INTERLEAVE)
+        mode = MPOL_INTERLEAVE;
+    for (const numa_node *node = machine->nodes; node < machine->nodes + machine->node_count;
+         node++)
+        if (mode == MPOL_INTERLEAVE ? node->usable : (int)node->info.id == policy.node)
+            add_node(&nodes, node->info.id);
+    return !machine->info.live ||
+           !syscall(SYS_mbind, pages, bytes, mode, nodes.words, MAX_NODES + 1,
+                    force ? MPOL_MF_STRICT | MPOL_MF_MOVE : 0);
 }
 
 bool bind_pages(const topology *machine, void *pages, size_t bytes, page_policy policy)
 {
     if (machine->node_count == 1 || (policy.kind == FERRY_NUMA_ON_NODE && policy.node == NO_NODE))
         return true;
-    return set_area(machine, pages, bytes, policy, 0);
+    return set_area(machine, pages, bytes, policy, false);
 }
 
 ferry_status check_room_on_node(int node, size_t bytes)
@@ -90,8 +102,7 @@ ferry_status check_room_on_node(int node, size_t bytes)
 /* Migration reclaims the node's page cache and, unlike a page fault, may fail without killing. */
 ferry_status gather_on_node(const topology *machine, void *pages, size_t bytes, int node)
 {
-    if (machine->node_count == 1 || set_area(machine, pages, bytes, prefer_node(node),
-                                             HWLOC_MEMBIND_STRICT | HWLOC_MEMBIND_MIGRATE))
+    if (machine->node_count == 1 || set_area(machine, pages, bytes, prefer_node(node), true))
         return FERRY_OK;
     int error = errno;
     if (error == EPERM || error == ENOSYS)
@@ -142,17 +153,17 @@ ferry_status ferry_pages_locate(const void *pointer, size_t bytes, size_t *bytes
     return status;
 }
 
-static void prefer_nodes(const topology *machine, hwloc_bitmap_t set, const unsigned *nodes,
-                         size_t node_count)
+static void prefer_nodes(const topology *machine, const unsigned *nodes, size_t node_count)
 {
-    int mode = 0;
-    if (machine->node_count == 1 || syscall(SYS_get_mempolicy, &mode, NULL, 0, NULL, 0) || mode)
+    int mode = MPOL_DEFAULT;
+    if (machine->node_count == 1 || syscall(SYS_get_mempolicy, &mode, NULL, 0, NULL, 0) ||
+        mode != MPOL_DEFAULT)
         return;
-    hwloc_bitmap_zero(set);
+    node_mask mask = {0};
     for (size_t i = 0; i < node_count; i++)
-        hwloc_bitmap_set(set, nodes[i]);
-    if (hwloc_set_membind(machine->hwloc, set, HWLOC_MEMBIND_BIND,
-                          HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET))
+        add_node(&mask, nodes[i]);
+    if (syscall(SYS_set_mempolicy, node_count == 1 ? MPOL_PREFERRED : PREFERRED_MANY, mask.words,
+                MAX_NODES + 1))
         log_note("cannot set a memory policy; pages go by first touch");
 }
 
@@ -168,7 +179,7 @@ ferry_status bind_process(const topology *machine, const char *cpus, const unsig
         status = fail_system(FERRY_UNSUPPORTED, "sched_setaffinity", errno, NULL,
                              "cannot bind to the CPUs %s", cpus);
     else
-        prefer_nodes(machine, set, nodes, node_count);
+        prefer_nodes(machine, nodes, node_count);
     hwloc_bitmap_free(set);
     return status;
 }

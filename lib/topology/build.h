@@ -22,6 +22,7 @@
 #define NOTE_LINK_MAX_SPEED "FerryLinkMaxSpeed"
 #define NOTE_LINK_WIDTH "FerryLinkWidth"
 #define NOTE_LINK_MAX_WIDTH "FerryLinkMaxWidth"
+#define NOTE_RENDERS "FerryRenders" /* though this process has no such node */
 #define NOTE_CPULESS "FerryCPUless"
 
 /* xml.c */

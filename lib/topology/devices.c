@@ -183,6 +183,15 @@ static bool is_orphan(const topology *machine, hwloc_obj_t parent)
     return false;
 }
 
+/* hwloc puts a node without CPUs beside the nearest with some; the kernel gives the device just
+ * that. */
+static bool is_only_nearby(const topology *machine, hwloc_obj_t parent, const ferry_numa_node *node)
+{
+    hwloc_obj_t object = hwloc_get_numanode_obj_by_os_index(machine->hwloc, node->id);
+    return object && parent->parent && hwloc_bitmap_weight(parent->nodeset) > 1 &&
+           hwloc_obj_get_info_by_name(object, NOTE_CPULESS);
+}
+
 static ferry_status read_locality(topology *machine, pci_device *device)
 {
     hwloc_obj_t parent = device->object;
@@ -198,7 +207,7 @@ static ferry_status read_locality(topology *machine, pci_device *device)
     for (size_t i = 0; i < machine->node_count; i++) {
         const ferry_numa_node *node = &machine->nodes[i].info;
         ordinary += node->kind == FERRY_NODE_ORDINARY;
-        if (hwloc_bitmap_isset(parent->nodeset, node->id))
+        if (hwloc_bitmap_isset(parent->nodeset, node->id) && !is_only_nearby(machine, parent, node))
             nodes[count++] = node->id;
     }
     ferry_pci_device *info = &device->info;

@@ -81,15 +81,14 @@ static void add_dropped_devices(hwloc_topology_t hwloc)
 }
 
 /* libdrm cuts the domain to 16 bits, whereas the node's place in sysfs has all of it. */
-static pci_address drm_address(const drmDevice *device, const char *node)
+static bool find_drm_address(const char *node, pci_address *address)
 {
-    const drmPciBusInfo *bus = device->businfo.pci;
-    pci_address address = {bus->domain, bus->bus, bus->dev, bus->func};
     sysfs_file file;
+    bool found = false;
     if (realpath(sysfs_path(&file, "/sys/class/drm/%s", last_component(node)), file.contents))
         for (text rest = text_of(file.contents); rest.start;)
-            pci_parse(text_field(&rest, '/'), &address);
-    return address;
+            found |= pci_parse(text_field(&rest, '/'), address);
+    return found;
 }
 
 static void note_drm_driver(hwloc_obj_t object, const char *node, bool may_open)
@@ -122,7 +121,10 @@ static void note_drm(hwloc_topology_t hwloc, bool detailed)
         if (device->bustype != DRM_BUS_PCI || (!renders && !has_card))
             continue;
         const char *node = device->nodes[renders ? DRM_NODE_RENDER : DRM_NODE_PRIMARY];
-        hwloc_obj_t object = find_or_add(hwloc, drm_address(device, node));
+        const drmPciBusInfo *bus = device->businfo.pci;
+        pci_address address = {bus->domain, bus->bus, bus->dev, bus->func};
+        find_drm_address(node, &address);
+        hwloc_obj_t object = find_or_add(hwloc, address);
         if (renders && has_card)
             note(object, NOTE_NAME, text_of(last_component(device->nodes[DRM_NODE_PRIMARY])));
         note(object, NOTE_NAME, text_of(last_component(node)));
@@ -131,6 +133,22 @@ static void note_drm(hwloc_topology_t hwloc, bool detailed)
     }
     if (count > 0)
         drmFreeDevices(devices, count);
+}
+
+/* libdrm sees only what is in /dev/dri, and a container may have none of it. */
+static void note_absent_render_nodes(hwloc_topology_t hwloc)
+{
+    sysfs_file file;
+    DIR *folder = opendir(sysfs_path(&file, "/sys/class/drm"));
+    if (!folder)
+        return;
+    pci_address address;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (name_is_like(entry->d_name, "renderD") &&
+            access(sysfs_path(&file, "/dev/dri/%s", entry->d_name), F_OK) &&
+            find_drm_address(entry->d_name, &address))
+            note(find_or_add(hwloc, address), NOTE_RENDERS, text_of("1"));
+    closedir(folder);
 }
 
 /* ROCm counts the GPUs and partitions whose render node it may open, in the kernel's order. */
@@ -224,6 +242,7 @@ void live_annotate(hwloc_topology_t hwloc, bool detailed, const sighting *seen, 
     note_cpuless_nodes(hwloc);
     add_dropped_devices(hwloc);
     note_drm(hwloc, detailed);
+    note_absent_render_nodes(hwloc);
     note_rocm_ordinals(hwloc);
     for (size_t i = 0; i < seen_count; i++)
         note(find_or_add(hwloc, seen[i].address), NOTE_NAME, text_of(seen[i].name));

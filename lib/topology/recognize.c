@@ -95,6 +95,8 @@ ferry_pci_kind recognize(const pci_device *device)
     for (size_t i = 0; i < COUNT_OF(witnesses); i++)
         if (device_name_like(info, witnesses[i]))
             return FERRY_PCI_GPU;
+    if (hwloc_obj_get_info_by_name(device->object, NOTE_RENDERS))
+        return FERRY_PCI_GPU;
     ferry_pci_kind kind = recognize_class(info->class_id);
     return kind != FERRY_PCI_GPU || is_gpu_by_ids(info) || has_own_opencl_gpu(device->object) ? kind
                                                                                               : 0;

@@ -195,6 +195,12 @@ ferry_status visible_gpus_find(const topology *machine, const sighting *by_cuda,
     return FERRY_OK;
 }
 
+static int by_address(const void *a, const void *b)
+{
+    return pci_compare(pci_device_of(((const gpu_offer *)a)->device)->address,
+                       pci_device_of(((const gpu_offer *)b)->device)->address);
+}
+
 ferry_status visible_gpus_offer(const visible_gpus *visible, bool one_by_one, arena *memory,
                                 const gpu_offer **offers, size_t *count)
 {
@@ -214,6 +220,8 @@ ferry_status visible_gpus_offer(const visible_gpus *visible, bool one_by_one, ar
         if (unit->partition)
             ((const char **)offer->partitions)[offer->partition_count++] = unit->partition;
     }
+    if (!one_by_one) /* so that the ranks get what a plan of the machine shows */
+        qsort(list, *count, sizeof *list, by_address);
     return FERRY_OK;
 }
 

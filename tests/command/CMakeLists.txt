@@ -3,7 +3,7 @@ add_executable(ferry-test-command
   test_bench.c test_copy.c test_copy_failures.c test_copy_paths.c test_devices.c test_examples.c
   shell.c simulation.c test_doctor.c test_run.c test_run_binding.c test_run_variables.c
   machine_file.c test_plan.c test_topo.c test_topo_files.c
-  test_usage.c)
+  test_sysfs.c test_usage.c)
 target_link_libraries(ferry-test-command PRIVATE PkgConfig::CRITERION PkgConfig::JANSSON)
 add_dependencies(ferry-test-command ferry_command ferry-pipeline ferry-halo ferry-loader)
 if(TARGET ferry-cuda-drop-in)

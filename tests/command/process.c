@@ -60,10 +60,10 @@ process start(launch how)
     process self = {.out = memfd_create("stdout", MFD_CLOEXEC),
                     .err = memfd_create("stderr", MFD_CLOEXEC)};
     cr_assert(self.out >= 0 && self.err >= 0);
-    size_t length = 0;
-    for (size_t i = 0; how.words[i] && length < sizeof self.line; i++)
-        length += (size_t)snprintf(self.line + length, sizeof self.line - length, "%s%s",
-                                   i ? " " : "", how.words[i]);
+    size_t length = (size_t)snprintf(self.line, sizeof self.line, "%s", how.words[0]);
+    for (size_t i = 1; how.words[i] && length < sizeof self.line; i++)
+        length +=
+            (size_t)snprintf(self.line + length, sizeof self.line - length, " %s", how.words[i]);
     const char *path = program_path(how.words[0]);
     self.id = fork();
     if (self.id == 0)

@@ -132,13 +132,14 @@ ferry_status layout_group_gpus(layout *plan)
     ARENA_NEW(&plan->scratch, plan->groups, count);
     ARENA_NEW(&plan->scratch, plan->group_quotas, count);
     plan->group_count = count;
+    size_t cycle = max_size(gpus, 1);
 
     for (size_t i = 0, next = 0; i < count; i++) {
         gpu_group *group = &plan->groups[i];
         group->size = each ? each : gpus / count + (i < gpus % count);
         ARENA_NEW(&plan->scratch, group->members, group->size + 1);
-        for (size_t j = 0; gpus && j < group->size; j++)
-            group->members[j] = ordered[next++ % gpus];
+        for (size_t j = 0; j < group->size; j++)
+            group->members[j] = ordered[next++ % cycle];
         /* Windows overlap, so they load the GPUs evenly only if they are filled in turn. */
         unsigned least = (unsigned)(ranks / count + (wraps && i < ranks % count));
         plan->group_quotas[i] =
