@@ -1,8 +1,12 @@
 #include "transfer/chunk.h"
 
+#include "base/stream_copy.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
+
+#define LARGER_THAN_CACHE (32 * MIB)
 
 void chunk_return(chunk *part, ferry_status status)
 {
@@ -28,10 +32,14 @@ void chunk_copy_on_worker(chore *work)
     chunk *part = CONTAINER_OF(work, chunk, chore);
     region far[BOX_MAX_PIECES], near[BOX_MAX_PIECES];
     size_t count = chunk_pieces(part, far, near);
+    bool uncached = part->draining && box_bytes(&part->far->memory.box) >= LARGER_THAN_CACHE;
     for (size_t i = 0; i < count; i++) {
         const region *to = part->draining ? &far[i] : &near[i];
         const region *from = part->draining ? &near[i] : &far[i];
-        box_copy(to->handle, &to->box, from->handle, &from->box, 0, box_bytes(&to->box));
+        if (uncached && box_is_range(&to->box))
+            stream_copy(region_address(to), region_address(from), to->box.width);
+        else
+            box_copy(to->handle, &to->box, from->handle, &from->box, 0, box_bytes(&to->box));
     }
     chunk_return(part, FERRY_OK);
 }

@@ -2,6 +2,7 @@
 #include "backends/opencl/parts.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct opencl_kernel {
     cl_kernel handle;
@@ -25,12 +26,8 @@ static ferry_status fail_with_log(cl_program program, cl_device_id id, cl_int re
     return FERRY_BUILD_FAILED;
 }
 
-ferry_status opencl_program_build(space *on, const ferry_source *source, void **program)
+static ferry_status build_once(const opencl_device *device, const char *code, void **program)
 {
-    const opencl_device *device = on->driver;
-    const char *code = source->opencl;
-    if (!code)
-        return fail(FERRY_UNSUPPORTED, "the program has no OpenCL code");
     cl_program built = NULL;
     TRY(OPENCL_MAKE(built, clCreateProgramWithSource, device->context, 1, &code, NULL));
     cl_int result = opencl.clBuildProgram(built, 1, &device->id, "", NULL, NULL);
@@ -42,6 +39,22 @@ ferry_status opencl_program_build(space *on, const ferry_source *source, void **
     else
         opencl.clReleaseProgram(built);
     return status;
+}
+
+/*
+ * Ranks that build the same code at once can collide in a driver's cache on disk, as PoCL's do.
+ * Such a build fails though its log has no error, and the next one succeeds.
+ */
+ferry_status opencl_program_build(space *on, const ferry_source *source, void **program)
+{
+    if (!source->opencl)
+        return fail(FERRY_UNSUPPORTED, "the program has no OpenCL code");
+    for (int attempts_left = 3;; attempts_left--) {
+        ferry_status status = build_once(on->driver, source->opencl, program);
+        if (status != FERRY_BUILD_FAILED || !attempts_left ||
+            strcasestr(ferry_last_error()->message, "error"))
+            return status;
+    }
 }
 
 void opencl_program_release(space *on, void *program)

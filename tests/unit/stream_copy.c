@@ -1,0 +1,23 @@
+#include "base/stream_copy.h"
+
+#include "dice.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+#define ROOM 70000
+
+Test(stream_copy, matches_memcpy_at_any_size_and_alignment)
+{
+    static char source[ROOM], got[ROOM], expected[ROOM];
+    uint64_t seed = 6;
+    for (size_t i = 0; i < ROOM; i++)
+        source[i] = (char)roll(&seed, 256);
+    for (int round = 0; round < 500; round++) {
+        size_t to = roll(&seed, 130), from = roll(&seed, 130);
+        size_t bytes = roll(&seed, 5) * 16384 + roll(&seed, 130);
+        stream_copy(got + to, source + from, bytes);
+        memcpy(expected + to, source + from, bytes);
+        cr_assert_eq(memcmp(got, expected, ROOM), 0, "round %d", round);
+    }
+}
