@@ -1,4 +1,5 @@
 /* What double.h offers to tests. */
+#include "copy.h"
 #include "stream.h"
 
 static struct gpu *existing_gpu(int ordinal)
@@ -72,6 +73,14 @@ static size_t bytes_sent(int gpu)
     return bytes;
 }
 
+static size_t pageable_copies(void)
+{
+    driver_lock();
+    size_t count = copy_count_pageable();
+    driver_unlock();
+    return count;
+}
+
 static size_t calls(const char *call)
 {
     driver_lock();
@@ -97,6 +106,7 @@ const struct double_control ferry_double_control = {
     .stall = stall,
     .finished = finished,
     .bytes_sent = bytes_sent,
+    .pageable_copies = pageable_copies,
     .calls = calls,
     .census = census,
 };

@@ -1,4 +1,6 @@
 /* Copies. Each is a box, of which a plain range is the simplest. */
+#include "copy.h"
+
 #include "context.h"
 #include "memory.h"
 #include "stream.h"
@@ -38,6 +40,13 @@ struct copy {
     struct extent extent;
     char staged[];
 };
+
+static size_t pageable_copies;
+
+size_t copy_count_pageable(void)
+{
+    return pageable_copies;
+}
 
 static char *row_of(const struct end *end, size_t y, size_t z)
 {
@@ -127,6 +136,7 @@ static CUresult submit_copy(CUstream stream, struct operand destination, struct 
     if (from.region && region_is_device(from.region))
         from.region->resource.context->gpu->sent_bytes +=
             extent.width * extent.height * extent.depth;
+    pageable_copies += !to.region || !from.region;
     stream_submit(stream, &copy->work);
     return to.region && (from.region || stage) ? CUDA_SUCCESS : stream_finish(stream);
 }

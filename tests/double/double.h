@@ -56,6 +56,8 @@ struct double_control {
     size_t (*finished)(const char *call);
     /* The bytes of all copies queued so far that read the GPU's own memory. */
     size_t (*bytes_sent)(int gpu);
+    /* The copies queued so far that have pageable memory at one end. */
+    size_t (*pageable_copies)(void);
     /* Calls so far, failed ones included. NULL counts those of every name. */
     size_t (*calls)(const char *call);
     struct double_census (*census)(void);

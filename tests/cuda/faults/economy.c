@@ -64,6 +64,23 @@ DOUBLE_TEST(economy, a_pinned_copy_is_one_dma)
     cr_assert_eq(allocating_calls(), allocating);
 }
 
+/* The driver would refuse it if another thread pinned its start at that moment. */
+DOUBLE_TEST(economy, the_driver_never_gets_pageable_memory)
+{
+    size_t before = driver.control->pageable_copies();
+    char *pageable = calloc(4, MIB);
+    ferry_view device = new_buffer(4 * MIB);
+    OK(ferry_copy_in(rig.queue, device, pageable, NULL));
+    for (size_t rows = 1; rows <= 2048; rows *= 2) {
+        ferry_view near = ferry_plain_rows(pageable, 1000, rows, 1024);
+        ferry_view far = ferry_slice(device.buffer, 0, 1000 * rows);
+        OK(outcome(ferry_copy(rig.queue, far, near, NULL), rig.queue));
+        OK(outcome(ferry_copy(rig.queue, near, far, NULL), rig.queue));
+    }
+    free(pageable);
+    cr_assert_eq(driver.control->pageable_copies(), before);
+}
+
 static void cycle_through_odd_sizes(size_t round)
 {
     for (size_t bytes = 1001; bytes < 8 * MIB; bytes = bytes * 7 / 3) {

@@ -1,0 +1,8 @@
+#ifndef FERRY_DOUBLE_COPY_H
+#define FERRY_DOUBLE_COPY_H
+
+#include <stddef.h>
+
+size_t copy_count_pageable(void);
+
+#endif
