@@ -115,13 +115,14 @@ static void native_calls_succeed_and_fail(const target *on)
 static void check_kernels(const json_t *trace, size_t devices)
 {
     const char *failure = ferry_status_name(FERRY_DRIVER_ERROR);
-    const char *grid = new_text("%zu x 1 x 1", 2 * BYTES);
+    ferry_dims dims = job_grid(&(kernel_job){.count = 2 * BYTES});
+    const char *grid = new_text("%zu x %zu x 1", dims.items[0], dims.items[1]);
     CHECK_EQ(
         EVENTS(trace, .cat = "kernel", .name = "scramble", .call = "ferry_launch", .grid = grid)
             .count,
         devices);
     CHECK_EQ(EVENTS(trace, .cat = "kernel", .name = "derive").count, devices);
-    CHECK_EQ(EVENTS(trace, .name = "stamp", .grid = "999 x 1 x 1").count, devices * devices);
+    CHECK_EQ(EVENTS(trace, .name = "stamp", .grid = "512 x 2 x 1").count, devices * devices);
     CHECK_EQ(EVENTS(trace, .name = "sound", .call = "ferry_launch_native", .error = "").count,
              devices);
     CHECK_EQ(EVENTS(trace, .cat = "kernel", .name = "faulty", .error = failure).count, devices);

@@ -4,6 +4,12 @@
 #include "support/noise.h"
 #include "support/own.h"
 
+/*
+ * Jobs up to its square run on a grid of this width: PoCL 5 can abort when a kernel starts on a
+ * wider grid while it still runs on a narrower one.
+ */
+#define GRID_WIDTH ((size_t)512)
+
 /* clang-format off */
 #define PLACE(side)                                                                      \
     side "[job." side "_lead + (i < job.width ? i : i % job.width"                       \
@@ -45,17 +51,23 @@ static uint8_t *destination(uint8_t *to, const kernel_job *job, size_t i)
     return to + job->to_lead + place(job, i, job->to_row_pitch, job->to_slice_pitch);
 }
 
+/* The bytes of a job that lie in a tile. */
+#define EACH_BYTE(i, tile, job)                                                           \
+    for (size_t row_ = (tile)->begin[1] * GRID_WIDTH; row_ < (tile)->end[1] * GRID_WIDTH; \
+         row_ += GRID_WIDTH)                                                              \
+        for (size_t i = row_ + (tile)->begin[0]; i < row_ + (tile)->end[0] && i < (job).count; i++)
+
 static void stamp_on_host(const ferry_tile *tile, void *const *args)
 {
     const kernel_job job = *(const kernel_job *)args[1];
-    for (size_t i = tile->begin[0]; i < tile->end[0]; i++)
+    EACH_BYTE (i, tile, job)
         *destination(args[0], &job, i) = stamped(job.seed, i);
 }
 
 static void scramble_on_host(const ferry_tile *tile, void *const *args)
 {
     const kernel_job job = *(const kernel_job *)args[1];
-    for (size_t i = tile->begin[0]; i < tile->end[0]; i++) {
+    EACH_BYTE (i, tile, job) {
         uint8_t *byte = destination(args[0], &job, i);
         *byte = scrambled(*byte, job.seed);
     }
@@ -65,7 +77,7 @@ static void derive_on_host(const ferry_tile *tile, void *const *args)
 {
     const kernel_job job = *(const kernel_job *)args[2];
     const uint8_t *from = (const uint8_t *)args[1] + job.from_lead;
-    for (size_t i = tile->begin[0]; i < tile->end[0]; i++) {
+    EACH_BYTE (i, tile, job) {
         uint8_t byte = from[place(&job, i, job.from_row_pitch, job.from_slice_pitch)];
         *destination(args[0], &job, i) = scrambled(byte, job.seed);
     }
@@ -81,9 +93,11 @@ const ferry_source kernel_source = {
     .size = sizeof kernel_source,
     .host = host_kernels,
     .host_count = COUNT(host_kernels),
-    .cuda = DEVICE_CODE("extern \"C\" __global__", "",
-                        "(unsigned long)blockIdx.x * blockDim.x + threadIdx.x"),
-    .opencl = DEVICE_CODE("__kernel", "__global ", "get_global_id(0)"),
+    .cuda = DEVICE_CODE(
+        "extern \"C\" __global__", "",
+        "((unsigned long)blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x"),
+    .opencl = DEVICE_CODE("__kernel", "__global ",
+                          "get_global_id(1) * get_global_size(0) + get_global_id(0)"),
 };
 
 test_kernels kernels;
@@ -114,5 +128,8 @@ kernel_job job_for(ferry_arg to, ferry_arg from)
 
 ferry_dims job_grid(const kernel_job *job)
 {
+    if (job->count && job->count <= GRID_WIDTH * GRID_WIDTH)
+        return (ferry_dims){.items = {GRID_WIDTH, (job->count - 1) / GRID_WIDTH + 1, 1},
+                            .block = {64, 1, 1}};
     return (ferry_dims){.items = {job->count, 1, 1}, .block = {64, 1, 1}};
 }

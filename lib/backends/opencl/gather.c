@@ -7,6 +7,14 @@
 
 EMBED_TEXT(opencl_gather_code, "lib/backends/opencl/gather.cl");
 
+/*
+ * The grid is as wide for every table. PoCL up to 5 can abort when a kernel starts on a wider grid
+ * while it still runs on a narrower one.
+ */
+#define STRAND_ITEMS (STRAND_BYTES / 16)
+#define GRID_WIDTH (64 * STRAND_ITEMS)
+#define MOST_STRANDS (GRID_WIDTH * (GRID_WIDTH / STRAND_ITEMS)) /* of one launch */
+
 typedef struct gather_program {
     void *program;
     cl_kernel kernel;
@@ -29,7 +37,7 @@ static ferry_status build(space *on, gather_program *made)
     TRY(OPENCL_MAKE(made->kernel, clCreateKernel, made->program, "copy_strands"));
     TRY(OPENCL(clGetKernelWorkGroupInfo, made->kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
                sizeof most_items, &most_items, NULL));
-    made->group = most_items >= STRAND_BYTES / 16 ? STRAND_BYTES / 16 : 1;
+    made->group = most_items >= STRAND_ITEMS ? STRAND_ITEMS : 1;
     return FERRY_OK;
 }
 
@@ -60,14 +68,20 @@ void opencl_gather_release(space *on, void *kernels)
 static ferry_status enqueue(const gather_program *built, cl_command_queue commands,
                             const gather_call *call, size_t count)
 {
-    const size_t items[2] = {STRAND_BYTES / 16, count}, group[2] = {built->group, 1};
     TRY(OPENCL(clSetKernelArg, built->kernel, 0, sizeof call->to, &call->to));
     TRY(OPENCL(clSetKernelArg, built->kernel, 1, sizeof call->from, &call->from));
     TRY(OPENCL(clSetKernelArg, built->kernel, 2, sizeof call->table, &call->table));
     TRY(OPENCL(clSetKernelArg, built->kernel, 3, sizeof call->to_start, &call->to_start));
     TRY(OPENCL(clSetKernelArg, built->kernel, 4, sizeof call->from_start, &call->from_start));
-    return OPENCL(clEnqueueNDRangeKernel, commands, built->kernel, 2, NULL, items, group, 0, NULL,
-                  NULL);
+    for (cl_ulong first = 0, end = 0; first < count; first = end) {
+        end = min_size(count, first + MOST_STRANDS);
+        const size_t items[2] = {GRID_WIDTH, divide_up((end - first) * STRAND_ITEMS, GRID_WIDTH)};
+        TRY(OPENCL(clSetKernelArg, built->kernel, 5, sizeof first, &first));
+        TRY(OPENCL(clSetKernelArg, built->kernel, 6, sizeof end, &end));
+        TRY(space_queued(OPENCL(clEnqueueNDRangeKernel, commands, built->kernel, 2, NULL, items,
+                                (size_t[]){built->group, 1}, 0, NULL, NULL)));
+    }
+    return FERRY_OK;
 }
 
 static ferry_status run(space *on, void *stream, const region *to, const region *from,
@@ -82,7 +96,7 @@ static ferry_status run(space *on, void *stream, const region *to, const region 
     pthread_mutex_lock(&built->lock);
     ferry_status status = opencl_flush_after(enqueue(built, stream, &call, count), stream);
     pthread_mutex_unlock(&built->lock);
-    TRY(space_queued(status));
+    TRY(status);
     return to->space ? FERRY_OK : opencl_copy(on, stream, to, stand_in);
 }
 
