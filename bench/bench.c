@@ -1,12 +1,13 @@
 /* The list of cases, and the life of a run. */
 #include "bench/case.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 const bench_case *const bench_cases[] = {
-    &bench_pinned,    &bench_pageable,   &bench_scatter, &bench_halo,   &bench_file_cached,
-    &bench_file_cold, &bench_file_write, &bench_relay,   &bench_launch, NULL,
+    &bench_pinned,    &bench_duplex,     &bench_pageable, &bench_sweep,
+    &bench_pin,       &bench_pool,       &bench_scatter,  &bench_halo,
+    &bench_roundtrip, &bench_launch,     &bench_latency,  &bench_file_cached,
+    &bench_file_cold, &bench_file_write, &bench_relay,    NULL,
 };
 
 struct bench_suite {
@@ -44,43 +45,11 @@ void bench_suite_destroy(bench_suite *suite)
     free(suite);
 }
 
-bench_memory *bench_alloc(bench_run *run, bench_rig *rig, memory_kind kind)
-{
-    return bench_alloc_bytes(run, rig, kind, run->bytes);
-}
-
-bench_memory *bench_alloc_bytes(bench_run *run, bench_rig *rig, memory_kind kind, size_t bytes)
-{
-    if (run->memory_count == BENCH_MAX_MEMORIES) {
-        bench_fail("a case has at most %d memories", BENCH_MAX_MEMORIES);
-        return NULL;
-    }
-    bench_memory *memory = &run->memories[run->memory_count++];
-    return memory_alloc(memory, rig, kind, bytes) ? memory : NULL;
-}
-
-bench_rig *bench_second_rig(bench_run *run, const char *selector)
-{
-    ferry_context *context = run->rig->context;
-    ferry_device *device = NULL;
-    bool opened = bench_ok(ferry_device_open(context, selector, &device)) &&
-                  rig_open(&run->second_rig, context, device);
-    ferry_device_release(device);
-    return opened ? &run->second_rig : NULL;
-}
-
-bool bench_skip(bench_run *run, const char *reason)
-{
-    run->report->verdict = BENCH_SKIPPED;
-    snprintf(run->report->reason, sizeof run->report->reason, "%s", reason);
-    return true;
-}
-
 static bool measure(bench_suite *suite, const bench_case *which, bench_run *run)
 {
     if (!rig_driver_for(ferry_device_hardware(suite->device)))
         return bench_skip(run, "this backend has no baseline");
-    if (!suite->rig.device && !rig_open(&suite->rig, suite->context, suite->device))
+    if (!suite->rig.device && !rig_open(&suite->rig, suite->device))
         return false;
     const raw_driver *driver = suite->rig.driver;
     if (!suite->quick && driver->is_double && driver->is_double())
@@ -93,13 +62,13 @@ void bench_suite_run(bench_suite *suite, const bench_case *which, size_t bytes,
                      bench_report *report)
 {
     *report = (bench_report){.verdict = BENCH_MEASURED};
+    if (suite->quick && bytes > which->bytes)
+        bytes = which->bytes;
     bench_run run = {.rig = &suite->rig, .bytes = bytes, .quick = suite->quick, .report = report};
     if (!measure(suite, which, &run)) {
         report->verdict = BENCH_FAILED;
         report->result_count = 0;
         bench_take_failure(report->reason, sizeof report->reason);
     }
-    while (run.memory_count)
-        memory_free(&run.memories[--run.memory_count]);
-    rig_close(&run.second_rig);
+    bench_run_end(&run);
 }

@@ -5,7 +5,7 @@
 #include <ferry/ferry.h>
 
 #define BENCH_PAIRS 9
-#define BENCH_MAX_RESULTS 8 /* of one case */
+#define BENCH_MAX_RESULTS 256 /* of one case: 16 nodes by 8 GPUs, each way */
 #define BENCH_MESSAGE_BYTES 512
 
 typedef struct bench_suite bench_suite;
@@ -29,7 +29,7 @@ typedef struct bench_result {
     const char *from, *to; /* a selector, "host" or "file" */
     const char *variant;   /* what sets it apart from the case's other results that way; or NULL */
     size_t bytes;
-    const char *unit;
+    const char *unit; /* higher is better, except in "us" */
     bench_spread ferry, baseline;
     const char *baseline_name;
     double ratio; /* of the medians; above 1, Ferry is faster */
@@ -58,6 +58,7 @@ ferry_status bench_open_default_device(ferry_context *context, ferry_device **de
 bench_suite *bench_suite_create(ferry_context *context, ferry_device *device, bool quick);
 void bench_suite_destroy(bench_suite *suite);
 
+/* A quick run never makes a case larger than its full size. */
 void bench_suite_run(bench_suite *suite, const bench_case *which, size_t bytes,
                      bench_report *report);
 

@@ -4,6 +4,7 @@
 #include "bench/pattern.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool pieces_alloc(bench_pieces *pieces, size_t count, size_t bytes)
 {
@@ -77,6 +78,13 @@ bool memory_is_host(const bench_memory *memory)
 {
     return memory->kind == MEMORY_HEAP || memory->kind == MEMORY_PAGES ||
            memory->kind == MEMORY_FERRY_PINNED || memory->kind == MEMORY_RAW_PINNED;
+}
+
+bench_memory memory_front(const bench_memory *memory, size_t bytes)
+{
+    bench_memory front = *memory;
+    front.bytes = bytes;
+    return front;
 }
 
 /* Where the host sees the memory: in place, or a piece at a time in the rig's window. */
@@ -164,6 +172,14 @@ bool memory_holds_pattern(const bench_memory *memory, bool *holds)
             return false;
         *holds = pattern_matches(window_of(memory), offset, bytes);
     }
+    return true;
+}
+
+bool memory_read_word(const bench_memory *memory, uint64_t *word)
+{
+    if (!load_window(memory, 0, sizeof *word))
+        return false;
+    memcpy(word, window_of(memory), sizeof *word);
     return true;
 }
 

@@ -39,10 +39,16 @@ void memory_free(bench_memory *memory);
 
 bool memory_is_host(const bench_memory *memory);
 
+/* Its first bytes, borrowed. */
+bench_memory memory_front(const bench_memory *memory, size_t bytes);
+
 /* These block, and cover every byte. */
 bool memory_write_pattern(const bench_memory *memory);
 bool memory_clear(const bench_memory *memory);
 bool memory_holds_pattern(const bench_memory *memory, bool *holds);
+
+/* Its first 8 bytes. */
+bool memory_read_word(const bench_memory *memory, uint64_t *word);
 
 /* Whether it holds those pieces of the pattern, and zeros between. Host memory ends up cleared. */
 bool memory_holds_pieces(const bench_memory *memory, const bench_pieces *pieces, bool *holds);

@@ -12,7 +12,7 @@ typedef struct raw_block {
 } raw_block;
 
 typedef enum raw_call {
-    RAW_BLOCKING, /* returns once the host memory is free, which may be before the end */
+    RAW_BLOCKING, /* returns once the host memory is free: for a write, maybe before the end */
     RAW_ASYNC,
 } raw_call;
 
@@ -31,9 +31,11 @@ typedef struct raw_box {
 
 typedef struct raw_driver {
     const char *pinned_name, *pageable_name, *file_name, *box_name; /* of the baselines */
+    const char *alloc_name, *alloc_free_name;
 
     /* Opens the hardware under `probe`, a queue that serves no other purpose. */
     raw_device *(*open)(ferry_queue *probe);
+    raw_device *(*open_beside)(raw_device *first); /* a second stream; NULL for the host */
     void (*close)(raw_device *device);
     bool (*is_double)(void); /* NULL if the driver has no test double */
 
@@ -55,6 +57,9 @@ typedef struct raw_driver {
 
     /* The stream of RAW_ASYNC calls, ready for use on this thread. The host has none. */
     void *(*stream)(raw_device *device);
+
+    /* Starts the RAW_ASYNC calls made so far. NULL if they start by themselves. */
+    bool (*flush)(raw_device *device);
 
     /* Waits for the end of the calls made in that manner. */
     bool (*finish)(raw_device *device, raw_call call);

@@ -79,32 +79,54 @@ static bool is_double(void)
     return api.is_double;
 }
 
-static bool enter(const raw_device *device)
+/* A program sets its context once, so a timed call must not pay for that. Ferry restores it. */
+static bool make_current(CUcontext context)
 {
-    return CALL(cuCtxSetCurrent, device->context);
+    static CUcontext current;
+    if (context != current && !CALL(cuCtxSetCurrent, context))
+        return false;
+    current = context;
+    return true;
 }
 
-static raw_device *open_device(ferry_queue *probe)
+static bool enter(const raw_device *device)
 {
-    raw_device *device = calloc(1, sizeof *device);
+    return make_current(device->context);
+}
+
+static raw_device *open_in(CUcontext context)
+{
+    raw_device *device = malloc(sizeof *device);
     if (!device) {
         bench_fail("out of memory");
         return NULL;
     }
-    CUstream ferrys = NULL;
-    if (load() && bench_ok(ferry_cuda_stream(probe, &ferrys)) &&
-        CALL(cuStreamGetCtx, ferrys, &device->context) && enter(device) &&
-        CALL(cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING))
+    device->context = context;
+    if (enter(device) && CALL(cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING))
         return device;
     free(device);
     return NULL;
 }
 
+static raw_device *open_device(ferry_queue *probe)
+{
+    CUstream ferrys = NULL;
+    CUcontext context = NULL;
+    bool found = load() && bench_ok(ferry_cuda_stream(probe, &ferrys)) &&
+                 CALL(cuStreamGetCtx, ferrys, &context);
+    return found ? open_in(context) : NULL;
+}
+
+static raw_device *open_beside(raw_device *first)
+{
+    return open_in(first->context);
+}
+
 static void close_device(raw_device *device)
 {
-    api.cuCtxSetCurrent(device->context);
+    enter(device);
     api.cuStreamDestroy(device->stream);
-    api.cuCtxSetCurrent(NULL);
+    make_current(NULL);
     free(device);
 }
 
@@ -128,7 +150,7 @@ static bool alloc_pinned(raw_device *device, size_t bytes, raw_block *block)
 
 static void free_block(raw_device *device, raw_block block)
 {
-    api.cuCtxSetCurrent(device->context);
+    enter(device);
     if (block.host)
         api.cuMemFreeHost(block.host);
     else
@@ -150,6 +172,12 @@ static CUstream stream_for(const raw_device *device, raw_call call)
     return call == RAW_ASYNC ? device->stream : NULL;
 }
 
+/* cuMemcpy may return with its last DMA still under way. */
+static bool finish(raw_device *device, raw_call call)
+{
+    return enter(device) && CALL(cuStreamSynchronize, stream_for(device, call));
+}
+
 static bool write_block(raw_device *device, raw_call call, raw_block to, size_t offset,
                         const void *from, size_t bytes)
 {
@@ -165,7 +193,8 @@ static bool read_block(raw_device *device, raw_call call, void *to, raw_block fr
     CUdeviceptr address = raw_address_in(from, offset);
     if (!api.is_double)
         return copy(device, call, (CUdeviceptr)to, address, bytes);
-    return enter(device) && CALL(cuMemcpyDtoHAsync, to, address, bytes, stream_for(device, call));
+    return enter(device) && CALL(cuMemcpyDtoHAsync, to, address, bytes, stream_for(device, call)) &&
+           (call == RAW_ASYNC || finish(device, call));
 }
 
 /* Adds the box to a copy whose ends are set. */
@@ -252,18 +281,15 @@ static void *stream_of(raw_device *device)
     return enter(device) ? device->stream : NULL;
 }
 
-/* cuMemcpy may return with its last DMA still under way. */
-static bool finish(raw_device *device, raw_call call)
-{
-    return enter(device) && CALL(cuStreamSynchronize, stream_for(device, call));
-}
-
 const raw_driver *const raw_cuda = &(const raw_driver){
     .pinned_name = "cuMemcpyAsync, pinned",
     .pageable_name = "cuMemcpy",
     .file_name = "pread + cuMemcpy",
     .box_name = "cuMemcpy3DAsync, pinned",
+    .alloc_name = "cuMemHostAlloc",
+    .alloc_free_name = "cuMemHostAlloc + cuMemFreeHost",
     .open = open_device,
+    .open_beside = open_beside,
     .close = close_device,
     .is_double = is_double,
     .alloc_device = alloc_device,

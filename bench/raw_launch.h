@@ -1,25 +1,28 @@
-/* The baselines' way to run a kernel that takes three blocks and a 32-bit index, on one item. */
+/* The baselines' way to run a kernel that takes some blocks, and perhaps a 32-bit index. */
 #ifndef BENCH_RAW_LAUNCH_H
 #define BENCH_RAW_LAUNCH_H
 
 #include "bench/raw.h"
 
-#define RAW_KERNEL_BLOCKS 3
+#define RAW_KERNEL_BLOCKS 3 /* at most */
 
 typedef struct raw_kernel {
     void *stream;             /* what the driver's `stream` gives */
     void *program, *function; /* the driver's names for them */
     void *blocks[RAW_KERNEL_BLOCKS];
+    unsigned block_count;
+    bool indexed;
+    unsigned groups, group_items;
 } raw_kernel;
 
 typedef struct raw_launcher {
     const char *name; /* of the baseline */
 
-    /* From PTX or OpenCL C, once the stream and blocks are set. Unload it, even after a failure. */
+    /* From PTX or OpenCL C, once the other fields are set. Unload it, even after a failure. */
     bool (*load)(raw_kernel *kernel, const char *text, const char *name);
     void (*unload)(raw_kernel *kernel);
 
-    /* Launches it with each index below `count` in turn, and does not wait. */
+    /* Launches it `count` times, with each index in turn, and does not wait. */
     bool (*launch)(raw_kernel *kernel, uint32_t count);
 } raw_launcher;
 

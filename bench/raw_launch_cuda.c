@@ -44,10 +44,13 @@ static void unload(raw_kernel *kernel)
 static bool launch(raw_kernel *kernel, uint32_t count)
 {
     uint32_t index = 0;
-    void *args[] = {&kernel->blocks[0], &kernel->blocks[1], &kernel->blocks[2], &index};
+    void *args[RAW_KERNEL_BLOCKS + 1];
+    for (unsigned i = 0; i < kernel->block_count; i++)
+        args[i] = &kernel->blocks[i];
+    args[kernel->block_count] = &index; /* the driver reads only what the kernel takes */
     for (; index < count; index++)
-        if (!CALL(cuLaunchKernel, kernel->function, 1, 1, 1, 1, 1, 1, 0, kernel->stream, args,
-                  NULL))
+        if (!CALL(cuLaunchKernel, kernel->function, kernel->groups, 1, 1, kernel->group_items, 1, 1,
+                  0, kernel->stream, args, NULL))
             return false;
     return true;
 }

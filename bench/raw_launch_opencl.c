@@ -45,7 +45,7 @@ static bool load(raw_kernel *kernel, const char *text, const char *name)
 {
     void *library = raw_library("libOpenCL.so.1");
     bool loaded = library SYMBOLS(RAW_LOAD) && build(kernel, text, name);
-    for (cl_uint i = 0; loaded && i < RAW_KERNEL_BLOCKS; i++)
+    for (cl_uint i = 0; loaded && i < kernel->block_count; i++)
         loaded = CALL(clSetKernelArg, kernel->function, i, sizeof(cl_mem), &kernel->blocks[i]);
     return loaded;
 }
@@ -60,11 +60,12 @@ static void unload(raw_kernel *kernel)
 
 static bool launch(raw_kernel *kernel, uint32_t count)
 {
-    const size_t one = 1;
+    const size_t group_items = kernel->group_items, items = kernel->groups * group_items;
     for (uint32_t index = 0; index < count; index++)
-        if (!CALL(clSetKernelArg, kernel->function, RAW_KERNEL_BLOCKS, sizeof index, &index) ||
-            !CALL(clEnqueueNDRangeKernel, kernel->stream, kernel->function, 1, NULL, &one, &one, 0,
-                  NULL, NULL))
+        if ((kernel->indexed &&
+             !CALL(clSetKernelArg, kernel->function, kernel->block_count, sizeof index, &index)) ||
+            !CALL(clEnqueueNDRangeKernel, kernel->stream, kernel->function, 1, NULL, &items,
+                  &group_items, 0, NULL, NULL))
             return false;
     return true;
 }

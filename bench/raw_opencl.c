@@ -8,6 +8,7 @@
 #define SYMBOLS(X)              \
     X(clGetCommandQueueInfo)    \
     X(clCreateContext)          \
+    X(clRetainContext)          \
     X(clReleaseContext)         \
     X(clCreateCommandQueue)     \
     X(clReleaseCommandQueue)    \
@@ -19,6 +20,7 @@
     X(clEnqueueReadBuffer)      \
     X(clEnqueueWriteBufferRect) \
     X(clEnqueueReadBufferRect)  \
+    X(clFlush)                  \
     X(clFinish)
 
 static struct {
@@ -26,6 +28,7 @@ static struct {
 } api;
 
 struct raw_device {
+    cl_device_id id;
     cl_context context; /* its own, so that nothing Ferry did to its context counts here */
     cl_command_queue queue;
 };
@@ -47,36 +50,42 @@ static void close_device(raw_device *device)
 {
     if (device->queue)
         api.clReleaseCommandQueue(device->queue);
-    if (device->context)
-        api.clReleaseContext(device->context);
+    api.clReleaseContext(device->context);
     free(device);
 }
 
-static bool connect_to(raw_device *device, cl_device_id id)
+/* Takes over a reference to the context. */
+static raw_device *open_in(cl_context context, cl_device_id id)
 {
+    raw_device *device = malloc(sizeof *device);
+    if (!device) {
+        api.clReleaseContext(context);
+        bench_fail("out of memory");
+        return NULL;
+    }
     cl_int code = CL_SUCCESS;
-    device->context = api.clCreateContext(NULL, 1, &id, NULL, NULL, &code);
-    if (!succeeded("clCreateContext", code))
-        return false;
-    device->queue = api.clCreateCommandQueue(device->context, id, 0, &code);
-    return succeeded("clCreateCommandQueue", code);
+    *device = (raw_device){id, context, api.clCreateCommandQueue(context, id, 0, &code)};
+    if (succeeded("clCreateCommandQueue", code))
+        return device;
+    close_device(device);
+    return NULL;
 }
 
 static raw_device *open_device(ferry_queue *probe)
 {
-    raw_device *device = calloc(1, sizeof *device);
-    if (!device) {
-        bench_fail("out of memory");
-        return NULL;
-    }
     cl_command_queue ferrys = NULL;
     cl_device_id id = NULL;
-    if (load() && bench_ok(ferry_opencl_queue(probe, &ferrys)) &&
-        CALL(clGetCommandQueueInfo, ferrys, CL_QUEUE_DEVICE, sizeof id, &id, NULL) &&
-        connect_to(device, id))
-        return device;
-    close_device(device);
-    return NULL;
+    if (!load() || !bench_ok(ferry_opencl_queue(probe, &ferrys)) ||
+        !CALL(clGetCommandQueueInfo, ferrys, CL_QUEUE_DEVICE, sizeof id, &id, NULL))
+        return NULL;
+    cl_int code = CL_SUCCESS;
+    cl_context context = api.clCreateContext(NULL, 1, &id, NULL, NULL, &code);
+    return succeeded("clCreateContext", code) ? open_in(context, id) : NULL;
+}
+
+static raw_device *open_beside(raw_device *first)
+{
+    return CALL(clRetainContext, first->context) ? open_in(first->context, first->id) : NULL;
 }
 
 static cl_mem create_buffer(raw_device *device, cl_mem_flags flags, size_t bytes)
@@ -173,6 +182,11 @@ static void *stream_of(raw_device *device)
     return device->queue;
 }
 
+static bool flush(raw_device *device)
+{
+    return CALL(clFlush, device->queue);
+}
+
 static bool finish(raw_device *device, raw_call call)
 {
     (void)call;
@@ -184,7 +198,10 @@ const raw_driver *const raw_opencl = &(const raw_driver){
     .pageable_name = "clEnqueue{Write,Read}Buffer",
     .file_name = "pread + clEnqueueWriteBuffer",
     .box_name = "clEnqueue{Write,Read}BufferRect, pinned",
+    .alloc_name = "clCreateBuffer + map",
+    .alloc_free_name = "clCreateBuffer + map + unmap + release",
     .open = open_device,
+    .open_beside = open_beside,
     .close = close_device,
     .alloc_device = alloc_device,
     .alloc_pinned = alloc_pinned,
@@ -197,5 +214,6 @@ const raw_driver *const raw_opencl = &(const raw_driver){
     .address_in = address_in,
     .list_name = list_name,
     .stream = stream_of,
+    .flush = flush,
     .finish = finish,
 };

@@ -19,28 +19,42 @@ const raw_driver *rig_driver_for(const ferry_hardware *hardware)
 }
 
 /* A queue whose stream was handed out behaves differently, so the measured one is not used. */
-static bool open_raw(bench_rig *rig)
+static raw_device *open_raw(const bench_rig *rig)
 {
     ferry_queue *probe = NULL;
-    if (bench_ok(ferry_queue_create(rig->device, NULL, &probe)))
-        rig->raw = rig->driver->open(probe);
+    if (!bench_ok(ferry_queue_create(rig->device, NULL, &probe)))
+        return NULL;
+    raw_device *raw = rig->driver->open(probe);
     ferry_queue_release(probe);
-    return rig->raw != NULL;
+    return raw;
 }
 
-bool rig_open(bench_rig *rig, ferry_context *context, ferry_device *device)
+static bool open_rig(bench_rig *rig, ferry_device *device, const bench_rig *first)
 {
     const ferry_hardware *hardware = ferry_device_hardware(device);
     const raw_driver *driver = rig_driver_for(hardware);
     if (!driver)
         return bench_fail("%s has no baseline", hardware->selector);
     ferry_device_retain(device);
-    *rig =
-        (bench_rig){.context = context, .hardware = hardware, .device = device, .driver = driver};
-    if (bench_ok(ferry_queue_create(device, NULL, &rig->queue)) && open_raw(rig))
-        return true;
-    rig_close(rig);
-    return false;
+    *rig = (bench_rig){.context = ferry_device_context(device),
+                       .hardware = hardware,
+                       .device = device,
+                       .driver = driver};
+    if (bench_ok(ferry_queue_create(device, NULL, &rig->queue)))
+        rig->raw = first ? driver->open_beside(first->raw) : open_raw(rig);
+    if (!rig->raw)
+        rig_close(rig);
+    return rig->raw != NULL;
+}
+
+bool rig_open(bench_rig *rig, ferry_device *device)
+{
+    return open_rig(rig, device, NULL);
+}
+
+bool rig_open_beside(bench_rig *rig, const bench_rig *first)
+{
+    return open_rig(rig, first->device, first);
 }
 
 static void free_windows(bench_rig *rig)

@@ -21,8 +21,9 @@ typedef struct bench_rig {
 /* NULL for a backend that has no baseline. */
 const raw_driver *rig_driver_for(const ferry_hardware *hardware);
 
-/* Leaves the rig closed on failure. */
-bool rig_open(bench_rig *rig, ferry_context *context, ferry_device *device);
+/* These leave the rig closed on failure. The second gives another queue and stream on a GPU. */
+bool rig_open(bench_rig *rig, ferry_device *device);
+bool rig_open_beside(bench_rig *rig, const bench_rig *first);
 
 /* A zeroed rig is closed. */
 void rig_close(bench_rig *rig);

@@ -7,11 +7,24 @@ static const bench_rig *rig_of(const bench_side *side)
     return memory_is_host(side->to) ? side->from->rig : side->to->rig;
 }
 
+bench_side bench_reversed(bench_side side)
+{
+    const bench_memory *to = side.from;
+    side.from = side.to;
+    side.to = to;
+    return side;
+}
+
 bool bench_ferry_memcpy(const bench_side *side)
 {
-    ferry_queue *queue = rig_of(side)->queue;
-    return bench_ok(ferry_memcpy(queue, side->to->pointer, side->from->pointer, side->to->bytes)) &&
-           bench_ok(ferry_queue_wait(queue));
+    for (const bench_side *leg = side; leg; leg = leg->next)
+        if (!bench_ok(ferry_memcpy(rig_of(leg)->queue, leg->to->pointer, leg->from->pointer,
+                                   leg->to->bytes)))
+            return false;
+    for (const bench_side *leg = side; leg; leg = leg->next)
+        if (!bench_ok(ferry_queue_wait(rig_of(leg)->queue)))
+            return false;
+    return true;
 }
 
 bool bench_memcpy_route(const bench_side *side, ferry_route_info *info)
@@ -32,22 +45,39 @@ bool bench_expect_batch_route(const bench_run *run, bench_contest *contest,
     return true;
 }
 
-static bool raw_move(const bench_side *side, raw_call call)
+static bool issue(const bench_side *leg, raw_call call)
 {
-    const bench_rig *rig = rig_of(side);
-    const bench_memory *to = side->to, *from = side->from;
-    bool issued = memory_is_host(to)
-                      ? rig->driver->read(rig->raw, call, to->pointer, from->raw, 0, to->bytes)
-                      : rig->driver->write(rig->raw, call, to->raw, 0, from->pointer, to->bytes);
-    return issued && rig->driver->finish(rig->raw, call);
+    const bench_rig *rig = rig_of(leg);
+    const bench_memory *to = leg->to, *from = leg->from;
+    return memory_is_host(to)
+               ? rig->driver->read(rig->raw, call, to->pointer, from->raw, 0, to->bytes)
+               : rig->driver->write(rig->raw, call, to->raw, 0, from->pointer, to->bytes);
 }
 
+static bool flush(const bench_rig *rig)
+{
+    return !rig->driver->flush || rig->driver->flush(rig->raw);
+}
+
+static bool finish(const bench_rig *rig, raw_call call)
+{
+    return rig->driver->finish(rig->raw, call);
+}
+
+/* Every leg is under way before the first wait. */
 bool bench_raw_async(const bench_side *side)
 {
-    return raw_move(side, RAW_ASYNC);
+    for (const bench_side *leg = side; leg; leg = leg->next)
+        if (!issue(leg, RAW_ASYNC) || (side->next && !flush(rig_of(leg))))
+            return false;
+    for (const bench_side *leg = side; leg; leg = leg->next)
+        if (!finish(rig_of(leg), RAW_ASYNC))
+            return false;
+    return true;
 }
 
 bool bench_raw_blocking(const bench_side *side)
 {
-    return raw_move(side, RAW_BLOCKING);
+    return issue(side, RAW_BLOCKING) &&
+           (memory_is_host(side->to) || finish(rig_of(side), RAW_BLOCKING));
 }

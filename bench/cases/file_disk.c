@@ -67,12 +67,15 @@ static bool write_with_ring(const bench_side *side)
     return disk_write(&self->ring, self->scratch.direct, side->from->pointer, side->from->bytes);
 }
 
-static bool file_holds_pattern(const bench_side *side, bool *holds)
+static bool verify_file(const bench_side *side)
 {
     disk_case *self = side->state;
+    bool holds = false;
     return memory_clear(self->read_back) &&
            read_with_ring(&(bench_side){.to = self->read_back, .state = self}) &&
-           memory_holds_pattern(self->read_back, holds);
+           memory_holds_pattern(self->read_back, &holds) &&
+           (holds || bench_fail("%s wrote wrong bytes",
+                                side->from == self->device ? "Ferry" : "the baseline"));
 }
 
 static bool compare_writes(bench_run *run, disk_case *self)
@@ -86,7 +89,7 @@ static bool compare_writes(bench_run *run, disk_case *self)
         .route = FERRY_ROUTE_FILE,
         .engine = ferry_context_engine(run->rig->context),
         .bytes = self->scratch.bytes,
-        .file_holds_pattern = file_holds_pattern,
+        .verify = verify_file,
     };
     return self->read_back && bench_compare(run, &contest);
 }

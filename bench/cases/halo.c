@@ -89,26 +89,24 @@ static bool compare(bench_run *run, bench_contest *contest)
     return bench_expect_batch_route(run, contest, &face, 1) && bench_compare(run, contest);
 }
 
-static bench_side reversed(bench_side side)
-{
-    return (bench_side){.move = side.move, .to = side.from, .from = side.to, .state = side.state};
-}
-
 static bool compare_each_way(bench_run *run, const cubes *all, int axis)
 {
     raw_box face = face_across(axis, all->edge);
     bench_pieces rows;
     bench_contest up = {
-        .ferry = {copy_with_ferry, all->device, all->host, &face},
-        .baseline = {copy_with_driver, all->raw_device, all->raw_host, &face},
+        .ferry = {.move = copy_with_ferry, .to = all->device, .from = all->host, .state = &face},
+        .baseline = {.move = copy_with_driver,
+                     .to = all->raw_device,
+                     .from = all->raw_host,
+                     .state = &face},
         .baseline_name = run->rig->driver->box_name,
         .variant = face_names[axis],
         .pieces = &rows,
         .brief = true,
     };
     bench_contest down = up;
-    down.ferry = reversed(up.ferry);
-    down.baseline = reversed(up.baseline);
+    down.ferry = bench_reversed(up.ferry);
+    down.baseline = bench_reversed(up.baseline);
     bool measured = list_rows(&face, &rows) && compare(run, &up) && compare(run, &down);
     pieces_free(&rows);
     return measured;

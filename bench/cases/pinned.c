@@ -1,31 +1,16 @@
 /* Pinned memory to the device and back. Both sides are one DMA, so this shows Ferry's overhead. */
-#include "bench/case.h"
-
-static bool compare(bench_run *run, const bench_memory *to, const bench_memory *from,
-                    const bench_memory *raw_to, const bench_memory *raw_from)
-{
-    const bench_contest contest = {
-        .ferry = {.move = bench_ferry_memcpy, .to = to, .from = from},
-        .baseline = {.move = bench_raw_async, .to = raw_to, .from = raw_from},
-        .baseline_name = run->rig->driver->pinned_name,
-        .route = FERRY_ROUTE_DIRECT,
-    };
-    return bench_compare(run, &contest);
-}
+#include "bench/copies.h"
 
 static bool measure(bench_run *run)
 {
-    bench_memory *host = bench_alloc(run, run->rig, MEMORY_FERRY_PINNED);
-    bench_memory *device = bench_alloc(run, run->rig, MEMORY_FERRY_DEVICE);
-    bench_memory *raw_host = bench_alloc(run, run->rig, MEMORY_RAW_PINNED);
-    bench_memory *raw = bench_alloc(run, run->rig, MEMORY_RAW_DEVICE);
-    return host && device && raw_host && raw && compare(run, device, host, raw, raw_host) &&
-           compare(run, host, device, raw_host, raw);
+    static const size_t smaller[] = {BENCH_MIB, 16 * BENCH_MIB, 0};
+    bench_contest contest;
+    return copies_pinned(run, &contest) && copies_compare_sizes(run, &contest, smaller);
 }
 
 const bench_case bench_pinned = {
     .name = "pinned",
-    .summary = "pinned memory to and from the device",
+    .summary = "pinned memory to and from the device, also 1 and 16 MiB",
     .bytes = BENCH_GIB,
     .measure = measure,
 };

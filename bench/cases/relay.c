@@ -1,5 +1,5 @@
 /* One device's memory to another's and back, where no driver can copy between the two. */
-#include "bench/case.h"
+#include "bench/copies.h"
 
 #include <strings.h>
 
@@ -39,30 +39,13 @@ static const ferry_hardware *find_partner(const bench_rig *rig)
     return twin ? twin : find(rig, FERRY_BACKEND_OPENCL, differs);
 }
 
-static bool through_malloc(const bench_side *side)
-{
-    const bench_side down = {.to = side->state, .from = side->from};
-    const bench_side up = {.to = side->to, .from = side->state};
-    return bench_raw_blocking(&down) && bench_raw_blocking(&up);
-}
-
-typedef struct relay_end {
-    bench_memory *ferry, *raw;
-} relay_end;
-
-static bool alloc_end(bench_run *run, bench_rig *rig, relay_end *end)
-{
-    end->ferry = bench_alloc(run, rig, MEMORY_FERRY_DEVICE);
-    end->raw = bench_alloc(run, rig, MEMORY_RAW_DEVICE);
-    return end->ferry && end->raw;
-}
-
-static bool compare(bench_run *run, relay_end to, relay_end from, bench_memory *heap)
+/* A relay crosses the link in both directions at once, so it can do no better than one of them. */
+static bool compare(bench_run *run, bench_side relay, const bench_side *duplex)
 {
     bench_contest contest = {
-        .ferry = {.move = bench_ferry_memcpy, .to = to.ferry, .from = from.ferry},
-        .baseline = {.move = through_malloc, .to = to.raw, .from = from.raw, .state = heap},
-        .baseline_name = "blocking copies through malloc",
+        .ferry = relay,
+        .baseline = *duplex,
+        .baseline_name = "one direction of raw duplex",
         .route = FERRY_ROUTE_RELAY,
     };
     ferry_route_info announced;
@@ -81,11 +64,18 @@ static bool measure(bench_run *run)
         return bench_skip(run, run->rig->hardware->backend == FERRY_BACKEND_CUDA
                                    ? "no OpenCL device has this GPU's PCI address or UUID"
                                    : "it needs CUDA on the same GPU, or a second OpenCL device");
-    bench_rig *other = bench_second_rig(run, partner->selector);
-    bench_memory *heap = bench_alloc(run, run->rig, MEMORY_HEAP);
-    relay_end here, there;
-    return other && heap && alloc_end(run, run->rig, &here) && alloc_end(run, other, &there) &&
-           compare(run, there, here, heap) && compare(run, here, there, heap);
+    bench_rig *other = bench_open_rig(run, run->rig->context, partner->selector);
+    if (!other)
+        return false;
+    const bench_side there = {.move = bench_ferry_memcpy,
+                              .to = bench_alloc(run, other, MEMORY_FERRY_DEVICE),
+                              .from = bench_alloc(run, run->rig, MEMORY_FERRY_DEVICE)};
+    bench_rig *first = partner->backend == FERRY_BACKEND_CUDA ? other : run->rig;
+    bench_rig *second = bench_open_beside(run, first);
+    bench_side duplex[2];
+    return there.to && there.from && second &&
+           copies_duplex(run, COPIES_RAW, first, second, duplex) && compare(run, there, duplex) &&
+           compare(run, bench_reversed(there), duplex);
 }
 
 const bench_case bench_relay = {

@@ -144,7 +144,7 @@ static bool measure(bench_run *run)
         {256, "256 B prepared", "256 B unprepared"},
         {LARGE_PIECE_BYTES, "4 KiB prepared", "4 KiB unprepared"},
     };
-    size_t count = run->bytes < LARGE_PIECE_BYTES ? 1 : run->bytes / LARGE_PIECE_BYTES;
+    size_t count = bench_count(run);
     if (count > SIZE_MAX / LARGE_PIECE_BYTES / SLOT_PIECES)
         return bench_fail("that is too many pieces; try a smaller --size");
     bool measured = true;

@@ -19,67 +19,127 @@ static size_t entries_for(json_t *report, const char *list, const char *name)
     return count;
 }
 
-/* What one move carries in a run of some size. */
-typedef struct sizes {
-    size_t whole, pages, cube_edge;
-} sizes;
-
-static const sizes quick = {16 * MIB, 4096, 128}, odd = {3000001, 732, 72};
-
-static size_t expected_bytes(json_t *result, sizes of_run)
+static bool is_of(json_t *result, const char *name)
 {
-    const char *name = text_field(result, "case");
-    if (strcmp(name, "scatter") == 0)
-        return of_run.pages * (strstr(text_field(result, "variant"), "256 B") ? 256 : 4096);
-    if (strcmp(name, "halo") == 0)
-        return of_run.cube_edge * of_run.cube_edge * sizeof(double);
-    if (strcmp(name, "file-cold") == 0 || strcmp(name, "file-write") == 0)
-        return of_run.pages * 4096;
-    if (strcmp(name, "launch") == 0)
-        return of_run.pages * sizeof(uint64_t);
-    return of_run.whole;
+    return strcmp(text_field(result, "case"), name) == 0;
 }
 
-static void expect_result(json_t *result, const char *device, size_t bytes)
+static const char *expected_unit(json_t *result)
+{
+    for (const char *const *name = WORDS("pool", "roundtrip", "latency"); *name; name++)
+        if (is_of(result, *name))
+            return "us";
+    return is_of(result, "launch") ? "launches/ms" : "GB/s";
+}
+
+static void expect_result(json_t *result)
 {
     double ferry = number_field(result, "ferry"), baseline = number_field(result, "baseline");
-    cr_assert_str_eq(text_field(result, "device"), device);
-    cr_assert_eq(count_field(result, "bytes"), bytes);
-    bool launches = strcmp(text_field(result, "case"), "launch") == 0;
-    cr_assert_str_eq(text_field(result, "unit"), launches ? "launches/ms" : "GB/s");
+    cr_assert_str_eq(text_field(result, "unit"), expected_unit(result));
     cr_assert_str_not_empty(text_field(result, "baseline_name"));
     cr_assert_geq(count_field(result, "pairs"), 9);
     cr_assert(ferry > 0 && baseline > 0);
-    cr_assert_float_eq(number_field(result, "ratio") * baseline / ferry, 1, 1e-6);
+    double speedup = strcmp(expected_unit(result), "us") == 0 ? baseline / ferry : ferry / baseline;
+    cr_assert_float_eq(number_field(result, "ratio") / speedup, 1, 1e-6);
     cr_assert_leq(number_field(result, "ferry_min"), ferry);
     cr_assert_geq(number_field(result, "ferry_max"), ferry);
     cr_assert_leq(number_field(result, "baseline_min"), baseline);
     cr_assert_geq(number_field(result, "baseline_max"), baseline);
 }
 
-static void expect_results_or_skip(json_t *report, const char *name, size_t count)
+static bool same_identity(json_t *a, json_t *b)
 {
-    cr_assert_eq(entries_for(report, "results", name),
-                 entries_for(report, "skipped", name) ? 0 : count, "%s", name);
+    for (const char *const *key = WORDS("case", "from", "to", "variant", "bytes"); *key; key++)
+        if (!json_equal(json_object_get(a, *key), json_object_get(b, *key)))
+            return false;
+    return true;
 }
 
-static void expect_all_cases(json_t *report, sizes of_run)
+/* Returns the report. */
+static json_t *expect_sound(json_t *report)
 {
     const char *device = text_field(json_object_get(report, "machine"), "device");
     json_t *results = array_field(report, "results");
     for (size_t i = 0; i < json_array_size(results); i++) {
         json_t *result = json_array_get(results, i);
-        expect_result(result, device, expected_bytes(result, of_run));
+        expect_result(result);
+        cr_assert_str_eq(text_field(result, "device"), device);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            cr_assert_not(same_identity(result, json_array_get(results, earlier)),
+                          "%s repeats a result", text_field(result, "case"));
     }
-    cr_assert_eq(entries_for(report, "results", "pinned"), 2);
-    cr_assert_eq(entries_for(report, "results", "pageable"), 2);
-    cr_assert_eq(entries_for(report, "results", "file-cached"), 1);
-    cr_assert_eq(entries_for(report, "results", "scatter"), 4);
-    cr_assert_eq(entries_for(report, "results", "halo"), 6);
-    cr_assert_eq(entries_for(report, "results", "launch"), strcmp(device, "host") ? 1 : 0);
-    expect_results_or_skip(report, "file-cold", 1);
-    expect_results_or_skip(report, "file-write", 1);
-    expect_results_or_skip(report, "relay", 2);
+    return report;
+}
+
+static void expect_rows(json_t *report, const char *name, size_t bytes, size_t expected)
+{
+    json_t *results = array_field(report, "results");
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        json_t *result = json_array_get(results, i);
+        count += is_of(result, name) && count_field(result, "bytes") == bytes;
+    }
+    cr_assert_eq(count, expected, "%s has %zu results of %zu bytes", name, count, bytes);
+}
+
+static void expect_rows_or_skip(json_t *report, const char *name, size_t bytes, size_t expected)
+{
+    expect_rows(report, name, bytes, entries_for(report, "skipped", name) ? 0 : expected);
+}
+
+/* What a size comes to. A quick run caps that of the small cases. */
+typedef struct sizes {
+    size_t whole, pages, cube_edge;
+    size_t pool, roundtrip, latency;
+} sizes;
+
+#define ODD 3000001
+#define PAGE ((size_t)4096)
+
+static const sizes quick = {16 * MIB, 4096, 128, MIB, 16 * PAGE, 8};
+static const sizes odd = {ODD, 732, 72, ODD, 732 * PAGE, ODD};
+static const sizes quick_odd = {ODD, 732, 72, MIB, 16 * PAGE, 8};
+
+static void expect_all_cases(json_t *report, sizes of_run)
+{
+    const char *device = text_field(json_object_get(expect_sound(report), "machine"), "device");
+    size_t driven = strcmp(device, "host") != 0;
+    expect_rows(report, "pinned", of_run.whole, 2);
+    expect_rows(report, "duplex", 2 * of_run.whole, driven);
+    expect_rows(report, "pageable", of_run.whole, 2);
+    expect_rows(report, "sweep", of_run.whole, 2);
+    expect_rows_or_skip(report, "pin", of_run.whole, 1);
+    expect_rows(report, "pool", of_run.pool, 1);
+    expect_rows(report, "scatter", of_run.pages * 256, 2);
+    expect_rows(report, "scatter", of_run.pages * PAGE, 2);
+    expect_rows(report, "halo", of_run.cube_edge * of_run.cube_edge * sizeof(double), 6);
+    expect_rows(report, "roundtrip", of_run.roundtrip, driven);
+    expect_rows(report, "launch", of_run.pages * sizeof(uint64_t), driven);
+    expect_rows(report, "latency", of_run.latency, of_run.latency == 8 ? 2 + driven : 2);
+    expect_rows(report, "file-cached", of_run.whole, 1);
+    expect_rows_or_skip(report, "file-cold", of_run.pages * PAGE, 1);
+    expect_rows_or_skip(report, "file-write", of_run.pages * PAGE, 1);
+    expect_rows_or_skip(report, "relay", of_run.whole, 2);
+}
+
+/* It stands in for the driver, so that the CUDA baselines run without a GPU. */
+static void use_the_double(void)
+{
+    if (!program_exists("../double/libcuda.so.1"))
+        cr_skip_test("the test double is not beside these programs");
+    setenv("LD_LIBRARY_PATH", "$ORIGIN/../double", 1);
+}
+
+static json_t *quickly(const char *name, const char *device, const char *size)
+{
+    return expect_sound(
+        json_of(FERRY("bench", name, "--device", device, "--quick", "--size", size, "--json")));
+}
+
+static const char *text_of_row(json_t *report, size_t row, const char *key)
+{
+    cr_assert_lt(row, json_array_size(array_field(report, "results")));
+    return text_field(json_array_get(array_field(report, "results"), row), key);
 }
 
 Test(bench, quick_runs_every_case_and_names_the_machine)
@@ -154,8 +214,7 @@ Test(bench, launches_at_least_once_and_under_a_trace)
     const launch how = {.words = WORDS("ferry", "bench", "launch", "--device", some_driven_device(),
                                        "--size", "1", "--json"),
                         .variable = "FERRY_TRACE=trace.json"};
-    json_t *result = json_array_get(array_field(json_of(run(how)), "results"), 0);
-    expect_result(result, some_driven_device(), sizeof(uint64_t));
+    expect_rows(expect_sound(json_of(run(how))), "launch", sizeof(uint64_t), 1);
     cr_assert_gt(status_of("trace.json").st_size, 0);
 }
 
@@ -176,15 +235,12 @@ Test(bench, a_file_in_memory_does_not_pass_for_a_disk)
     expect_skip(json_of(run(how)), "needs");
 }
 
-/* It stands in for the driver, so that the CUDA baselines run without a GPU. */
 Test(bench, the_test_double_is_checked_but_not_measured)
 {
-    if (!program_exists("../double/libcuda.so.1"))
-        cr_skip_test("the test double is not beside these programs");
-    setenv("LD_LIBRARY_PATH", "$ORIGIN/../double", 1);
+    use_the_double();
     expect_all_cases(
         json_of(FERRY("bench", "--device", "cuda:0", "--quick", "--size", "3000001", "--json")),
-        odd);
+        quick_odd);
     const outcome *result = FERRY("bench", "pinned", "--device", "cuda:0");
     cr_assert_eq(result->status, 1);
     expect_mention(result->err, "test double");
@@ -204,4 +260,66 @@ Test(bench, a_failed_case_fails_the_run_but_not_the_other_cases)
 Test(bench, a_missing_device_is_a_failure)
 {
     expect_failure(FERRY("bench", "--quick", "--device", "cuda:99"), 1, "ferry devices");
+}
+
+Test(bench, pinned_and_pageable_add_the_smaller_sizes)
+{
+    json_t *pinned = quickly("pinned", "host", "17MiB"),
+           *pageable = quickly("pageable", "host", "17MiB");
+    expect_rows(pinned, "pinned", MIB, 2);
+    expect_rows(pinned, "pinned", 16 * MIB, 2);
+    expect_rows(pageable, "pageable", 16 * MIB, 2);
+    cr_assert_eq(entries_for(pinned, "results", "pinned"), 6);
+    cr_assert_eq(entries_for(pageable, "results", "pageable"), 4);
+}
+
+Test(bench, the_sweep_climbs_by_fours_to_the_size)
+{
+    json_t *report = quickly("sweep", "host", "100k");
+    for (size_t bytes = PAGE; bytes <= 16 * PAGE; bytes *= 4)
+        expect_rows(report, "sweep", bytes, 2);
+    expect_rows(report, "sweep", 25 * PAGE, 2);
+    cr_assert_eq(entries_for(report, "results", "sweep"), 8);
+}
+
+Test(bench, duplex_counts_both_directions_and_needs_a_link)
+{
+    expect_skip(quickly("duplex", "host", "64k"), "CUDA or OpenCL");
+    expect_rows(quickly("duplex", some_driven_device(), "64k"), "duplex", 32 * PAGE, 1);
+}
+
+Test(bench, pin_takes_at_least_a_block_of_its_own_and_needs_a_gpu)
+{
+    expect_skip(quickly("pin", "host", "1"), "GPU");
+    use_the_double();
+    expect_rows(quickly("pin", "cuda:0", "1"), "pin", 2 * MIB, 1);
+}
+
+Test(bench, pool_skips_a_size_that_the_pool_would_not_keep)
+{
+    expect_rows(quickly("pool", "host", "1"), "pool", 1, 1);
+    expect_skip(json_of(FERRY("bench", "pool", "--device", "host", "--size", "5GiB", "--json")),
+                "--size");
+}
+
+Test(bench, a_small_roundtrip_settles_in_host_pages)
+{
+    use_the_double();
+    cr_assert_str_eq(text_of_row(quickly("roundtrip", "cuda:0", "4k"), 0, "route"), "alias");
+}
+
+Test(bench, latency_has_a_launch_only_where_there_is_a_driver)
+{
+    cr_assert_eq(entries_for(quickly("latency", "host", "8"), "results", "latency"), 2);
+    cr_assert_str_eq(text_of_row(quickly("latency", some_driven_device(), "8"), 2, "variant"),
+                     "launch");
+}
+
+Test(bench, the_relay_is_held_to_raw_duplex)
+{
+    need_device("opencl", 1);
+    const launch how = {.words = WORDS("ferry", "bench", "relay", "--device", "opencl:0", "--size",
+                                       "64k", "--json"),
+                        .variable = "FERRY_BACKENDS=host,opencl"};
+    expect_mention(text_of_row(expect_sound(json_of(run(how))), 1, "baseline_name"), "duplex");
 }

@@ -1,0 +1,120 @@
+/* The least that an operation takes, from its call to the end of its wait. */
+#include "bench/copies.h"
+#include "bench/kernel.h"
+
+#include <inttypes.h>
+
+/* As near to empty as a kernel can be whose every launch shows. */
+static const char ptx[] = ".version 6.0\n"
+                          ".target sm_50\n"
+                          ".address_size 64\n"
+                          ".visible .entry tick(.param .u64 counter)\n"
+                          "{\n"
+                          "    .reg .b64 %at, %count;\n"
+                          "    ld.param.u64 %at, [counter];\n"
+                          "    ld.global.u64 %count, [%at];\n"
+                          "    add.u64 %count, %count, 1;\n"
+                          "    st.global.u64 [%at], %count;\n"
+                          "    ret;\n"
+                          "}\n";
+
+static const char opencl_c[] = "kernel void tick(global ulong *counter) { ++*counter; }\n";
+
+/* One side's state. */
+typedef struct ticker {
+    bench_kernel *kernel;
+    bench_memory *counter;
+    uint64_t launches;
+} ticker;
+
+static bool reset(const bench_side *side)
+{
+    ticker *self = side->state;
+    self->launches = 0;
+    return memory_clear(self->counter);
+}
+
+static bool launch_with_ferry(const bench_side *side)
+{
+    ticker *self = side->state;
+    ferry_queue *queue = self->counter->rig->queue;
+    const ferry_arg counter = ferry_inout(ferry_whole(self->counter->buffer));
+    self->launches++;
+    return bench_ok(
+               ferry_launch(queue, self->kernel->ferry, self->kernel->dims, &counter, 1, NULL)) &&
+           bench_ok(ferry_queue_wait(queue));
+}
+
+static bool launch_with_driver(const bench_side *side)
+{
+    ticker *self = side->state;
+    const bench_rig *rig = self->counter->rig;
+    self->launches++;
+    return self->kernel->launcher->launch(&self->kernel->raw, 1) &&
+           rig->driver->finish(rig->raw, RAW_ASYNC);
+}
+
+static bool verify_count(const bench_side *side)
+{
+    const ticker *self = side->state;
+    uint64_t count = 0;
+    return memory_read_word(self->counter, &count) &&
+           (count == self->launches ||
+            bench_fail("%" PRIu64 " of %" PRIu64 " launches ran", count, self->launches));
+}
+
+static bool compare_launches(bench_run *run, bench_kernel *kernel)
+{
+    bench_rig *rig = run->rig;
+    ticker ferry = {.kernel = kernel,
+                    .counter = bench_alloc_bytes(run, rig, MEMORY_FERRY_BUFFER, sizeof(uint64_t))};
+    ticker raw = {.kernel = kernel,
+                  .counter = bench_alloc_bytes(run, rig, MEMORY_RAW_DEVICE, sizeof(uint64_t))};
+    if (!ferry.counter || !raw.counter)
+        return false;
+    kernel->raw = (raw_kernel){
+        .blocks = {raw.counter->raw.handle}, .block_count = 1, .groups = 1, .group_items = 1};
+    if (!kernel_load(kernel, rig, &(kernel_text){"tick", ptx, opencl_c}))
+        return false;
+    const bench_contest contest = {
+        .ferry = {.move = launch_with_ferry, .state = &ferry},
+        .baseline = {.move = launch_with_driver, .state = &raw},
+        .baseline_name = kernel->launcher->name,
+        .route = FERRY_ROUTE_ANY,
+        .prepare = reset,
+        .verify = verify_count,
+        .from = rig->hardware->selector,
+        .to = rig->hardware->selector,
+        .variant = "launch",
+        .unit = BENCH_MICROSECONDS,
+        .bytes = sizeof(uint64_t),
+        .brief = true,
+    };
+    return bench_compare(run, &contest);
+}
+
+static bool compare_copies(bench_run *run)
+{
+    bench_contest contest;
+    if (!copies_pinned(run, &contest))
+        return false;
+    contest.variant = "copy";
+    contest.unit = BENCH_MICROSECONDS;
+    return copies_compare_each_way(run, &contest, run->bytes);
+}
+
+static bool measure(bench_run *run)
+{
+    bench_kernel kernel = {0};
+    bool measured =
+        compare_copies(run) && (!kernel_has_baseline(run->rig) || compare_launches(run, &kernel));
+    kernel_unload(&kernel);
+    return measured;
+}
+
+const bench_case bench_latency = {
+    .name = "latency",
+    .summary = "a pinned copy each way and an empty launch, each with its wait",
+    .bytes = sizeof(uint64_t),
+    .measure = measure,
+};

@@ -1,0 +1,172 @@
+/* The host writes a little, a kernel works on it, and the host reads the result. */
+#include "bench/case.h"
+#include "bench/kernel.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define GROUP_ITEMS 256  /* of 8 bytes each, so a page is whole groups */
+#define SETTLING_TRIPS 8 /* for Ferry to see that the buffer goes to and fro */
+
+/* The host writes the pattern's complement, so it reads the pattern only if the kernel ran. */
+static const char ptx[] = ".version 6.0\n"
+                          ".target sm_50\n"
+                          ".address_size 64\n"
+                          ".visible .entry invert(.param .u64 words)\n"
+                          "{\n"
+                          "    .reg .b32 %group, %size, %i;\n"
+                          "    .reg .b64 %at, %word;\n"
+                          "    mov.u32 %group, %ctaid.x;\n"
+                          "    mov.u32 %size, %ntid.x;\n"
+                          "    mov.u32 %i, %tid.x;\n"
+                          "    mad.lo.u32 %i, %group, %size, %i;\n"
+                          "    ld.param.u64 %at, [words];\n"
+                          "    mad.wide.u32 %at, %i, 8, %at;\n"
+                          "    ld.global.u64 %word, [%at];\n"
+                          "    not.b64 %word, %word;\n"
+                          "    st.global.u64 [%at], %word;\n"
+                          "    ret;\n"
+                          "}\n";
+
+static const char opencl_c[] = "kernel void invert(global ulong *words)\n"
+                               "{\n"
+                               "    words[get_global_id(0)] = ~words[get_global_id(0)];\n"
+                               "}\n";
+
+typedef struct trip {
+    bench_memory *input, *output;  /* the program's own, on the heap */
+    bench_memory *pinned, *device; /* the baseline's */
+    ferry_buffer *buffer;
+    bench_kernel kernel;
+} trip;
+
+static bool through_lease(const trip *self, ferry_mode mode)
+{
+    ferry_lease *lease = NULL;
+    if (!bench_ok(ferry_map(ferry_whole(self->buffer), mode, &lease)))
+        return false;
+    if (mode == FERRY_WRITE)
+        memcpy(ferry_lease_pointer(lease), self->input->pointer, self->input->bytes);
+    else
+        memcpy(self->output->pointer, ferry_lease_pointer(lease), self->output->bytes);
+    ferry_lease_release(lease);
+    return true;
+}
+
+static bool travel_with_ferry(const bench_side *side)
+{
+    const trip *self = side->state;
+    const ferry_arg words = ferry_inout(ferry_whole(self->buffer));
+    return through_lease(self, FERRY_WRITE) &&
+           bench_ok(ferry_launch(side->to->rig->queue, self->kernel.ferry, self->kernel.dims,
+                                 &words, 1, NULL)) &&
+           through_lease(self, FERRY_READ);
+}
+
+static bool travel_with_driver(const bench_side *side)
+{
+    trip *self = side->state;
+    const bench_rig *rig = side->to->rig;
+    void *pinned = self->pinned->pointer;
+    size_t bytes = self->pinned->bytes;
+    memcpy(pinned, self->input->pointer, bytes);
+    if (!rig->driver->write(rig->raw, RAW_ASYNC, self->device->raw, 0, pinned, bytes) ||
+        !self->kernel.launcher->launch(&self->kernel.raw, 1) ||
+        !rig->driver->read(rig->raw, RAW_ASYNC, pinned, self->device->raw, 0, bytes) ||
+        !rig->driver->finish(rig->raw, RAW_ASYNC))
+        return false;
+    memcpy(self->output->pointer, pinned, bytes);
+    return true;
+}
+
+static bool count_bytes(ferry_context *context, ferry_route route, uint64_t *bytes)
+{
+    ferry_traffic traffic = {.size = sizeof traffic};
+    bool counted = bench_ok(ferry_context_traffic(context, route, &traffic));
+    *bytes = traffic.bytes;
+    return counted;
+}
+
+/* Makes a trip, and tells whether any bytes took that route. */
+static bool takes_route(const bench_side *side, ferry_route route, bool *taken)
+{
+    ferry_context *context = side->to->rig->context;
+    uint64_t before, after;
+    if (!count_bytes(context, route, &before) || !travel_with_ferry(side) ||
+        !count_bytes(context, route, &after))
+        return false;
+    *taken = after > before;
+    return true;
+}
+
+/* The placement is Ferry's choice. Once it has settled, every trip must go the same way. */
+static bool expect_settled_route(bench_contest *contest)
+{
+    for (int i = 0; i < SETTLING_TRIPS; i++)
+        if (!travel_with_ferry(&contest->ferry))
+            return false;
+    bool direct, staged;
+    if (!takes_route(&contest->ferry, FERRY_ROUTE_DIRECT, &direct) ||
+        !takes_route(&contest->ferry, FERRY_ROUTE_STAGED, &staged))
+        return false;
+    contest->route = direct ? FERRY_ROUTE_DIRECT : staged ? FERRY_ROUTE_STAGED : FERRY_ROUTE_ALIAS;
+    return true;
+}
+
+static bool compare(bench_run *run, trip *self)
+{
+    bench_contest contest = {
+        .ferry = {.move = travel_with_ferry, .to = self->output, .state = self},
+        .baseline = {.move = travel_with_driver, .to = self->output, .state = self},
+        .baseline_name = bench_label("pinned copies around %s", self->kernel.launcher->name),
+        .from = "host",
+        .to = run->rig->hardware->selector,
+        .unit = BENCH_MICROSECONDS,
+        .bytes = self->output->bytes,
+        .there_and_back = true,
+        .brief = true,
+    };
+    return expect_settled_route(&contest) && bench_compare(run, &contest);
+}
+
+static bool allocate(bench_run *run, trip *self, size_t bytes)
+{
+    self->input = bench_alloc_bytes(run, run->rig, MEMORY_HEAP, bytes);
+    self->output = bench_alloc_bytes(run, run->rig, MEMORY_HEAP, bytes);
+    self->pinned = bench_alloc_bytes(run, run->rig, MEMORY_RAW_PINNED, bytes);
+    self->device = bench_alloc_bytes(run, run->rig, MEMORY_RAW_DEVICE, bytes);
+    if (!self->input || !self->output || !self->pinned || !self->device ||
+        !memory_write_pattern(self->input))
+        return false;
+    uint64_t *words = self->input->pointer;
+    for (size_t i = 0; i < bytes / sizeof *words; i++)
+        words[i] = ~words[i];
+    self->kernel.raw = (raw_kernel){.blocks = {self->device->raw.handle},
+                                    .block_count = 1,
+                                    .groups = (unsigned)(bytes / sizeof *words / GROUP_ITEMS),
+                                    .group_items = GROUP_ITEMS};
+    return bench_ok(ferry_buffer_create(run->rig->context, bytes, NULL, &self->buffer));
+}
+
+static bool measure(bench_run *run)
+{
+    if (!kernel_has_baseline(run->rig))
+        return bench_skip(run, KERNEL_NO_BASELINE);
+    size_t bytes = bench_count(run) * BENCH_PAGE;
+    if (bytes / sizeof(uint64_t) > UINT_MAX)
+        return bench_fail("that is too many items for one launch; try a smaller --size");
+    trip self = {0};
+    bool measured = allocate(run, &self, bytes) &&
+                    kernel_load(&self.kernel, run->rig, &(kernel_text){"invert", ptx, opencl_c}) &&
+                    compare(run, &self);
+    kernel_unload(&self.kernel);
+    ferry_buffer_release(self.buffer);
+    return measured;
+}
+
+const bench_case bench_roundtrip = {
+    .name = "roundtrip",
+    .summary = "the host writes, a kernel runs, and the host reads",
+    .bytes = 64 * BENCH_KIB,
+    .measure = measure,
+};
