@@ -26,7 +26,7 @@ typedef struct bench_spread {
 } bench_spread;
 
 typedef struct bench_result {
-    const char *from, *to; /* a selector, "host" or "file" */
+    const char *from, *to; /* a selector, "host", "host device", "file" or "BACKEND:*" */
     const char *variant;   /* what sets it apart from the case's other results that way; or NULL */
     size_t bytes;
     const char *unit; /* higher is better, except in "us" */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define LEAST_SECONDS 1e-3 /* of a repetition of brief moves */
@@ -174,7 +175,10 @@ static const char *place_of(const bench_memory *memory)
 {
     if (!memory)
         return "file";
-    return memory_is_host(memory) ? "host" : memory->rig->hardware->selector;
+    if (memory_is_host(memory))
+        return "host";
+    const char *selector = memory->rig->hardware->selector;
+    return strcmp(selector, "host") == 0 ? "host device" : selector; /* or both ways read alike */
 }
 
 bool bench_compare(bench_run *run, const bench_contest *contest)
