@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 const bench_case *const bench_cases[] = {
-    &bench_pinned,    &bench_duplex,     &bench_pageable, &bench_sweep,
-    &bench_pin,       &bench_pool,       &bench_scatter,  &bench_halo,
-    &bench_roundtrip, &bench_launch,     &bench_latency,  &bench_file_cached,
-    &bench_file_cold, &bench_file_write, &bench_relay,    NULL,
+    &bench_pinned,  &bench_duplex,      &bench_pageable,  &bench_sweep,      &bench_pin,
+    &bench_pool,    &bench_scatter,     &bench_halo,      &bench_roundtrip,  &bench_launch,
+    &bench_latency, &bench_file_cached, &bench_file_cold, &bench_file_write, &bench_relay,
+    &bench_numa,    &bench_all_gpus,    &bench_few_cpus,  &bench_task,       &bench_scaling,
+    NULL,
 };
 
 struct bench_suite {
@@ -47,6 +48,10 @@ void bench_suite_destroy(bench_suite *suite)
 
 static bool measure(bench_suite *suite, const bench_case *which, bench_run *run)
 {
+    if (which->on_host) {
+        run->rig = bench_open_rig(run, suite->context, "host");
+        return run->rig && which->measure(run);
+    }
     if (!rig_driver_for(ferry_device_hardware(suite->device)))
         return bench_skip(run, "this backend has no baseline");
     if (!suite->rig.device && !rig_open(&suite->rig, suite->device))
@@ -67,8 +72,9 @@ void bench_suite_run(bench_suite *suite, const bench_case *which, size_t bytes,
     bench_run run = {.rig = &suite->rig, .bytes = bytes, .quick = suite->quick, .report = report};
     if (!measure(suite, which, &run)) {
         report->verdict = BENCH_FAILED;
-        report->result_count = 0;
         bench_take_failure(report->reason, sizeof report->reason);
     }
+    if (report->verdict != BENCH_MEASURED)
+        report->result_count = 0;
     bench_run_end(&run);
 }

@@ -16,6 +16,7 @@ typedef struct bench_case {
     const char *summary;
     size_t bytes; /* in a full run */
     bool (*measure)(bench_run *run);
+    bool on_host; /* it runs on the host, whichever device the suite has */
 } bench_case;
 
 /* Ends with NULL. */

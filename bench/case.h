@@ -16,7 +16,8 @@
 
 extern const bench_case bench_pinned, bench_duplex, bench_pageable, bench_sweep, bench_pin,
     bench_pool, bench_scatter, bench_halo, bench_roundtrip, bench_launch, bench_latency,
-    bench_file_cached, bench_file_cold, bench_file_write, bench_relay;
+    bench_file_cached, bench_file_cold, bench_file_write, bench_relay, bench_numa, bench_all_gpus,
+    bench_few_cpus, bench_task, bench_scaling;
 
 /* One run of one case, or of a part of it. */
 struct bench_run {
@@ -24,23 +25,25 @@ struct bench_run {
     size_t bytes;
     bool quick;
     bench_report *report;
+    const char *variant;        /* of the results that have none of their own */
     struct bench_asset *assets; /* its memories and further rigs, the latest first */
 };
 
 /* A part adds to the same report, and has assets of its own. */
-bench_run bench_run_part(const bench_run *run, bench_rig *rig);
+bench_run bench_run_part(const bench_run *run);
 void bench_run_end(bench_run *run);
 
 /* These last until the run ends, and are NULL on failure. The first has the run's size. */
 bench_memory *bench_alloc(bench_run *run, bench_rig *rig, memory_kind kind);
 bench_memory *bench_alloc_bytes(bench_run *run, bench_rig *rig, memory_kind kind, size_t bytes);
+bench_memory *bench_pin_on_node(bench_run *run, bench_rig *rig, unsigned node);
 bench_rig *bench_open_rig(bench_run *run, ferry_context *context, const char *selector);
 bench_rig *bench_open_beside(bench_run *run, const bench_rig *first);
 
 /* The pages in its size, and at least 1: how many launches, pieces or buffers a case has. */
 size_t bench_count(const bench_run *run);
 
-/* For a case that this machine cannot run. Returns true, since that is no failure. */
+/* For a case that this machine cannot run. Drops its results. Returns true, as no failure. */
 bool bench_skip(bench_run *run, const char *reason);
 
 /* Text for a result, which lasts as long as the process. */

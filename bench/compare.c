@@ -201,7 +201,7 @@ bool bench_compare(bench_run *run, const bench_contest *contest)
     bench_result result = {
         .from = contest->from ? contest->from : place_of(contest->ferry.from),
         .to = contest->to ? contest->to : place_of(contest->ferry.to),
-        .variant = contest->variant,
+        .variant = contest->variant ? contest->variant : run->variant,
         .bytes = bytes_per_move(run, contest),
         .unit = unit_names[contest->unit],
         .ferry = spread_of(ferry),

@@ -1,5 +1,10 @@
 #include "bench/copies.h"
 
+#include "bench/membind.h"
+
+#include <errno.h>
+#include <string.h>
+
 #define ALWAYS_STAGED_BYTES (16 * BENCH_MIB)
 #define BRIEF_BYTES (64 * BENCH_MIB) /* about a millisecond on the fastest PCIe link */
 
@@ -12,6 +17,34 @@ bool copies_upload(bench_run *run, copies_through through, bench_rig *rig, bench
         .from = bench_alloc(run, rig, raw ? MEMORY_RAW_PINNED : MEMORY_FERRY_PINNED),
     };
     return side->to && side->from;
+}
+
+static bool upload_from_with_ferry(bench_run *run, bench_rig *rig, unsigned node, bench_side *side)
+{
+    *side = (bench_side){
+        .move = bench_ferry_memcpy,
+        .to = bench_alloc(run, rig, MEMORY_FERRY_DEVICE),
+        .from = bench_pin_on_node(run, rig, node),
+    };
+    return side->to && side->from;
+}
+
+/* A driver that pins nothing leaves the pages to their first touch. */
+static bool upload_from_with_driver(bench_run *run, bench_rig *rig, unsigned node, bench_side *side)
+{
+    membind_policy before = {0};
+    if (!membind_save(&before) || !membind_prefer(node))
+        return bench_fail("cannot put the baseline's memory on node %u: %s", node, strerror(errno));
+    bool allocated = copies_upload(run, COPIES_RAW, rig, side) && memory_clear(side->from);
+    membind_restore(&before);
+    return allocated;
+}
+
+bool copies_upload_from(bench_run *run, copies_through through, bench_rig *rig, unsigned node,
+                        bench_side *side)
+{
+    return through == COPIES_RAW ? upload_from_with_driver(run, rig, node, side)
+                                 : upload_from_with_ferry(run, rig, node, side);
 }
 
 bool copies_duplex(bench_run *run, copies_through through, bench_rig *up, bench_rig *down,

@@ -12,6 +12,10 @@ typedef enum copies_through {
 /* A side that copies pinned memory of the run's size to the rig. */
 bool copies_upload(bench_run *run, copies_through through, bench_rig *rig, bench_side *side);
 
+/* The same, with the pinned memory on a NUMA node. */
+bool copies_upload_from(bench_run *run, copies_through through, bench_rig *rig, unsigned node,
+                        bench_side *side);
+
 /* A side of two such legs, of which the second goes the other way. */
 bool copies_duplex(bench_run *run, copies_through through, bench_rig *up, bench_rig *down,
                    bench_side legs[2]);

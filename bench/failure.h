@@ -1,5 +1,4 @@
-/* Functions in bench/ return false or NULL on failure, and leave the cause here. One thread only.
- */
+/* Functions in bench/ return false or NULL on failure, and leave the cause here. */
 #ifndef BENCH_FAILURE_H
 #define BENCH_FAILURE_H
 
@@ -11,7 +10,7 @@ bool bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Whether a Ferry call succeeded; keeps its message otherwise. */
 bool bench_ok(ferry_status status);
 
-/* Hands the message over and forgets it. */
+/* Hands the message over and forgets it, once no other thread can fail. */
 void bench_take_failure(char *message, size_t capacity);
 
 #endif

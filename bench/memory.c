@@ -63,6 +63,15 @@ bool memory_alloc(bench_memory *memory, bench_rig *rig, memory_kind kind, size_t
     return false;
 }
 
+bool memory_pin_on_node(bench_memory *memory, bench_rig *rig, unsigned node, size_t bytes)
+{
+    const ferry_numa_options numa = {
+        .size = sizeof numa, .policy = FERRY_NUMA_ON_NODE, .node = node, .strict = true};
+    const ferry_host_options options = {.size = sizeof options, .numa = &numa};
+    *memory = (bench_memory){.kind = MEMORY_FERRY_PINNED, .rig = rig, .bytes = bytes};
+    return bench_ok(ferry_host_alloc(rig->device, bytes, &options, &memory->pointer));
+}
+
 void memory_free(bench_memory *memory)
 {
     if (memory->raw.handle)

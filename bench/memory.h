@@ -33,8 +33,9 @@ typedef struct bench_pieces {
 bool pieces_alloc(bench_pieces *pieces, size_t count, size_t bytes);
 void pieces_free(bench_pieces *pieces);
 
-/* Call memory_free afterwards, whether this succeeds or not. */
+/* Call memory_free afterwards, whether these succeed or not. */
 bool memory_alloc(bench_memory *memory, bench_rig *rig, memory_kind kind, size_t bytes);
+bool memory_pin_on_node(bench_memory *memory, bench_rig *rig, unsigned node, size_t bytes);
 void memory_free(bench_memory *memory);
 
 bool memory_is_host(const bench_memory *memory);

@@ -1,7 +1,7 @@
 #include "bench/pattern.h"
 
-#include <pthread.h>
-#include <sched.h>
+#include "bench/cpus.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -16,6 +16,13 @@ typedef struct share {
     size_t offset, bytes;
     bool differs;
 } share;
+
+static const cpu_set_t *chosen_cpus;
+
+void pattern_run_on(const cpu_set_t *cpus)
+{
+    chosen_cpus = cpus;
+}
 
 static uint64_t word_at(size_t offset)
 {
@@ -71,7 +78,9 @@ static size_t threads_for(size_t bytes)
     if (bytes <= MIN_SHARE_BYTES)
         return 1;
     cpu_set_t allowed;
-    size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+    if (!chosen_cpus && sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return 1;
+    size_t cpus = (size_t)CPU_COUNT(chosen_cpus ? chosen_cpus : &allowed);
     size_t count = bytes / MIN_SHARE_BYTES;
     if (count > cpus)
         count = cpus;
@@ -91,7 +100,7 @@ static bool in_parallel(void *(*work)(void *), unsigned char *memory, size_t off
         bool last = i == count - 1;
         size_t begin = i * step;
         shares[i] = (share){memory + begin, offset + begin, last ? bytes - begin : step, false};
-        started[i] = !last && pthread_create(&threads[i], NULL, work, &shares[i]) == 0;
+        started[i] = !last && cpus_start_thread(&threads[i], chosen_cpus, work, &shares[i]);
         if (!started[i])
             work(&shares[i]);
     }

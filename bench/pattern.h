@@ -6,8 +6,12 @@
 #ifndef BENCH_PATTERN_H
 #define BENCH_PATTERN_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+/* Where its threads run from now on. NULL, as at first, is wherever the caller may. */
+void pattern_run_on(const cpu_set_t *cpus);
 
 void pattern_write(void *memory, size_t offset, size_t bytes);
 void pattern_clear(void *memory, size_t bytes);

@@ -23,9 +23,10 @@ static bench_asset *add_asset(bench_run *run)
     return asset;
 }
 
-bench_run bench_run_part(const bench_run *run, bench_rig *rig)
+bench_run bench_run_part(const bench_run *run)
 {
-    return (bench_run){.rig = rig, .bytes = run->bytes, .quick = run->quick, .report = run->report};
+    return (bench_run){
+        .rig = run->rig, .bytes = run->bytes, .quick = run->quick, .report = run->report};
 }
 
 void bench_run_end(bench_run *run)
@@ -47,6 +48,13 @@ bench_memory *bench_alloc_bytes(bench_run *run, bench_rig *rig, memory_kind kind
 {
     bench_asset *asset = add_asset(run);
     return asset && memory_alloc(&asset->memory, rig, kind, bytes) ? &asset->memory : NULL;
+}
+
+bench_memory *bench_pin_on_node(bench_run *run, bench_rig *rig, unsigned node)
+{
+    bench_asset *asset = add_asset(run);
+    return asset && memory_pin_on_node(&asset->memory, rig, node, run->bytes) ? &asset->memory
+                                                                              : NULL;
 }
 
 bench_rig *bench_open_rig(bench_run *run, ferry_context *context, const char *selector)

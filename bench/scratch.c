@@ -15,7 +15,7 @@
 #define CHUNK_BYTES ((size_t)64 << 20)
 #define EVICTION_ATTEMPTS 5
 
-static const char *folder(void)
+const char *scratch_folder(void)
 {
     const char *named = getenv("TMPDIR");
     return named && *named ? named : "/tmp";
@@ -24,13 +24,13 @@ static const char *folder(void)
 static bool fail_to_write(const scratch_file *scratch)
 {
     return bench_fail("cannot write %zu bytes in %s: %s; set TMPDIR or try a smaller --size",
-                      scratch->bytes, folder(), strerror(errno));
+                      scratch->bytes, scratch_folder(), strerror(errno));
 }
 
 bool scratch_create(scratch_file *scratch, ferry_context *context, size_t bytes)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/ferry-bench-XXXXXX", folder());
+    snprintf(path, sizeof path, "%s/ferry-bench-XXXXXX", scratch_folder());
     *scratch = (scratch_file){.bytes = bytes, .descriptor = mkstemp(path), .direct = -1};
     if (scratch->descriptor < 0)
         return fail_to_write(scratch);

@@ -11,6 +11,8 @@ typedef struct scratch_file {
     ferry_file *file; /* without it, so that Ferry chooses for itself */
 } scratch_file;
 
+const char *scratch_folder(void);
+
 /* It starts empty. Call scratch_close afterwards, whether this succeeds or not. */
 bool scratch_create(scratch_file *scratch, ferry_context *context, size_t bytes);
 void scratch_close(scratch_file *scratch);

@@ -32,3 +32,18 @@ else()
                  "(cuda.h, nvrtc.h); set CUDA_HOME if they are installed.")
 endif()
 target_compile_definitions(ferry_cuda_headers INTERFACE FERRY_HAVE_CUDA=${FERRY_HAVE_CUDA})
+
+# StarPU is a baseline of `ferry bench`. Defines FERRY_STARPU_LIBRARY, the name to load it by, if it
+# is here. That is the versioned name, since the layout of its structs changes between releases.
+add_library(ferry_starpu_headers INTERFACE)
+pkg_check_modules(STARPU QUIET starpu-1.3)
+if(STARPU_FOUND)
+  list(GET STARPU_LINK_LIBRARIES 0 starpu_library)
+  file(REAL_PATH "${starpu_library}" starpu_library)
+  string(REGEX MATCH "libstarpu[^/]*\\.so\\.[0-9]+" FERRY_STARPU_LIBRARY "${starpu_library}")
+endif()
+if(FERRY_STARPU_LIBRARY)
+  target_include_directories(ferry_starpu_headers SYSTEM INTERFACE ${STARPU_INCLUDE_DIRS})
+  target_compile_definitions(ferry_starpu_headers INTERFACE
+                             FERRY_STARPU_LIBRARY="${FERRY_STARPU_LIBRARY}")
+endif()

@@ -3,6 +3,7 @@
 #include "output.h"
 
 #include <linux/magic.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +27,8 @@ static bool is_of(json_t *result, const char *name)
 
 static const char *expected_unit(json_t *result)
 {
-    for (const char *const *name = WORDS("pool", "roundtrip", "latency"); *name; name++)
+    for (const char *const *name = WORDS("pool", "roundtrip", "latency", "task", "scaling"); *name;
+         name++)
         if (is_of(result, *name))
             return "us";
     return is_of(result, "launch") ? "launches/ms" : "GB/s";
@@ -100,6 +102,14 @@ static const sizes quick = {16 * MIB, 4096, 128, MIB, 16 * PAGE, 8};
 static const sizes odd = {ODD, 732, 72, ODD, 732 * PAGE, ODD};
 static const sizes quick_odd = {ODD, 732, 72, MIB, 16 * PAGE, 8};
 
+/* Seven for each of 2 and 4 CPUs. */
+static size_t few_cpus_rows(void)
+{
+    cpu_set_t allowed;
+    cr_assert_eq(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    return (CPU_COUNT(&allowed) >= 2 ? 7 : 0) + (CPU_COUNT(&allowed) >= 4 ? 7 : 0);
+}
+
 static void expect_all_cases(json_t *report, sizes of_run)
 {
     const char *device = text_field(json_object_get(expect_sound(report), "machine"), "device");
@@ -120,6 +130,12 @@ static void expect_all_cases(json_t *report, sizes of_run)
     expect_rows_or_skip(report, "file-cold", of_run.pages * PAGE, 1);
     expect_rows_or_skip(report, "file-write", of_run.pages * PAGE, 1);
     expect_rows_or_skip(report, "relay", of_run.whole, 2);
+    cr_assert_geq(entries_for(report, "results", "numa"),
+                  entries_for(report, "skipped", "numa") ? 0 : 2);
+    cr_assert_eq(entries_for(report, "results", "all-gpus"), 2);
+    expect_rows_or_skip(report, "few-cpus", of_run.whole, few_cpus_rows());
+    expect_rows_or_skip(report, "task", sizeof(uint64_t), 2);
+    expect_rows(report, "scaling", sizeof(uint64_t), 3);
 }
 
 /* It stands in for the driver, so that the CUDA baselines run without a GPU. */
@@ -264,13 +280,13 @@ Test(bench, a_missing_device_is_a_failure)
 
 Test(bench, pinned_and_pageable_add_the_smaller_sizes)
 {
-    json_t *pinned = quickly("pinned", "host", "17MiB"),
-           *pageable = quickly("pageable", "host", "17MiB");
-    expect_rows(pinned, "pinned", MIB, 2);
-    expect_rows(pinned, "pinned", 16 * MIB, 2);
-    expect_rows(pageable, "pageable", 16 * MIB, 2);
-    cr_assert_eq(entries_for(pinned, "results", "pinned"), 6);
-    cr_assert_eq(entries_for(pageable, "results", "pageable"), 4);
+    json_t *report = quickly("pinned", "host", "17MiB");
+    expect_rows(report, "pinned", MIB, 2);
+    expect_rows(report, "pinned", 16 * MIB, 2);
+    cr_assert_eq(entries_for(report, "results", "pinned"), 6);
+    report = quickly("pageable", "host", "17MiB");
+    expect_rows(report, "pageable", 16 * MIB, 2);
+    cr_assert_eq(entries_for(report, "results", "pageable"), 4);
 }
 
 Test(bench, the_sweep_climbs_by_fours_to_the_size)
@@ -322,4 +338,71 @@ Test(bench, the_relay_is_held_to_raw_duplex)
                                        "64k", "--json"),
                         .variable = "FERRY_BACKENDS=host,opencl"};
     expect_mention(text_of_row(expect_sound(json_of(run(how))), 1, "baseline_name"), "duplex");
+}
+
+Test(bench, the_matrix_has_every_gpu_each_way)
+{
+    use_the_double();
+    setenv("FERRY_DOUBLE_GPUS", "3", 1);
+    json_t *report = quickly("numa", "cuda:1", "64k");
+    if (entries_for(report, "skipped", "numa"))
+        cr_skip_test("memory policies are refused here");
+    cr_assert_eq(entries_for(report, "results", "numa") % 6, 0);
+    cr_assert_str_eq(text_of_row(report, 0, "to"), "cuda:0");
+    cr_assert_str_eq(text_of_row(report, 5, "from"), "cuda:2");
+    expect_mention(text_of_row(report, 5, "variant"), "node ");
+}
+
+Test(bench, all_gpus_counts_the_bytes_of_each)
+{
+    use_the_double();
+    setenv("FERRY_DOUBLE_GPUS", "3", 1);
+    json_t *report = quickly("all-gpus", "cuda:0", "4k");
+    expect_rows(report, "all-gpus", 3 * PAGE, 2);
+    cr_assert_str_eq(text_of_row(report, 1, "variant"), "3 at once");
+}
+
+Test(bench, few_cpus_has_idle_and_busy_rows_for_each_count)
+{
+    if (!few_cpus_rows())
+        cr_skip_test("it needs two CPUs");
+    json_t *report = quickly("few-cpus", "host", "4k");
+    expect_rows(report, "few-cpus", PAGE, few_cpus_rows());
+    cr_assert_str_eq(text_of_row(report, 2, "variant"), "pageable, 2 CPUs, 1 busy");
+    cr_assert_str_eq(text_of_row(report, 4, "variant"), "pageable, 2 CPUs, 2 busy");
+    cr_assert_str_eq(text_of_row(report, 6, "variant"), "file-cached, 2 CPUs");
+}
+
+Test(bench, on_one_cpu_few_cpus_is_skipped_and_scaling_has_one_thread)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    cr_assert_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    expect_skip(quickly("few-cpus", "host", "4k"), "two CPUs");
+    cr_assert_str_eq(text_of_row(quickly("scaling", "host", "4k"), 2, "variant"), "1 thread");
+}
+
+Test(bench, starpu_prints_nothing_and_leaves_no_files)
+{
+    setenv("HOME", ".", 1);
+    setenv("TMPDIR", ".", 1);
+    setenv("OCL_ICD_VENDORS", ".", 1); /* or a driver makes its cache there */
+    const outcome *result = FERRY("bench", "task", "--device", "host", "--size", "64k", "--json");
+    cr_assert_str_empty(result->err);
+    json_t *report = expect_sound(json_of(result));
+    expect_entries(".", 0);
+    if (entries_for(report, "skipped", "task"))
+        expect_skip(report, "StarPU");
+    else
+        cr_assert_str_eq(text_of_row(report, 1, "variant"), "with a host read");
+}
+
+Test(bench, scaling_runs_on_the_host_and_names_both_counts)
+{
+    json_t *report = quickly("scaling", some_driven_device(), "1200k");
+    cr_assert_str_eq(text_of_row(report, 0, "to"), "host");
+    cr_assert_str_eq(text_of_row(report, 0, "variant"), "300 buffers");
+    expect_mention(text_of_row(report, 0, "baseline_name"), " 3 live buffers");
+    cr_assert_str_eq(text_of_row(report, 1, "variant"), "300 ranges");
 }
