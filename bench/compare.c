@@ -178,7 +178,9 @@ static const char *place_of(const bench_memory *memory)
     if (memory_is_host(memory))
         return "host";
     const char *selector = memory->rig->hardware->selector;
-    return strcmp(selector, "host") == 0 ? "host device" : selector; /* or both ways read alike */
+    if (strcmp(selector, "host") == 0)
+        return "host device";           /* or both ways would read alike */
+    return bench_label("%s", selector); /* the rig's context may end before the report is read */
 }
 
 bool bench_compare(bench_run *run, const bench_contest *contest)

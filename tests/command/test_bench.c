@@ -366,8 +366,9 @@ Test(bench, few_cpus_has_idle_and_busy_rows_for_each_count)
 {
     if (!few_cpus_rows())
         cr_skip_test("it needs two CPUs");
-    json_t *report = quickly("few-cpus", "host", "4k");
+    json_t *report = quickly("few-cpus", some_driven_device(), "4k");
     expect_rows(report, "few-cpus", PAGE, few_cpus_rows());
+    cr_assert_str_eq(text_of_row(report, 0, "to"), some_driven_device());
     cr_assert_str_eq(text_of_row(report, 2, "variant"), "pageable, 2 CPUs, 1 busy");
     cr_assert_str_eq(text_of_row(report, 4, "variant"), "pageable, 2 CPUs, 2 busy");
     cr_assert_str_eq(text_of_row(report, 6, "variant"), "file-cached, 2 CPUs");
