@@ -1,7 +1,16 @@
 /* A treap whose priorities are hashes of the nodes' addresses, threaded with a list. */
 #include "base/range_map.h"
 
+#include <stdbool.h>
 #include <stdint.h>
+
+/* How far the list is followed from the finger before a search starts at the root instead. */
+#define NEARBY 3
+
+/* The last range that ends at or before a point, and the first that ends after it. */
+typedef struct gap {
+    range *before, *after;
+} gap;
 
 static uint64_t priority(const range *node)
 {
@@ -9,102 +18,120 @@ static uint64_t priority(const range *node)
     return (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93u;
 }
 
-range *range_map_from(const range_map *map, size_t point)
+static gap gap_from_root(const range_map *map, size_t point)
 {
-    range *found = NULL;
+    gap found = {NULL, NULL};
     for (range *node = map->root; node;) {
-        if (node->end > point)
-            found = node;
-        node = node->end > point ? node->left : node->right;
+        if (node->end > point) {
+            found.after = node;
+            node = node->left;
+        } else {
+            found.before = node;
+            node = node->right;
+        }
     }
     return found;
+}
+
+static gap gap_from_finger(const range_map *map, size_t point)
+{
+    range *node = map->finger;
+    for (int steps = 0; node && steps < NEARBY; steps++) {
+        bool forwards = node->end <= point;
+        range *neighbour = forwards ? node->next : node->previous;
+        if (!neighbour || (neighbour->end <= point) != forwards)
+            return forwards ? (gap){node, neighbour} : (gap){neighbour, node};
+        node = neighbour;
+    }
+    return gap_from_root(map, point);
+}
+
+range *range_map_from(const range_map *map, size_t point)
+{
+    return gap_from_root(map, point).after;
+}
+
+range *range_map_seek(range_map *map, size_t point)
+{
+    gap found = gap_from_finger(map, point);
+    map->finger = found.after ? found.after : found.before;
+    return found.after;
 }
 
 range *range_map_at(const range_map *map, size_t point)
 {
-    range *node = range_map_from(map, point);
-    return node && node->begin <= point ? node : NULL;
+    range *node = map->root;
+    while (node && (point < node->begin || point >= node->end))
+        node = point < node->begin ? node->left : node->right;
+    return node;
 }
 
 range *range_map_before(const range_map *map, size_t point)
 {
-    range *found = NULL;
-    for (range *node = map->root; node;) {
-        if (node->end <= point)
-            found = node;
-        node = node->end <= point ? node->right : node->left;
-    }
-    return found;
+    return gap_from_root(map, point).before;
 }
 
-/* Deals a subtree's nodes to either side of `parent`. */
-static void split_under(range *parent, range *subtree)
+static range **link_to(range_map *map, const range *node)
 {
-    range **left = &parent->left, **right = &parent->right;
-    while (subtree) {
-        if (subtree->begin < parent->begin) {
-            *left = subtree;
-            left = &subtree->right;
-            subtree = *left;
-        } else {
-            *right = subtree;
-            right = &subtree->left;
-            subtree = *right;
-        }
-    }
-    *left = *right = NULL;
+    range *parent = node->parent;
+    if (!parent)
+        return &map->root;
+    return parent->left == node ? &parent->left : &parent->right;
 }
 
-static void join_at(range **link, range *left, range *right)
+static void attach(range *parent, range **link, range *child)
 {
-    while (left && right) {
-        if (priority(left) > priority(right)) {
-            *link = left;
-            link = &left->right;
-            left = *link;
-        } else {
-            *link = right;
-            link = &right->left;
-            right = *link;
-        }
-    }
-    *link = left ? left : right;
+    *link = child;
+    if (child)
+        child->parent = parent;
 }
 
-static range **towards(range *parent, const range *node)
+/* Puts the node in its parent's place. */
+static void rotate_up(range_map *map, range *node)
 {
-    return node->begin < parent->begin ? &parent->left : &parent->right;
+    range *parent = node->parent;
+    bool is_left = parent->left == node;
+    range **inner = is_left ? &node->right : &node->left;
+    attach(parent->parent, link_to(map, parent), node);
+    attach(parent, is_left ? &parent->left : &parent->right, *inner);
+    attach(node, inner, parent);
 }
 
+/* Of two neighbours, one has no child on the side of the other. */
 void range_map_insert(range_map *map, range *node)
 {
-    range *previous = range_map_before(map, node->begin);
-    node->next = previous ? previous->next : range_map_from(map, node->begin);
-    if (previous)
-        previous->next = node;
+    gap place = gap_from_finger(map, node->begin);
+    *node = (range){node->begin, node->end, .next = place.after, .previous = place.before};
+    if (place.before)
+        place.before->next = node;
+    if (place.after)
+        place.after->previous = node;
 
-    range **link = &map->root;
-    while (*link && priority(*link) > priority(node))
-        link = towards(*link, node);
-    split_under(node, *link);
-    *link = node;
+    if (place.before && !place.before->right)
+        attach(place.before, &place.before->right, node);
+    else
+        attach(place.after, place.after ? &place.after->left : &map->root, node);
+    while (node->parent && priority(node) > priority(node->parent))
+        rotate_up(map, node);
+    map->finger = node;
 }
 
 void range_map_remove(range_map *map, range *node)
 {
-    range *previous = range_map_before(map, node->begin);
-    if (previous)
-        previous->next = node->next;
+    if (node->previous)
+        node->previous->next = node->next;
+    if (node->next)
+        node->next->previous = node->previous;
+    map->finger = node->previous ? node->previous : node->next;
 
-    range **link = &map->root;
-    while (*link && *link != node)
-        link = towards(*link, node);
-    join_at(link, node->left, node->right);
+    while (node->left && node->right)
+        rotate_up(map, priority(node->left) > priority(node->right) ? node->left : node->right);
+    attach(node->parent, link_to(map, node), node->left ? node->left : node->right);
 }
 
 range *range_map_take_all(range_map *map)
 {
     range *first = range_map_from(map, 0);
-    map->root = NULL;
+    *map = (range_map){0};
     return first;
 }

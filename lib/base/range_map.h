@@ -4,19 +4,26 @@
 
 #include <stddef.h>
 
-/* A node's bounds may change while it is in a map, as long as the order of the nodes holds. */
+/*
+ * A node's bounds may change while it is in a map, as long as the order of the nodes holds. Empty
+ * ranges may share a point, and then stay in the order in which they came.
+ */
 typedef struct range {
     size_t begin, end;
-    struct range *next; /* in ascending order */
-    struct range *left, *right;
+    struct range *next, *previous; /* in ascending order */
+    struct range *left, *right, *parent;
 } range;
 
 typedef struct range_map {
     range *root;
+    range *finger; /* near the latest seek or change; NULL only if the map is empty */
 } range_map;
 
 /* The first range that ends after `point`, or NULL. */
 range *range_map_from(const range_map *map, size_t point);
+
+/* The same, in constant time near the finger. It moves that, so it counts as a change. */
+range *range_map_seek(range_map *map, size_t point);
 
 /* The range that contains `point`, or NULL. */
 range *range_map_at(const range_map *map, size_t point);
@@ -24,6 +31,7 @@ range *range_map_at(const range_map *map, size_t point);
 /* The last range that ends at or before `point`, or NULL. */
 range *range_map_before(const range_map *map, size_t point);
 
+/* On average, removal takes constant time, and so does insertion near the finger. */
 void range_map_insert(range_map *map, range *node);
 void range_map_remove(range_map *map, range *node);
 
