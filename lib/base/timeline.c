@@ -105,14 +105,11 @@ failure *timeline_untold(timeline *line, uint64_t first, uint64_t last, bool tel
     return cause;
 }
 
-failure *stamp_failure(stamp at)
+failure *timeline_failure(timeline *line, uint64_t number)
 {
-    timeline *line = at.line;
-    if (!line || !at.number || line->last_failed < at.number)
-        return NULL;
     pthread_mutex_lock(&line->lock);
-    const failed_run *run = &line->runs[find_run(line, at.number)];
-    failure *cause = run->first <= at.number ? run->cause : NULL;
+    const failed_run *run = &line->runs[find_run(line, number)];
+    failure *cause = run->first <= number ? run->cause : NULL;
     pthread_mutex_unlock(&line->lock);
     return cause;
 }

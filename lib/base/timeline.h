@@ -32,13 +32,20 @@ void timeline_fail(timeline *line, uint64_t first, uint64_t last, failure *cause
 /* The oldest failure from `first` to `last` that nobody was told of, which `tell` then changes. */
 failure *timeline_untold(timeline *line, uint64_t first, uint64_t last, bool tell);
 
+/* For stamp_failure. `number` is at most `last_failed`. */
+failure *timeline_failure(timeline *line, uint64_t number);
+
 static inline bool stamp_done(stamp at)
 {
     return !at.line || atomic_load_explicit(&at.line->done, memory_order_acquire) >= at.number;
 }
 
 /* Why the operation failed, if that is known by now. The timeline owns the result. */
-failure *stamp_failure(stamp at);
+static inline failure *stamp_failure(stamp at)
+{
+    bool may_have_failed = at.line && at.number && at.line->last_failed >= at.number;
+    return may_have_failed ? timeline_failure(at.line, at.number) : NULL;
+}
 
 /* What an operation waits for. With `supplies`, it also reads what that one writes. */
 typedef struct dependency {

@@ -2,18 +2,26 @@
 
 #include <stdlib.h>
 
-/* A range along one axis. Along x it has a state; along the others, the next axis's ranges. */
-typedef struct band {
-    range range;
-    range_map inner;
-    cell state;
-} band;
+/* A sweep waits for this much more growth than the last one left cells. */
+#define SWEEP_SLACK 256
+
+/*
+ * Splitting a band copies all its cells. So bands of more than NARROW cells stay apart, for the
+ * next access with the same border, until one spans the border or the atlas has CROWDED cells.
+ */
+#define NARROW 16
+#define CROWDED ((size_t)1 << 17)
 
 static const cuboid everything = {{0, 0, 0}, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
 
 static band *band_of(range *node)
 {
     return (band *)node;
+}
+
+static int outer_axis(const atlas *map)
+{
+    return map->grid.row ? AXIS_Z : AXIS_X;
 }
 
 static void free_bands(range *list)
@@ -34,24 +42,24 @@ static void free_band(band *unlinked)
 
 void atlas_destroy(atlas *map)
 {
-    free_bands(range_map_take_all(&map->slices));
+    free_bands(range_map_take_all(&map->bands));
 }
 
 typedef struct walk {
-    frame grid;
+    atlas *map;
     cell_visitor visit;
     void *argument;
-    const range_map *slices;
 } walk;
 
-static ferry_status visit_axis(const walk *tour, const range_map *bands, int axis,
-                               const cuboid *wanted, cuboid *common)
+static ferry_status visit_axis(const walk *tour, range_map *bands, int axis, const cuboid *wanted,
+                               cuboid *common)
 {
-    RANGE_MAP_EACH (node, bands, wanted->begin[axis], wanted->end[axis]) {
+    for (range *node = range_map_seek(bands, wanted->begin[axis]);
+         node && node->begin < wanted->end[axis]; node = node->next) {
         common->begin[axis] = max_size(node->begin, wanted->begin[axis]);
         common->end[axis] = min_size(node->end, wanted->end[axis]);
         if (axis == AXIS_X) {
-            box part = frame_box(tour->grid, common);
+            box part = frame_box(tour->map->grid, common);
             TRY(tour->visit(&band_of(node)->state, &part, tour->argument));
         } else {
             TRY(visit_axis(tour, &band_of(node)->inner, axis + 1, wanted, common));
@@ -63,38 +71,37 @@ static ferry_status visit_axis(const walk *tour, const range_map *bands, int axi
 static ferry_status visit_cuboid(const cuboid *wanted, void *argument)
 {
     const walk *tour = argument;
-    cuboid common = *wanted;
-    return visit_axis(tour, tour->slices, AXIS_Z, wanted, &common);
+    cuboid common = {{0, 0, 0}, {1, 1, 1}};
+    return visit_axis(tour, &tour->map->bands, outer_axis(tour->map), wanted, &common);
 }
 
 ferry_status atlas_visit(atlas *map, const box *shape, cell_visitor visit, void *argument)
 {
-    walk tour = {map->grid, visit, argument, &map->slices};
-    return frame_cover(map->grid, *shape, visit_cuboid, &tour);
+    return frame_cover(map->grid, *shape, visit_cuboid, &(walk){map, visit, argument});
 }
 
 ferry_status atlas_visit_all(atlas *map, cell_visitor visit, void *argument)
 {
-    walk tour = {map->grid, visit, argument, &map->slices};
-    return visit_cuboid(&everything, &tour);
+    return visit_cuboid(&everything, &(walk){map, visit, argument});
 }
 
 static band *new_band(size_t begin, size_t end)
 {
-    band *made = calloc(1, sizeof *made);
+    band *made = malloc(sizeof *made);
     if (made)
-        made->range = (range){.begin = begin, .end = end};
+        *made = (band){.range = {.begin = begin, .end = end}};
     return made;
 }
 
-static band *clone_band(band *original)
+static band *clone_band(atlas *map, band *original)
 {
+    map->growth++;
     band *copy = new_band(original->range.begin, original->range.end);
     if (!copy)
         return NULL;
     bool whole = cell_copy(&copy->state, &original->state) == FERRY_OK;
     for (range *node = range_map_from(&original->inner, 0); node && whole; node = node->next) {
-        band *child = clone_band(band_of(node));
+        band *child = clone_band(map, band_of(node));
         whole = child != NULL;
         if (child)
             range_map_insert(&copy->inner, &child->range);
@@ -105,9 +112,9 @@ static band *clone_band(band *original)
 }
 
 /* Returns the band's part from `point` on. */
-static range *split(range_map *bands, range *node, size_t point)
+static range *split(atlas *map, range_map *bands, range *node, size_t point)
 {
-    band *upper = clone_band(band_of(node));
+    band *upper = clone_band(map, band_of(node));
     if (!upper)
         return NULL;
     node->end = upper->range.begin = point;
@@ -116,63 +123,68 @@ static range *split(range_map *bands, range *node, size_t point)
 }
 
 /* The band that starts at `at` and ends by `end`, given the first that ends after `at`. */
-static range *band_starting(range_map *bands, range *next, size_t at, size_t end)
+static range *band_starting(atlas *map, range_map *bands, range *next, size_t at, size_t end)
 {
     if (!next || next->begin > at) {
+        map->growth++;
         band *blank = new_band(at, next ? min_size(next->begin, end) : end);
         if (blank)
             range_map_insert(bands, &blank->range);
         return blank ? &blank->range : NULL;
     }
-    if (next->begin < at && !(next = split(bands, next, at)))
+    if (next->begin < at && !(next = split(map, bands, next, at)))
         return NULL;
-    return next->end <= end || split(bands, next, end) ? next : NULL;
+    return next->end <= end || split(map, bands, next, end) ? next : NULL;
 }
 
-static ferry_status carve_axis(range_map *bands, int axis, const cuboid *wanted)
+static ferry_status carve_axis(atlas *map, range_map *bands, int axis, const cuboid *wanted)
 {
     size_t at = wanted->begin[axis], end = wanted->end[axis];
-    for (range *node = range_map_from(bands, at); at < end; node = node->next) {
-        if (!(node = band_starting(bands, node, at, end)))
+    for (range *node = range_map_seek(bands, at); at < end; node = node->next) {
+        if (!(node = band_starting(map, bands, node, at, end)))
             return fail_no_memory();
         if (axis != AXIS_X)
-            TRY(carve_axis(&band_of(node)->inner, axis + 1, wanted));
+            TRY(carve_axis(map, &band_of(node)->inner, axis + 1, wanted));
         at = node->end;
     }
     return FERRY_OK;
 }
 
-static ferry_status carve_cuboid(const cuboid *wanted, void *slices)
+static ferry_status carve_cuboid(const cuboid *wanted, void *argument)
 {
-    return carve_axis(slices, AXIS_Z, wanted);
+    atlas *map = argument;
+    return carve_axis(map, &map->bands, outer_axis(map), wanted);
 }
 
 ferry_status atlas_carve(atlas *map, const box *shape)
 {
-    return frame_cover(map->grid, *shape, carve_cuboid, &map->slices);
+    return frame_cover(map->grid, *shape, carve_cuboid, map);
 }
 
-static bool same_contents(band *a, band *b)
+/* Also false if that takes more than `*patience` bands to find out. */
+static bool same_contents(band *a, band *b, size_t *patience)
 {
     range *left = range_map_from(&a->inner, 0), *right = range_map_from(&b->inner, 0);
     for (; left && right; left = left->next, right = right->next)
-        if (left->begin != right->begin || left->end != right->end ||
-            !same_contents(band_of(left), band_of(right)))
+        if (!(*patience)-- || left->begin != right->begin || left->end != right->end ||
+            !same_contents(band_of(left), band_of(right), patience))
             return false;
     return !left && !right && cell_same(&a->state, &b->state);
 }
 
-static void merge_axis(range_map *bands, int axis, const cuboid *around)
+/* `widest` is the most cells that bands joined within the cuboid may have. */
+static void merge_axis(range_map *bands, int axis, const cuboid *around, size_t widest)
 {
     size_t begin = around->begin[axis], end = around->end[axis];
-    if (axis != AXIS_X)
-        RANGE_MAP_EACH (node, bands, begin, end)
-            merge_axis(&band_of(node)->inner, axis + 1, around);
+    range *node = range_map_seek(bands, begin - (begin > 0));
+    for (range *each = node; axis != AXIS_X && each && each->begin < end; each = each->next)
+        if (each->end > begin)
+            merge_axis(&band_of(each)->inner, axis + 1, around, widest);
 
-    range *node = range_map_from(bands, begin - (begin > 0));
     while (node && node->next && node->end <= end) {
         range *next = node->next;
-        if (next->begin != node->end || !same_contents(band_of(node), band_of(next))) {
+        size_t patience = node->end > begin && node->end < end ? widest : NARROW;
+        if (next->begin != node->end || !same_contents(band_of(node), band_of(next), &patience)) {
             node = next;
             continue;
         }
@@ -182,15 +194,60 @@ static void merge_axis(range_map *bands, int axis, const cuboid *around)
     }
 }
 
-static ferry_status merge_cuboid(const cuboid *around, void *slices)
+static ferry_status merge_cuboid(const cuboid *around, void *argument)
 {
-    merge_axis(slices, AXIS_Z, around);
+    atlas *map = argument;
+    merge_axis(&map->bands, outer_axis(map), around, SIZE_MAX);
     return FERRY_OK;
+}
+
+/* Returns how many cells are left in the cuboid. */
+static size_t prune_axis(range_map *bands, int axis, const cuboid *within)
+{
+    size_t left = 0;
+    range *node = range_map_seek(bands, within->begin[axis]);
+    for (range *next; node && node->begin < within->end[axis]; node = next) {
+        next = node->next;
+        band *each = band_of(node);
+        if (axis != AXIS_X)
+            left += prune_axis(&each->inner, axis + 1, within);
+        if (axis == AXIS_X ? cell_is_blank(&each->state) : !each->inner.root) {
+            range_map_remove(bands, node);
+            free_band(each);
+        } else {
+            left += axis == AXIS_X;
+        }
+    }
+    return left;
+}
+
+static ferry_status prune_cuboid(const cuboid *within, void *argument)
+{
+    atlas *map = argument;
+    prune_axis(&map->bands, outer_axis(map), within);
+    return FERRY_OK;
+}
+
+void atlas_prune(atlas *map, const box *shape)
+{
+    frame_cover(map->grid, *shape, prune_cuboid, map);
+}
+
+static void sweep(atlas *map, size_t widest)
+{
+    merge_axis(&map->bands, outer_axis(map), &everything, widest);
+    map->swept_cells = prune_axis(&map->bands, outer_axis(map), &everything);
+    map->growth = 0;
 }
 
 void atlas_merge(atlas *map, const box *shape)
 {
-    frame_cover(map->grid, *shape, merge_cuboid, &map->slices);
+    frame_cover(map->grid, *shape, merge_cuboid, map);
+    if (map->growth <= map->swept_cells + SWEEP_SLACK)
+        return;
+    sweep(map, NARROW);
+    if (map->swept_cells > CROWDED && map->grid.row)
+        sweep(map, SIZE_MAX);
 }
 
 typedef struct estimate {

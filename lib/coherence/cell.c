@@ -30,7 +30,7 @@ static void remove_mark(cell *state, uint32_t index)
     state->marks[index] = state->marks[--state->count];
 }
 
-static void drop_finished(cell *state)
+static inline void drop_finished(cell *state)
 {
     for (uint32_t i = state->count; i-- > 0;) {
         const mark *each = &state->marks[i];
@@ -39,7 +39,7 @@ static void drop_finished(cell *state)
     }
 }
 
-static mark *find_mark(cell *state, mark like)
+static inline mark *find_mark(cell *state, mark like)
 {
     for (uint32_t i = 0; i < state->count; i++) {
         mark *each = &state->marks[i];
@@ -63,6 +63,13 @@ bool cell_same(cell *a, cell *b)
             return false;
     }
     return a->count == b->count;
+}
+
+bool cell_is_blank(cell *state)
+{
+    drop_finished(state);
+    return !state->holders && !state->count && !state->read_leases && !state->write_leased &&
+           !state->written_back;
 }
 
 uint64_t cell_good_holders(const cell *state, failure **why)
@@ -96,19 +103,26 @@ static bool only_reads(use_kind kind)
     return kind == USE_READ || kind == USE_OBSERVE;
 }
 
+static ferry_status make_room_for_operation(cell *state)
+{
+    uint32_t wanted = state->count + MARKS_PER_OPERATION;
+    for (uint64_t holders = state->holders; holders; holders &= holders - 1)
+        wanted++;
+    if (state->capacity >= wanted)
+        return FERRY_OK;
+    uint32_t capacity = wanted + 2;
+    mark *marks = reallocarray(state->marks, capacity, sizeof *marks);
+    if (!marks)
+        return fail_no_memory();
+    state->marks = marks;
+    state->capacity = capacity;
+    return FERRY_OK;
+}
+
 ferry_status cell_prepare(cell *state, unsigned storage, use_kind kind, dependencies *waits)
 {
     drop_finished(state);
-    uint32_t wanted =
-        state->count + MARKS_PER_OPERATION + (uint32_t)__builtin_popcountll(state->holders);
-    if (state->capacity < wanted) {
-        uint32_t capacity = wanted + 2;
-        mark *marks = reallocarray(state->marks, capacity, sizeof *marks);
-        if (!marks)
-            return fail_no_memory();
-        state->marks = marks;
-        state->capacity = capacity;
-    }
+    TRY(make_room_for_operation(state));
     bool consumes = kind == USE_READ || kind == USE_READ_WRITE;
     for (uint32_t i = 0; i < state->count; i++) {
         const mark *each = &state->marks[i];
@@ -119,7 +133,7 @@ ferry_status cell_prepare(cell *state, unsigned storage, use_kind kind, dependen
 }
 
 /* A later reader or writer on the same timeline stands in for an earlier one. */
-static void add_mark(cell *state, mark added)
+static inline void add_mark(cell *state, mark added)
 {
     if (!added.by.line)
         return;
@@ -131,7 +145,7 @@ static void add_mark(cell *state, mark added)
 }
 
 /* The use has waited for these marks, so waiting for it is enough from now on. */
-static void supersede(cell *state, unsigned storage, bool producers_too)
+static inline void supersede(cell *state, unsigned storage, bool producers_too)
 {
     for (uint32_t i = state->count; i-- > 0;)
         if (state->marks[i].storage == storage &&
@@ -140,7 +154,7 @@ static void supersede(cell *state, unsigned storage, bool producers_too)
 }
 
 /* Other copies are stale now, but work on them must still end before they are refilled. */
-static void demote_producers(cell *state)
+static inline void demote_producers(cell *state)
 {
     for (uint32_t i = state->count; i-- > 0;) {
         mark former = state->marks[i];

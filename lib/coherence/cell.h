@@ -48,6 +48,9 @@ void cell_destroy(cell *state);
 /* Whether they can be one cell. Leased cells keep their borders. */
 bool cell_same(cell *a, cell *b);
 
+/* Whether its bytes are as if they had never been used. */
+bool cell_is_blank(cell *state);
+
 /* The holders whose copy is not known to be bad. `why` receives the cause for one that is. */
 uint64_t cell_good_holders(const cell *state, failure **why);
 

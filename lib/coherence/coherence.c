@@ -1,12 +1,14 @@
 #include "coherence/coherence.h"
 
+#include "coherence/itinerary.h"
+
 typedef struct survey {
     ferry_mode mode;
     uint64_t lost, current;
     bool any_written;
 } survey;
 
-static ferry_status check_cell(cell *state, const box *part, void *argument)
+static inline ferry_status check_cell(cell *state, const box *part, void *argument)
 {
     survey *found = argument;
     if (state->write_leased || (state->read_leases && (found->mode & FERRY_WRITE)))
@@ -26,8 +28,13 @@ ferry_status coherence_check(atlas *map, const box *shape, ferry_mode mode, uint
                              uint64_t *current)
 {
     survey found = {mode, lost, UINT64_MAX, false};
-    atlas_adapt(map, shape);
-    TRY(atlas_visit(map, shape, check_cell, &found));
+    cell *exact = atlas_exact_cell(map, shape);
+    if (exact) {
+        TRY(check_cell(exact, shape, &found));
+    } else {
+        atlas_adapt(map, shape);
+        TRY(atlas_visit(map, shape, check_cell, &found));
+    }
     if ((mode & FERRY_READ) && !found.any_written && box_bytes(shape))
         return fail(FERRY_UNINITIALIZED,
                     "nothing was ever written to the %zu bytes read at offset %zu",
@@ -49,13 +56,23 @@ static ferry_status prepare_cell(cell *state, const box *part, void *argument)
     return cell_prepare(state, now->use->storage, now->use->kind, now->waits);
 }
 
+static ferry_status prepare_use(const use *each, dependencies *waits)
+{
+    cell *exact = atlas_exact_cell(each->map, &each->box);
+    if (exact)
+        return cell_prepare(exact, each->storage, each->kind, waits);
+    TRY(atlas_carve(each->map, &each->box));
+    return atlas_visit(each->map, &each->box, prepare_cell, &(step){.use = each, .waits = waits});
+}
+
 ferry_status coherence_prepare(const use *uses, size_t count, dependencies *waits)
 {
-    for (const use *each = uses; each < uses + count; each++) {
-        TRY(atlas_carve(each->map, &each->box));
-        TRY(atlas_visit(each->map, &each->box, prepare_cell, &(step){.use = each, .waits = waits}));
-    }
-    return FERRY_OK;
+    itinerary tour = itinerary_of(uses, count);
+    ferry_status status = FERRY_OK;
+    for (size_t i = 0; i < count && status == FERRY_OK; i++)
+        status = prepare_use(&tour.uses[i], waits);
+    itinerary_free(tour);
+    return status;
 }
 
 static ferry_status commit_cell(cell *state, const box *part, void *argument)
@@ -66,12 +83,26 @@ static ferry_status commit_cell(cell *state, const box *part, void *argument)
     return FERRY_OK;
 }
 
+/* Tells whether there may be cells to merge. */
+static bool commit_use(const use *each, stamp by)
+{
+    cell *exact = atlas_exact_cell(each->map, &each->box);
+    if (exact)
+        cell_commit(exact, each->storage, each->kind, by);
+    else
+        atlas_visit(each->map, &each->box, commit_cell, &(step){.use = each, .by = by});
+    return !exact || !atlas_cell_is_alone(exact);
+}
+
 void coherence_commit(const use *uses, size_t count, stamp by)
 {
-    for (const use *each = uses; each < uses + count; each++)
-        atlas_visit(each->map, &each->box, commit_cell, &(step){.use = each, .by = by});
-    for (const use *each = uses; each < uses + count; each++)
-        atlas_merge(each->map, &each->box);
+    itinerary tour = itinerary_of(uses, count);
+    bool untidy = false;
+    for (size_t i = 0; i < count; i++)
+        untidy |= commit_use(&tour.uses[i], by);
+    for (size_t i = 0; untidy && i < count; i++)
+        atlas_merge(tour.uses[i].map, &tour.uses[i].box);
+    itinerary_free(tour);
 }
 
 typedef struct lease_change {
@@ -142,15 +173,25 @@ ferry_status coherence_list_busy(atlas *map, const box *shape, unsigned storage,
     return atlas_visit(map, shape, list_marks_on, &(inquiry){.storage = storage, .waits = waits});
 }
 
-static ferry_status stop_if_held(cell *state, const box *part, void *storage)
+typedef struct search {
+    unsigned storage;
+    size_t offset;
+} search;
+
+static ferry_status stop_if_held(cell *state, const box *part, void *argument)
 {
-    (void)part;
-    return state->holders & STORAGE_BIT(*(unsigned *)storage) ? FERRY_BUSY : FERRY_OK;
+    search *sought = argument;
+    sought->offset = part->offset;
+    return state->holders & STORAGE_BIT(sought->storage) ? FERRY_BUSY : FERRY_OK;
 }
 
-bool coherence_holds_any(atlas *map, const box *shape, unsigned storage)
+bool coherence_find_held(atlas *map, const box *shape, unsigned storage, size_t *offset)
 {
-    return atlas_visit(map, shape, stop_if_held, &storage) != FERRY_OK;
+    search sought = {.storage = storage};
+    if (atlas_visit(map, shape, stop_if_held, &sought) == FERRY_OK)
+        return false;
+    *offset = sought.offset;
+    return true;
 }
 
 static ferry_status stop_if_leased(cell *state, const box *part, void *unused)
@@ -204,7 +245,9 @@ static ferry_status discard_cell(cell *state, const box *part, void *unused)
 
 ferry_status coherence_discard(atlas *map, const box *shape)
 {
-    return change_cells(map, shape, discard_cell, NULL);
+    TRY(change_cells(map, shape, discard_cell, NULL));
+    atlas_prune(map, shape);
+    return FERRY_OK;
 }
 
 /* A failed version stays on record, though its memory goes: nothing will ever read it. */

@@ -29,6 +29,8 @@ typedef VECTOR(use) use_list;
 ferry_status coherence_check(atlas *map, const box *shape, ferry_mode mode, uint64_t lost,
                              uint64_t *current);
 
+/* Long lists are reordered, so in those, uses of the same bytes of a storage must be of one kind.
+ */
 ferry_status coherence_prepare(const use *uses, size_t count, dependencies *waits);
 void coherence_commit(const use *uses, size_t count, stamp by);
 
@@ -43,8 +45,8 @@ ferry_status coherence_list_pending(atlas *map, dependencies *waits);
 ferry_status coherence_list_busy(atlas *map, const box *shape, unsigned storage,
                                  dependencies *waits);
 
-/* Whether the storage holds any of the box. */
-bool coherence_holds_any(atlas *map, const box *shape, unsigned storage);
+/* Whether the storage holds any of the box. If so, `offset` receives one such byte. */
+bool coherence_find_held(atlas *map, const box *shape, unsigned storage, size_t *offset);
 
 bool coherence_is_leased(atlas *map, const box *shape);
 

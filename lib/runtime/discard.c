@@ -13,7 +13,8 @@ static bool host_can_spare(ferry_buffer *buffer, size_t begin, size_t end)
 {
     box extent = box_range(begin, end - begin);
     atlas *map = &buffer->tracker.map;
-    return !coherence_is_leased(map, &extent) && !coherence_holds_any(map, &extent, HOST_STORAGE);
+    return !coherence_find_held(map, &extent, HOST_STORAGE, &(size_t){0}) &&
+           !(buffer->lease_count && coherence_is_leased(map, &extent));
 }
 
 /* With the rest of the registrations or granules at its ends, if that went before. */

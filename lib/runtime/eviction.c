@@ -97,6 +97,8 @@ static ferry_status inspect(const shortage *own, segment *victim, inspection *lo
     box all = segment_box(victim);
     uint64_t lost = context_lost(where->context);
     look->verdict = SPARED;
+    if (victim->leases || victim->buffer->detached)
+        residents_exempt(&where->residents, &victim->resident);
     if (!segment_may_go(victim))
         return FERRY_OK;
     TRY(segment_list_busy(victim, &look->waits));

@@ -27,8 +27,12 @@ range_map *replica_segments(ferry_buffer *buffer, site *where)
 
 segment *replica_segment_from(ferry_buffer *buffer, const site *where, size_t offset)
 {
-    const replica *found = find_replica(buffer, where);
-    return found ? (segment *)range_map_from(&found->segments, offset) : NULL;
+    replica *found = find_replica(buffer, where);
+    if (!found)
+        return NULL;
+    range *latest = found->segments.finger;
+    bool again = latest && latest->begin <= offset && offset < latest->end;
+    return (segment *)(again ? latest : range_map_seek(&found->segments, offset));
 }
 
 segment *replica_segment_over(ferry_buffer *buffer, const site *where, const box *shape)
@@ -92,6 +96,7 @@ bool segment_end_lease(segment *part)
         return false;
     if (has_own_address(part))
         address_withdraw(&part->address);
+    residents_end_exemption(&site_holding(part)->residents, &part->resident);
     part->buffer->stranded -= part->merged;
     return part->merged;
 }
@@ -115,15 +120,24 @@ void segment_retire(segment *part)
         pool_expect(part->block);
 }
 
+/* Going on from where the last search ended, a run of discards passes each cell only once. */
+static bool holds_any(segment *part)
+{
+    atlas *map = &part->buffer->tracker.map;
+    unsigned storage = site_holding(part)->storage;
+    size_t begin = part->range.begin, end = part->range.end,
+           from = min_size(max_size(part->last_found, begin), end);
+    box onwards = box_range(from, end - from), earlier = box_range(begin, from - begin);
+    return coherence_find_held(map, &onwards, storage, &part->last_found) ||
+           coherence_find_held(map, &earlier, storage, &part->last_found);
+}
+
 static void drop_if_empty(segment *part)
 {
     ferry_buffer *buffer = part->buffer;
-    box all = segment_box(part);
     dependencies waits;
     dependencies_init(&waits);
-    if (segment_may_go(part) &&
-        !coherence_holds_any(&buffer->tracker.map, &all, site_holding(part)->storage) &&
-        segment_list_busy(part, &waits) == FERRY_OK) {
+    if (segment_may_go(part) && !holds_any(part) && segment_list_busy(part, &waits) == FERRY_OK) {
         segment_unlink(part);
         segment_retire(part);
         reap(buffer->context, &waits, segment_destroy, part);

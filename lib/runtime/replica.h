@@ -15,9 +15,10 @@ typedef struct segment {
     ferry_buffer *buffer;
     resident resident;
     size_t leases;
-    address address; /* published while it is leased, so that its pointers are known as Ferry's */
-    bool trimmed;    /* work on what it gave up may still be running in it */
-    bool merged;     /* into another, and kept only for its leases */
+    size_t last_found; /* a byte that it held, when a discard last looked for one */
+    address address;   /* published while it is leased, so that its pointers are known as Ferry's */
+    bool trimmed;      /* work on what it gave up may still be running in it */
+    bool merged;       /* into another, and kept only for its leases */
 } segment;
 
 typedef struct replica {
