@@ -28,9 +28,10 @@ struct pool {
     block *slabs;
     size_t idle_bytes, idle_limit; /* without slabs */
     size_t slack_bytes;            /* what is not taken of the slabs */
-    size_t expected_bytes;
-    uint64_t returned_bytes; /* of the expected ones, ever */
-    bool stalled;            /* a wait for them has timed out, and none has come back since */
+    size_t idle_slabs;             /* of which nothing is */
+    atomic_size_t expected_bytes;  /* it grows without the lock */
+    uint64_t returned_bytes;       /* of the expected ones, ever */
+    bool stalled;                  /* a wait for them has timed out, and none has come back since */
     uint64_t reuses;
     _Atomic uint64_t allocations;
 };
@@ -167,6 +168,7 @@ static void take_idle_slabs(pool *blocks, block **idle)
         blocks->slack_bytes -= (*link)->bytes;
         push(idle, pop(link));
     }
+    blocks->idle_slabs = 0;
 }
 
 bool pool_trim(pool *blocks)
@@ -174,7 +176,7 @@ bool pool_trim(pool *blocks)
     pthread_mutex_lock(&blocks->lock);
     block *idle = blocks->large;
     blocks->large = NULL;
-    if (blocks->force)
+    if (blocks->idle_slabs)
         take_idle_slabs(blocks, &idle);
     for (size_t i = 0; !blocks->force && i < CLASS_COUNT; i++)
         while (blocks->small[i])
@@ -190,14 +192,15 @@ bool pool_trim(pool *blocks)
 static void note_taken(pool *blocks, block *taken)
 {
     *(taken->slab ? &blocks->slack_bytes : &blocks->idle_bytes) -= taken->bytes;
-    if (taken->slab)
-        taken->slab->parts_taken++;
+    if (taken->slab && !taken->slab->parts_taken++)
+        blocks->idle_slabs--;
 }
 
 static ferry_status carve(pool *blocks, block *slab, size_t size, block **taken)
 {
     pthread_mutex_lock(&blocks->lock);
     push(&blocks->slabs, slab);
+    blocks->idle_slabs++;
     block **list = list_for(blocks, size), *part = NULL;
     for (size_t i = slab->bytes / size; i-- > 0 && (part = malloc(sizeof *part));) {
         *part = (block){.pool = blocks,
@@ -281,29 +284,25 @@ static bool make_room(pool *blocks, size_t bytes, block **excess)
     return blocks->idle_bytes + bytes <= blocks->idle_limit;
 }
 
+/* Under the lock. */
 static void note_return(pool *blocks, size_t bytes)
 {
-    pthread_mutex_lock(&blocks->lock);
+    if (!bytes)
+        return;
     blocks->expected_bytes -= bytes;
     blocks->returned_bytes += bytes;
     blocks->stalled = false;
     pthread_cond_broadcast(&blocks->came_back);
-    pthread_mutex_unlock(&blocks->lock);
 }
 
-void pool_give(block *idle)
+/* Under the lock. Returns the blocks that are not kept. */
+static block *shelve(pool *blocks, block *idle)
 {
-    if (!idle)
-        return;
-    pool *blocks = idle->pool;
     block *excess = NULL;
-    size_t expected = idle->expected ? idle->bytes : 0;
-    idle->expected = false;
-    pthread_mutex_lock(&blocks->lock);
     if (idle->slab) {
         push(list_for(blocks, idle->bytes), idle);
         blocks->slack_bytes += idle->bytes;
-        idle->slab->parts_taken--;
+        blocks->idle_slabs += !--idle->slab->parts_taken;
     } else if (!idle->single && blocks->budget.held <= blocks->budget.limit &&
                make_room(blocks, idle->bytes, &excess)) {
         push(list_for(blocks, idle->bytes), idle);
@@ -311,20 +310,33 @@ void pool_give(block *idle)
     } else {
         push(&excess, idle);
     }
+    return excess;
+}
+
+void pool_give(block *idle)
+{
+    if (!idle)
+        return;
+    pool *blocks = idle->pool;
+    size_t expected = idle->expected ? idle->bytes : 0;
+    idle->expected = false;
+    pthread_mutex_lock(&blocks->lock);
+    block *excess = shelve(blocks, idle);
+    if (excess) { /* whoever waits for the memory must find it freed */
+        pthread_mutex_unlock(&blocks->lock);
+        deallocate(excess);
+        pthread_mutex_lock(&blocks->lock);
+    }
+    note_return(blocks, expected);
     pthread_mutex_unlock(&blocks->lock);
-    deallocate(excess);
-    if (expected)
-        note_return(blocks, expected);
 }
 
 void pool_expect(block *released)
 {
     if (!released || released->expected)
         return;
-    pthread_mutex_lock(&released->pool->lock);
     released->expected = true;
     released->pool->expected_bytes += released->bytes;
-    pthread_mutex_unlock(&released->pool->lock);
 }
 
 void pool_await(pool *blocks, size_t bytes, uint64_t deadline)

@@ -1,5 +1,6 @@
 #include "runtime/reaper.h"
 
+#include "base/range_map.h"
 #include "runtime/context.h"
 #include "runtime/fence.h"
 
@@ -11,18 +12,17 @@
 #define LONGEST_PAUSE_NANOSECONDS 2000000u
 
 typedef struct reaping {
-    struct reaping *earlier, *later;
+    range filed; /* first; empty, at the number of the task that it waits for */
     destructor destroy;
     void *object;
     size_t count; /* of the stamps that it may still wait for; it is filed under the last */
     stamp waits[];
 } reaping;
 
-/* In the order of the tasks that they wait for. */
 typedef struct waiting_room {
     struct waiting_room *next;
     const timeline *line;
-    reaping *first, *last;
+    range_map by_task;
 } waiting_room;
 
 static stamp awaited(const reaping *item)
@@ -46,33 +46,31 @@ static waiting_room *room_for(reaper *keeper, const timeline *line)
 /* Under the lock. The room exists. */
 static void file(reaper *keeper, reaping *item)
 {
-    waiting_room *room = room_for(keeper, awaited(item).line);
-    reaping *earlier = room->last;
-    while (earlier && awaited(earlier).number > awaited(item).number)
-        earlier = earlier->earlier;
-    reaping **forwards = earlier ? &earlier->later : &room->first;
-    item->earlier = earlier;
-    item->later = *forwards;
-    *(item->later ? &item->later->earlier : &room->last) = item;
-    *forwards = item;
+    stamp next = awaited(item);
+    item->filed = (range){.begin = next.number, .end = next.number};
+    range_map_insert(&room_for(keeper, next.line)->by_task, &item->filed);
+}
+
+static reaping *first_in(const waiting_room *room)
+{
+    return (reaping *)range_map_from(&room->by_task, 0);
 }
 
 /* Under the lock, which it drops to ask a driver or to destroy. Tells whether it got any further.
  */
 static bool serve_first(reaper *keeper, waiting_room *room)
 {
-    if (!room->first)
+    if (!room->by_task.root)
         return false;
-    stamp next = awaited(room->first);
+    stamp next = awaited(first_in(room));
     pthread_mutex_unlock(&keeper->lock);
     bool done = stamp_wait(next, AT_ONCE);
     pthread_mutex_lock(&keeper->lock);
     if (!done)
         return false;
 
-    reaping *item = room->first; /* a newcomer here waits for an even earlier task */
-    room->first = item->later;
-    *(item->later ? &item->later->earlier : &room->last) = NULL;
+    reaping *item = first_in(room); /* a newcomer here waits for an even earlier task */
+    range_map_remove(&room->by_task, &item->filed);
     if (--item->count) {
         file(keeper, item);
         return true;
@@ -148,7 +146,7 @@ static bool reap_later(ferry_context *context, const dependencies *waits, destru
         return false;
     *item = (reaping){.destroy = destroy, .object = object};
     for (size_t i = 0; i < waits->count; i++)
-        if (waits->items[i].on.line)
+        if (waits->items[i].on.line && waits->items[i].on.number)
             item->waits[item->count++] = waits->items[i].on;
     pthread_mutex_lock(&context->reaper.lock);
     bool admitted = admit(context, item);
