@@ -1,9 +1,11 @@
 #include "memory/addresses.h"
 
+#include "base/read_mostly.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 
-static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+static read_mostly guard = READ_MOSTLY_INITIALIZER;
 static range_map entries;
 
 static bool needs_stand_in(const region *memory)
@@ -22,9 +24,9 @@ ferry_status address_publish(address *entry, void **pointer)
         return fail_system(FERRY_OUT_OF_MEMORY, "mmap", errno, NULL, "cannot reserve %zu addresses",
                            bytes);
     entry->range = (range){.begin = (size_t)start, .end = (size_t)start + bytes};
-    pthread_rwlock_wrlock(&lock);
+    read_mostly_begin_write(&guard);
     range_map_insert(&entries, &entry->range);
-    pthread_rwlock_unlock(&lock);
+    read_mostly_end_write(&guard);
     *pointer = start;
     return FERRY_OK;
 }
@@ -38,26 +40,26 @@ static void remove_entry(address *entry)
 
 void address_withdraw(address *entry)
 {
-    pthread_rwlock_wrlock(&lock);
+    read_mostly_begin_write(&guard);
     remove_entry(entry);
-    pthread_rwlock_unlock(&lock);
+    read_mostly_end_write(&guard);
 }
 
 address *address_take(const void *pointer)
 {
-    pthread_rwlock_wrlock(&lock);
-    address *entry = (address *)range_map_at(&entries, (size_t)pointer);
+    read_mostly_begin_write(&guard);
+    address *entry = (address *)range_map_seek(&entries, (size_t)pointer);
     if (entry && entry->owner && entry->range.begin == (size_t)pointer)
         remove_entry(entry);
     else
         entry = NULL;
-    pthread_rwlock_unlock(&lock);
+    read_mostly_end_write(&guard);
     return entry;
 }
 
 bool address_find(const void *pointer, address *found)
 {
-    pthread_rwlock_rdlock(&lock);
+    reading_room *room = read_mostly_begin_read(&guard);
     const address *entry = (address *)range_map_at(&entries, (size_t)pointer);
     if (entry) {
         const box *whole = &entry->memory.box;
@@ -65,6 +67,6 @@ bool address_find(const void *pointer, address *found)
         *found = *entry;
         found->memory.box = box_range(whole->offset + skipped, whole->width - skipped);
     }
-    pthread_rwlock_unlock(&lock);
+    read_mostly_end_read(room);
     return entry != NULL;
 }

@@ -167,10 +167,13 @@ ferry_status ferry_context_create(const ferry_context_options *options, ferry_co
     REQUIRE(context);
     TRY(process_check());
     process_watch_for_fork();
-    ferry_context *made = calloc(1, sizeof *made);
+    ferry_context *made = shard_allocate(sizeof *made);
     if (!made)
         return fail_no_memory();
     atomic_init(&made->users, 1);
+    atomic_init(&made->held_tallies, SHARDS);
+    for (size_t i = 0; i < SHARDS; i++)
+        atomic_init(&made->events[i].holders, 1);
     pthread_mutex_init(&made->lock, NULL);
     reaper_init(&made->reaper);
     pthread_mutex_init(&made->accounts.lock, NULL);
@@ -194,10 +197,15 @@ void ferry_context_retain(ferry_context *context)
         ref_take(&context->users);
 }
 
-void ferry_context_release(ferry_context *context)
+event_tally *context_retain_for_event(ferry_context *context)
 {
-    if (!context || process_is_forked() || !ref_drop(&context->users))
-        return;
+    event_tally *tally = &context->events[shard_of_thread()];
+    ref_take(&tally->holders);
+    return tally;
+}
+
+static void close_context(ferry_context *context)
+{
     if (thread_may_block()) {
         destroy(context);
         return;
@@ -207,4 +215,21 @@ void ferry_context_release(ferry_context *context)
     pthread_t thread;
     if (thread_start(&thread, "ferry-close", NULL, destroy, context) == FERRY_OK)
         pthread_detach(thread);
+}
+
+void context_release_for_event(ferry_context *context, event_tally *tally)
+{
+    if (ref_drop(&tally->holders) && ref_drop(&context->held_tallies))
+        close_context(context);
+}
+
+void ferry_context_release(ferry_context *context)
+{
+    if (!context || process_is_forked() || !ref_drop(&context->users))
+        return;
+    unsigned emptied = 0;
+    for (size_t i = 0; i < SHARDS; i++)
+        emptied += ref_drop(&context->events[i].holders);
+    if (emptied && atomic_fetch_sub(&context->held_tallies, emptied) == emptied)
+        close_context(context);
 }

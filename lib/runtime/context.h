@@ -2,6 +2,7 @@
 #define FERRY_RUNTIME_CONTEXT_H
 
 #include "base/process.h"
+#include "base/shard.h"
 #include "coherence/cell.h"
 #include "runtime/observe/ledger.h"
 #include "runtime/reaper.h"
@@ -32,9 +33,17 @@ typedef struct snapshot_tally {
     unsigned turn;
 } snapshot_tally;
 
+/* Events come with single operations, so each thread counts its own. */
+typedef struct event_tally {
+    alignas(SHARD_ALIGNMENT) refcount holders; /* its events, and one for all of the `users` */
+} event_tally;
+
 struct ferry_context {
-    refcount users; /* the program's handles; Ferry's own work never holds one */
-    topology *machine;
+    event_tally events[SHARDS];
+    alignas(SHARD_ALIGNMENT) refcount users; /* the program's other handles; never Ferry's work */
+    refcount held_tallies;
+
+    alignas(SHARD_ALIGNMENT) topology *machine;
     settings settings;
     workforce force;
     hub hub;
@@ -55,14 +64,20 @@ struct ferry_context {
     pthread_mutex_t lock;
     hardware_list adopted; /* descriptions of the devices in the program's own driver contexts */
     struct user_pin *pins;
+
+    /* Every operation reads these. */
+    alignas(SHARD_ALIGNMENT) atomic_uint site_count;
     site *sites[MAX_SITES]; /* the first is the whole host */
-    atomic_uint site_count;
 };
 
 static inline site *context_host(ferry_context *context)
 {
     return context->sites[0];
 }
+
+/* A reference for an event. The caller holds another, through a queue. */
+event_tally *context_retain_for_event(ferry_context *context);
+void context_release_for_event(ferry_context *context, event_tally *tally);
 
 /* Discovers the backend on the first call. */
 const ferry_backend_info *context_catalog(ferry_context *context, ferry_backend id);

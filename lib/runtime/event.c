@@ -30,8 +30,8 @@ ferry_status event_create(ferry_context *context, ferry_event **event)
     ferry_event *made = malloc(sizeof *made);
     if (!made)
         return fail_no_memory();
-    *made = (ferry_event){.users = 1, .context = context};
-    ferry_context_retain(context);
+    *made =
+        (ferry_event){.users = 1, .context = context, .tally = context_retain_for_event(context)};
     *event = made;
     return FERRY_OK;
 }
@@ -73,11 +73,12 @@ void ferry_event_release(ferry_event *event)
     if (!event || process_is_forked() || !ref_drop(&event->users))
         return;
     ferry_context *context = event->context;
+    event_tally *tally = event->tally;
     if (event->timed_at.line && !stamp_wait_issued(event->timed_at, AT_ONCE))
         reap_after(context, event->timed_at, destroy, event);
     else
         destroy(event);
-    ferry_context_release(context);
+    context_release_for_event(context, tally);
 }
 
 ferry_status stamp_report(stamp at, uint64_t deadline)

@@ -15,6 +15,7 @@ void watch_release(watch *shared);
 struct ferry_event {
     refcount users;
     ferry_context *context;
+    event_tally *tally; /* in which it holds the context */
     stamp at;
     watch *watch; /* if it can be cancelled */
 

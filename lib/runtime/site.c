@@ -1,5 +1,6 @@
 #include "runtime/site.h"
 
+#include "base/shard.h"
 #include "coherence/cell.h"
 #include "runtime/context.h"
 #include "runtime/fence.h"
@@ -82,7 +83,7 @@ static bool is_idle(site_lane *entry)
 /* Under the lock. */
 static ferry_status add_lane(site *where, bool service, site_lane **added)
 {
-    site_lane *entry = calloc(1, sizeof *entry);
+    site_lane *entry = shard_allocate(sizeof *entry);
     if (!entry || lane_init(&entry->lane, &where->space) != FERRY_OK) {
         free(entry);
         return fail_no_memory();
