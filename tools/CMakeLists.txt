@@ -1,10 +1,11 @@
 add_executable(ferry_command
-  main.c options.c json.c plan_options.c selector.c size.c table.c terminal.c utf8.c
+  main.c options.c json.c phrase.c plan_options.c save.c selector.c size.c svg.c table.c
+  terminal.c utf8.c
   bench.c devices.c
   doctor.c doctor/backends.c doctor/findings.c doctor/gpus.c doctor/kernel.c cpu_lists.c
-  topo.c plan.c topo/describe.c topo/files.c topo/json.c topo/matrix.c topo/outline.c topo/phrase.c
+  topo.c plan.c topo/describe.c topo/files.c topo/json.c topo/matrix.c topo/outline.c
   topo/places.c topo/plan_table.c topo/tree.c
-  topo/picture.c topo/cards.c topo/chips.c topo/column.c topo/links.c topo/ranks.c topo/svg.c
+  topo/picture.c topo/cards.c topo/chips.c topo/column.c topo/links.c topo/ranks.c
   run.c run/arguments.c run/heritage.c run/openmp.c run/report.c run/variables.c
   copy.c copy/destination.c copy/itinerary.c copy/litter.c copy/pump.c copy/source.c
   load.c load/checksum.c load/report.c)

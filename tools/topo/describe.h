@@ -2,7 +2,7 @@
 #ifndef TOOLS_TOPO_DESCRIBE_H
 #define TOOLS_TOPO_DESCRIBE_H
 
-#include "tools/topo/phrase.h"
+#include "tools/phrase.h"
 
 #include <ferry/topology.h>
 

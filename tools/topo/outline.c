@@ -1,7 +1,7 @@
 #include "tools/topo/outline.h"
 
+#include "tools/phrase.h"
 #include "tools/terminal.h"
-#include "tools/topo/phrase.h"
 
 #include <langinfo.h>
 #include <locale.h>

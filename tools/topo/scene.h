@@ -5,8 +5,8 @@
 #ifndef TOOLS_TOPO_SCENE_H
 #define TOOLS_TOPO_SCENE_H
 
+#include "tools/svg.h"
 #include "tools/topo/places.h"
-#include "tools/topo/svg.h"
 
 #include <ferry/plan.h>
 

@@ -1,6 +1,6 @@
 /* The few shapes that a picture is made of. Lengths are pixels. */
-#ifndef TOOLS_TOPO_SVG_H
-#define TOOLS_TOPO_SVG_H
+#ifndef TOOLS_SVG_H
+#define TOOLS_SVG_H
 
 #include <stdbool.h>
 #include <stdint.h>

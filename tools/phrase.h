@@ -1,6 +1,6 @@
 /* Short texts for people, passed by value. What does not fit ends in "...". */
-#ifndef TOOLS_TOPO_PHRASE_H
-#define TOOLS_TOPO_PHRASE_H
+#ifndef TOOLS_PHRASE_H
+#define TOOLS_PHRASE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
-#include "tools/topo/svg.h"
+#include "tools/svg.h"
 
-#include "tools/topo/phrase.h"
+#include "tools/phrase.h"
 
 static unsigned channel(unsigned hue, unsigned offset, double saturation, double lightness)
 {

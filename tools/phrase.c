@@ -1,4 +1,4 @@
-#include "tools/topo/phrase.h"
+#include "tools/phrase.h"
 
 #include "tools/utf8.h"
 

@@ -1,0 +1,17 @@
+/* Writes a text to the file that an option names. "-" is standard output. Failures are reported. */
+#ifndef TOOLS_SAVE_H
+#define TOOLS_SAVE_H
+
+#include <stdbool.h>
+
+/* By any name. These two take NULL for an option that was not given. */
+bool is_stdout(const char *path);
+bool is_same_file(const char *path, const char *other);
+
+/* A regular file appears whole or not at all. */
+bool save_text(const char *path, const char *text);
+
+/* Finds what would stop save_text, short of a full disk, before long work. Changes nothing. */
+bool check_savable(const char *path);
+
+#endif
