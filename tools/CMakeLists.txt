@@ -1,7 +1,10 @@
 add_executable(ferry_command
   main.c options.c json.c phrase.c plan_options.c save.c selector.c size.c svg.c table.c
   terminal.c utf8.c
-  bench.c devices.c
+  bench.c bench/request.c bench/record.c bench/measure.c bench/saved.c bench/json_file.c
+  bench/comparison.c bench/labels.c bench/text.c bench/matrix.c bench/changes.c bench/json.c
+  bench/csv.c bench/chart.c bench/bars.c bench/curves.c
+  devices.c
   doctor.c doctor/backends.c doctor/findings.c doctor/gpus.c doctor/kernel.c cpu_lists.c
   topo.c plan.c topo/describe.c topo/files.c topo/json.c topo/matrix.c topo/outline.c
   topo/places.c topo/plan_table.c topo/tree.c
@@ -13,4 +16,4 @@ set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_include_directories(ferry_command PRIVATE "${PROJECT_SOURCE_DIR}")
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 target_link_libraries(ferry_command
-  PRIVATE ferry ferry_bench PkgConfig::JANSSON PkgConfig::ZLIB Threads::Threads)
+  PRIVATE ferry ferry_bench PkgConfig::JANSSON PkgConfig::ZLIB Threads::Threads m)

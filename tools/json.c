@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SCHEMA_VERSION 1
 #define REPLACEMENT "\xef\xbf\xbd"
 
 json_t *json_text(const char *text)

@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#define SCHEMA_VERSION 1
+
 /* A string with U+FFFD for each byte that is not UTF-8, as a file's name may have. NULL is null. */
 json_t *json_text(const char *text);
 

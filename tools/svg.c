@@ -95,12 +95,17 @@ double svg_text_width(font how, const char *text)
     return (double)columns_of(text) * letter_width(how);
 }
 
+static const char *anchor_of(font how)
+{
+    return how.centred ? " text-anchor=\"middle\"" : how.ends_at_x ? " text-anchor=\"end\"" : "";
+}
+
 void svg_text(FILE *svg, double x, double y, double room, font how, const char *text)
 {
     if (!*text || room <= 0)
         return;
     fprintf(svg, "<text x=\"%g\" y=\"%g\" font-size=\"%g\"%s%s", x, y, how.size,
-            how.bold ? " font-weight=\"bold\"" : "", how.centred ? " text-anchor=\"middle\"" : "");
+            how.bold ? " font-weight=\"bold\"" : "", anchor_of(how));
     put_colour(svg, "fill", how.ink);
     fputc('>', svg);
     put_text(svg, text, (size_t)(room / letter_width(how) + 0.01));

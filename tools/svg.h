@@ -26,7 +26,7 @@ typedef struct paint {
 typedef struct font {
     double size;
     colour ink;
-    bool bold, centred;
+    bool bold, centred, ends_at_x;
 } font;
 
 /* Hue in degrees; the others from 0 to 1. */

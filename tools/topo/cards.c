@@ -78,7 +78,7 @@ static void draw_gpu(const scene *self, const ferry_pci_device *gpu, box card)
     double centre = card.x + card.width / 2, room = card.width - GAP;
     font small = {11, FAINT_INK, .centred = true};
     svg_box(self->svg, card, (paint){self->plan ? WHITE : 0xe3f5e9, LINK_INK, 8, false});
-    svg_text(self->svg, centre, card.y + 23, room, (font){15, INK, true, true},
+    svg_text(self->svg, centre, card.y + 23, room, (font){15, INK, .bold = true, .centred = true},
              phrase_of("GPU %zu", gpu->index).text);
     draw_model(self, gpu, centre, card.y + 42, room);
     svg_text(self->svg, centre, card.y + 75, room, small, gpu->pci);

@@ -116,7 +116,8 @@ void draw_node(const scene *self, const place *where, box area)
     svg_box(self->svg, area, (paint){fill, WIRE, 8, .dashed = !where->node_count || !allowed});
     double centre = area.x + area.width / 2, room = area.width - PADDING;
     svg_text(self->svg, centre, area.y + 22, room,
-             (font){where->node_count == 1 ? 15 : 13, allowed ? INK : FAINT_INK, true, true},
+             (font){where->node_count == 1 ? 15 : 13, allowed ? INK : FAINT_INK, .bold = true,
+                    .centred = true},
              place_title(where).text);
     svg_text(self->svg, centre, area.y + 39, room, (font){12, FAINT_INK, .centred = true},
              place_memory(where).text);

@@ -3,7 +3,7 @@
 #include "tools/topo/scene.h"
 
 static const double LANE_HEIGHT = 40, BAR_DROP = 20, LABEL_DROP = 17, DEEPEST_ARC = 110;
-static const font LABEL = {13, LINK_INK, true, true};
+static const font LABEL = {13, LINK_INK, .bold = true, .centred = true};
 
 static const char *link_between(const scene *self, size_t a, size_t b)
 {

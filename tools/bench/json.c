@@ -1,0 +1,89 @@
+/* A run and its comparison as one JSON object. */
+#include "tools/json.h"
+#include "tools/bench/outputs.h"
+
+static json_t *number_or_null(double value)
+{
+    return value > 0 ? json_real(value) : json_null();
+}
+
+static json_t *field_or_null(const json_t *object, const char *key)
+{
+    json_t *value = json_object_get(object, key);
+    return value ? json_incref(value) : json_null();
+}
+
+static json_t *change_json(const change *pair)
+{
+    const result_row *old = pair->old;
+    return json_object_of((json_field[]){
+        {"verdict", json_text(verdict_name(pair->verdict))},
+        {"old_ferry", number_or_null(old ? old->ferry.median : 0)},
+        {"old_baseline", number_or_null(old ? old->baseline.median : 0)},
+        {"old_ratio", number_or_null(old ? old->ratio : 0)},
+        {"speedup", number_or_null(pair->speedup)},
+        {"baseline_speedup", number_or_null(pair->baseline_speedup)},
+        {0},
+    });
+}
+
+/* A saved result may carry the change of an earlier comparison, which no longer applies. */
+static json_t *result_json(const result_row *row, const change *pair)
+{
+    json_t *fields = json_copy(row->fields);
+    json_object_del(fields, "change");
+    if (pair && json_object_set_new(fields, "change", change_json(pair)) != 0) {
+        json_decref(fields);
+        return NULL;
+    }
+    return fields;
+}
+
+static json_t *vanished_json(const change *pair)
+{
+    const json_t *old = pair->old->fields;
+    return json_object_of((json_field[]){
+        {"case", field_or_null(old, "case")},
+        {"variant", field_or_null(old, "variant")},
+        {"from", field_or_null(old, "from")},
+        {"to", field_or_null(old, "to")},
+        {"bytes", field_or_null(old, "bytes")},
+        {"unit", field_or_null(old, "unit")},
+        {"change", change_json(pair)},
+        {0},
+    });
+}
+
+static json_t *comparison_json(const comparison *found)
+{
+    json_t *differences = json_array(), *vanished = json_array();
+    for (const char *const *key = found->differences; *key; key++)
+        json_push(&differences, json_text(*key));
+    for (size_t i = found->now->row_count; i < found->change_count; i++)
+        json_push(&vanished, vanished_json(&found->changes[i]));
+    return json_object_of((json_field[]){
+        {"file", json_text(found->path)},
+        {"machine", json_incref(found->old->machine)},
+        {"differences", differences},
+        {"matched", json_integer((json_int_t)count_matches(found))},
+        {"regressions", json_integer((json_int_t)count_regressions(found))},
+        {"vanished", vanished},
+        {0},
+    });
+}
+
+json_t *run_json(const record *run, const comparison *found)
+{
+    json_t *results = json_array();
+    for (size_t i = 0; i < run->row_count; i++)
+        json_push(&results, result_json(&run->rows[i], found ? &found->changes[i] : NULL));
+    return json_object_of((json_field[]){
+        {"machine", json_incref(run->machine)},
+        {"quick", json_boolean(run->quick)},
+        {"results", results},
+        {"skipped", json_incref(run->skipped)},
+        {"failed", json_incref(run->failed)},
+        {"comparison", found ? comparison_json(found) : json_null()},
+        {0},
+    });
+}

@@ -1,0 +1,135 @@
+/* A run on this machine. The measuring itself is in bench/. */
+#include "tools/bench/outputs.h"
+#include "tools/bench/sources.h"
+#include "tools/json.h"
+#include "tools/selector.h"
+#include "tools/terminal.h"
+
+#include <sys/utsname.h>
+
+static json_t *machine_json(ferry_context *context, ferry_device *device)
+{
+    const ferry_hardware *host = ferry_hardware_at(context, 0);
+    const ferry_hardware *measured = ferry_device_hardware(device);
+    struct utsname system;
+    uname(&system);
+    return json_object_of((json_field[]){
+        {"name", json_text(system.nodename)},
+        {"cpu", json_text(host->name)},
+        {"cpu_count", json_integer(host->compute_units)},
+        {"device", json_text(measured->selector)},
+        {"device_name", json_text(measured->name)},
+        {"device_version", json_text(measured->version)},
+        {"kernel", json_text(system.release)},
+        {"engine", json_text(ferry_engine_name(ferry_context_engine(context)))},
+        {"ferry_version", json_text(ferry_version())},
+        {0},
+    });
+}
+
+static json_t *result_json(const record *run, const char *name, const bench_result *result)
+{
+    return json_object_of((json_field[]){
+        {"case", json_text(name)},
+        {"variant", json_text(result->variant)},
+        {"device", json_text(text_at(run->machine, "device"))},
+        {"from", json_text(result->from)},
+        {"to", json_text(result->to)},
+        {"bytes", json_integer((json_int_t)result->bytes)},
+        {"ferry", json_real(result->ferry.median)},
+        {"ferry_min", json_real(result->ferry.low)},
+        {"ferry_max", json_real(result->ferry.high)},
+        {"baseline", json_real(result->baseline.median)},
+        {"baseline_min", json_real(result->baseline.low)},
+        {"baseline_max", json_real(result->baseline.high)},
+        {"baseline_name", json_text(result->baseline_name)},
+        {"unit", json_text(result->unit)},
+        {"ratio", json_real(result->ratio)},
+        {"pairs", json_integer(BENCH_PAIRS)},
+        {"route", json_text(ferry_route_name(result->route))},
+        {"engine", json_text(ferry_engine_name(result->engine))},
+        {0},
+    });
+}
+
+static bool add_reason(json_t *list, const char *name, const char *reason)
+{
+    json_t *entry = json_pack("{s:s, s:o}", "case", name, "reason", json_text(reason));
+    return json_array_append_new(list, entry) == 0 || report_error("out of memory");
+}
+
+static bool add_failure(record *run, const char *name, const char *reason)
+{
+    report_failed_case(name, reason);
+    return add_reason(run->failed, name, reason);
+}
+
+static bool add_report(record *run, const char *name, const bench_report *report)
+{
+    for (size_t i = 0; i < report->result_count; i++) {
+        json_t *fields = result_json(run, name, &report->results[i]);
+        phrase mistake = {"a result is not finite, or memory ran out"};
+        bool added = fields && record_add(run, fields, &mistake);
+        json_decref(fields);
+        if (!added)
+            return add_failure(run, name, mistake.text);
+    }
+    if (report->verdict == BENCH_FAILED)
+        return add_failure(run, name, report->reason);
+    return report->verdict != BENCH_SKIPPED || add_reason(run->skipped, name, report->reason);
+}
+
+static bool run_case(const bench_request *asked, bench_suite *suite, const bench_case *which,
+                     record *run)
+{
+    bench_report report;
+    size_t first = run->row_count;
+    fflush(stdout); /* a pipe or a log shows what is finished, too */
+    show_progress("Measuring %s...", which->name);
+    bench_suite_run(suite, which, asked->bytes ? asked->bytes : which->bytes, &report);
+    clear_progress();
+    return add_report(run, which->name, &report) &&
+           (!wants_table(asked) || print_cases(run, first));
+}
+
+static bool run_cases(const bench_request *asked, ferry_context *context, ferry_device *device,
+                      record *run)
+{
+    if (!record_open(run, machine_json(context, device), asked->quick))
+        return false;
+    if (wants_table(asked))
+        print_heading(run);
+    bench_suite *suite = bench_suite_create(context, device, asked->quick);
+    bool recorded = suite || report_error("out of memory");
+    for (size_t i = 0; recorded && bench_cases[i]; i++)
+        if (wants_case(asked, bench_cases[i]->name))
+            recorded = run_case(asked, suite, bench_cases[i], run);
+    bench_suite_destroy(suite);
+    return recorded;
+}
+
+/* Each baseline works on one piece of hardware, so a device of several has none. */
+static exit_code open_one(ferry_context *context, const char *selector, ferry_device **device)
+{
+    if (!selector)
+        return succeeded(bench_open_default_device(context, device)) ? EXIT_OK : EXIT_FAILED;
+    exit_code code = open_selected(&bench_command, context, selector, device);
+    if (code == EXIT_OK && ferry_device_member_count(*device) > 1)
+        return usage_error(&bench_command,
+                           "--device takes one device, not a list; measure each by itself");
+    return code;
+}
+
+exit_code measure_run(const bench_request *asked, record *run)
+{
+    ferry_context *context = NULL;
+    ferry_device *device = NULL;
+    if (!succeeded(ferry_context_create(NULL, &context)))
+        return EXIT_FAILED;
+    exit_code code = open_one(context, asked->selector, &device);
+    if (code == EXIT_OK && !run_cases(asked, context, device, run))
+        code = EXIT_FAILED;
+    ferry_device_release(device);
+    ferry_context_release(context);
+    return code;
+}

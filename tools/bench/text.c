@@ -1,0 +1,133 @@
+/* The table. Its columns have fixed widths, since it is printed before all rows are known. */
+#include "tools/bench/labels.h"
+#include "tools/bench/outputs.h"
+#include "tools/size.h"
+#include "tools/terminal.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FIGURES " %9s %8s %-10s %8s %-10s %7s  %s\n"
+
+enum {
+    LINE_COLUMNS = 110,
+    WAY_COLUMNS = 42,
+    UNIT_COLUMNS = 16,
+};
+
+static void print_labelled(const char *title, phrase text)
+{
+    printf("%-8s", title);
+    print_tamed(stdout, text.text);
+    putchar('\n');
+}
+
+void print_heading(const record *run)
+{
+    print_labelled("Host:", host_summary(run));
+    print_labelled("Device:", device_summary(run));
+    print_labelled("Ferry:", library_summary(run));
+    puts("Medians of alternating repetitions, spread to the lowest and highest. "
+         "Above 1x, Ferry is faster.\n");
+}
+
+static void print_titles(void)
+{
+    set_style(stdout, STYLE_BOLD);
+    printf("%-*s" FIGURES, WAY_COLUMNS + 2, "CASE", "SIZE", "FERRY", " SPREAD", "BASELINE",
+           " SPREAD", "RATIO", "UNIT");
+    set_style(stdout, STYLE_PLAIN);
+}
+
+static phrase spread_label(bench_spread spread)
+{
+    double below = 100 * (1 - spread.low / spread.median), above = spread.high / spread.median;
+    phrase rise = above < 2 ? phrase_of("+%.0f%%", 100 * (above - 1))
+                            : phrase_of("x%.*f", above < 9.95, above);
+    return phrase_of("%4s %s", phrase_of("-%.0f%%", fmin(below, 99)).text, rise.text);
+}
+
+/* A long label takes a line of its own rather than lose its end or shift the figures. */
+static void print_way(const result_row *row)
+{
+    phrase way = tamed(way_label(row).text, LINE_COLUMNS - 2);
+    size_t columns = columns_of(way.text);
+    if (columns > WAY_COLUMNS)
+        printf("  %s\n  %*s", way.text, WAY_COLUMNS, "");
+    else
+        printf("  %s%*s", way.text, (int)(WAY_COLUMNS - columns), "");
+}
+
+static void print_row(const result_row *row)
+{
+    bool has_baseline = row->ratio > 0;
+    print_way(row);
+    printf(FIGURES, row->bytes ? format_size(row->bytes).text : "-", figure(row->ferry.median).text,
+           spread_label(row->ferry).text, has_baseline ? figure(row->baseline.median).text : "-",
+           has_baseline ? spread_label(row->baseline).text : "", ratio_label(row).text,
+           tamed(row->unit, UNIT_COLUMNS).text);
+}
+
+static bool is_against_same(const result_row *row, const result_row *other)
+{
+    return (row->ratio > 0) == (other->ratio > 0) &&
+           strcmp(row->baseline_name, other->baseline_name) == 0;
+}
+
+static bool is_first_against_its_baseline(const result_row *rows, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (is_against_same(&rows[i], &rows[index]))
+            return false;
+    return true;
+}
+
+/* Those of `rows` that share the first one's baseline. */
+static void print_group(const result_row *rows, size_t count)
+{
+    phrase name = tamed(rows->name, WAY_COLUMNS);
+    set_style(stdout, STYLE_BOLD);
+    fputs(name.text, stdout);
+    set_style(stdout, STYLE_PLAIN);
+    printf(", %s\n",
+           tamed(baseline_label(rows).text, LINE_COLUMNS - 2 - columns_of(name.text)).text);
+    for (size_t i = 0; i < count; i++)
+        if (is_against_same(&rows[i], rows))
+            print_row(&rows[i]);
+}
+
+static bool print_case(const result_row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_first_against_its_baseline(rows, i))
+            print_group(&rows[i], count - i);
+    return strcmp(rows->name, "numa") != 0 || print_node_matrices(rows, count);
+}
+
+bool print_cases(const record *run, size_t first)
+{
+    if (first == 0 && run->row_count)
+        print_titles();
+    for (size_t end; first < run->row_count; first = end) {
+        end = end_of_case(run, first);
+        if (!print_case(&run->rows[first], end - first))
+            return false;
+    }
+    return true;
+}
+
+void print_skips(FILE *stream, const record *run)
+{
+    for (size_t i = 0; i < json_array_size(run->skipped); i++) {
+        const json_t *skip = json_array_get(run->skipped, i);
+        print_tamed(stream, text_at(skip, "case"));
+        fputs(" was skipped: ", stream);
+        print_tamed(stream, text_at(skip, "reason"));
+        fputc('\n', stream);
+    }
+}
+
+void report_failed_case(const char *name, const char *reason)
+{
+    report_error("%s failed: %s", name, reason);
+}
