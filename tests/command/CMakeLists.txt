@@ -1,6 +1,7 @@
 add_executable(ferry-test-command
   files.c process.c output.c
-  test_bench.c test_copy.c test_copy_failures.c test_copy_paths.c test_devices.c test_examples.c
+  test_bench.c test_bench_output.c
+  test_copy.c test_copy_failures.c test_copy_paths.c test_devices.c test_examples.c
   test_gemm.c test_heat.c test_load.c
   shell.c simulation.c test_doctor.c test_run.c test_run_binding.c test_run_variables.c
   machine_file.c test_plan.c test_topo.c test_topo_files.c

@@ -10,12 +10,13 @@ static bool check_kind(const char *path, const json_t *document)
     if (json_is_number(schema) && json_number_value(schema) != SCHEMA_VERSION)
         return report_error("'%s' has schema %g, not %d; read it with the Ferry that wrote it",
                             path, json_number_value(schema), SCHEMA_VERSION);
-    const char *lack = !json_is_number(schema)                                 ? "schema"
-                       : !json_is_array(json_object_get(document, "results"))  ? "results"
-                       : !json_is_object(json_object_get(document, "machine")) ? "machine"
-                                                                               : NULL;
+    const char *lack = !json_is_number(schema)                                ? "\"schema\" number"
+                       : !json_is_array(json_object_get(document, "results")) ? "\"results\" array"
+                       : !json_is_object(json_object_get(document, "machine"))
+                           ? "\"machine\" object"
+                           : NULL;
     return !lack ||
-           report_error("'%s' is not from 'ferry bench': it has no \"%s\"" SAVE_REMEDY, path, lack);
+           report_error("'%s' is not from 'ferry bench': it has no %s" SAVE_REMEDY, path, lack);
 }
 
 static bool take_results(const bench_request *asked, const char *path, const json_t *results,
