@@ -109,6 +109,16 @@ Test(bench_output, the_table_has_the_machine_medians_and_spreads)
                          " host -> cuda:0, warm 1 MiB 10.0 -0% x2.5 5.00 -0% +0% 2.00x GB/s\n");
 }
 
+Test(bench_output, the_sizes_of_one_direction_stay_together)
+{
+    save("run.json", ROWS({"sweep", .bytes = 4096}, {"sweep", .from = "file", .bytes = 4096},
+                          {.name = "sweep"}));
+    const char *text = squeezed(table());
+    expect_mention(text, "GB/s\n host -> cuda:0 1 MiB");
+    cr_assert_lt(strstr(text, "1 MiB"), strstr(text, "file ->"));
+    cr_assert_eq(occurrences(text, "->"), 3);
+}
+
 Test(bench_output, figures_have_three_digits_at_any_scale)
 {
     const struct {

@@ -74,12 +74,27 @@ static bool is_against_same(const result_row *row, const result_row *other)
            strcmp(row->baseline_name, other->baseline_name) == 0;
 }
 
-static bool is_first_against_its_baseline(const result_row *rows, size_t index)
+static bool differs_only_in_size(const result_row *row, const result_row *other)
+{
+    return is_against_same(row, other) && strcmp(row->variant, other->variant) == 0 &&
+           strcmp(row->from, other->from) == 0 && strcmp(row->to, other->to) == 0;
+}
+
+static bool is_first_of_its_kind(const result_row *rows, size_t index,
+                                 bool (*alike)(const result_row *, const result_row *))
 {
     for (size_t i = 0; i < index; i++)
-        if (is_against_same(&rows[i], &rows[index]))
+        if (alike(&rows[i], &rows[index]))
             return false;
     return true;
+}
+
+/* The first row and its other sizes, which need not have been measured together. */
+static void print_sizes(const result_row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (differs_only_in_size(&rows[i], rows))
+            print_row(&rows[i]);
 }
 
 /* Those of `rows` that share the first one's baseline. */
@@ -92,14 +107,14 @@ static void print_group(const result_row *rows, size_t count)
     printf(", %s\n",
            tamed(baseline_label(rows).text, LINE_COLUMNS - 2 - columns_of(name.text)).text);
     for (size_t i = 0; i < count; i++)
-        if (is_against_same(&rows[i], rows))
-            print_row(&rows[i]);
+        if (is_against_same(&rows[i], rows) && is_first_of_its_kind(rows, i, differs_only_in_size))
+            print_sizes(&rows[i], count - i);
 }
 
 static bool print_case(const result_row *rows, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (is_first_against_its_baseline(rows, i))
+        if (is_first_of_its_kind(rows, i, is_against_same))
             print_group(&rows[i], count - i);
     return strcmp(rows->name, "numa") != 0 || print_node_matrices(rows, count);
 }
