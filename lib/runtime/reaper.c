@@ -11,6 +11,10 @@
 #define SHORTEST_PAUSE_NANOSECONDS 50000u
 #define LONGEST_PAUSE_NANOSECONDS 2000000u
 
+/* Many threads release faster than one frees, so past this backlog they wait for it a little. */
+#define LONG_BACKLOG 4096
+#define GIVE_WAY_NANOSECONDS 1000000u
+
 typedef struct reaping {
     range filed; /* first; empty, at the number of the task that it waits for */
     destructor destroy;
@@ -83,17 +87,26 @@ static bool serve_first(reaper *keeper, waiting_room *room)
     return true;
 }
 
+/* Under the lock. Tells whether it got any further. */
+static bool serve_rooms(reaper *keeper)
+{
+    bool progressed = false;
+    keeper->working = true;
+    for (waiting_room *room = keeper->rooms; room; room = room->next)
+        while (serve_first(keeper, room))
+            progressed = true;
+    keeper->working = false;
+    pthread_cond_broadcast(&keeper->caught_up);
+    return progressed;
+}
+
 static void *serve(void *argument)
 {
     reaper *keeper = argument;
     pthread_mutex_lock(&keeper->lock);
     for (uint64_t pause = SHORTEST_PAUSE_NANOSECONDS; keeper->pending || !keeper->stopping;) {
-        bool progressed = false;
-        for (waiting_room *room = keeper->rooms; room; room = room->next)
-            while (serve_first(keeper, room))
-                progressed = true;
-        pause = progressed ? SHORTEST_PAUSE_NANOSECONDS
-                           : min_size(2 * pause, LONGEST_PAUSE_NANOSECONDS);
+        pause = serve_rooms(keeper) ? SHORTEST_PAUSE_NANOSECONDS
+                                    : min_size(2 * pause, LONGEST_PAUSE_NANOSECONDS);
         if (!keeper->stopping)
             clock_wait(&keeper->changed, &keeper->lock,
                        keeper->pending ? clock_now() + pause : NEVER);
@@ -106,6 +119,7 @@ void reaper_init(reaper *keeper)
 {
     pthread_mutex_init(&keeper->lock, NULL);
     pthread_cond_init(&keeper->changed, NULL);
+    pthread_cond_init(&keeper->caught_up, NULL);
 }
 
 void reaper_stop(reaper *keeper)
@@ -138,6 +152,13 @@ static bool admit(ferry_context *context, reaping *item)
     return true;
 }
 
+/* Under the lock. The wait is bounded, since a destructor may need a lock that the caller holds. */
+static void give_way(reaper *keeper)
+{
+    if (keeper->pending > LONG_BACKLOG && keeper->working && thread_may_block())
+        clock_wait(&keeper->caught_up, &keeper->lock, clock_now() + GIVE_WAY_NANOSECONDS);
+}
+
 static bool reap_later(ferry_context *context, const dependencies *waits, destructor destroy,
                        void *object)
 {
@@ -150,6 +171,7 @@ static bool reap_later(ferry_context *context, const dependencies *waits, destru
             item->waits[item->count++] = waits->items[i].on;
     pthread_mutex_lock(&context->reaper.lock);
     bool admitted = admit(context, item);
+    give_way(&context->reaper);
     pthread_mutex_unlock(&context->reaper.lock);
     if (!admitted)
         free(item);

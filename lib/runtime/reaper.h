@@ -12,11 +12,12 @@ typedef void (*destructor)(void *object);
  */
 typedef struct reaper {
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    pthread_cond_t changed, caught_up;
     struct waiting_room *rooms;
     size_t pending;
     pthread_t thread;
     bool started, stopping;
+    bool working; /* it has yet to free all that it can */
 } reaper;
 
 void reaper_init(reaper *keeper);
