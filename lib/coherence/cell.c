@@ -72,26 +72,8 @@ bool cell_is_blank(cell *state)
            !state->written_back;
 }
 
-uint64_t cell_good_holders(const cell *state, failure **why)
+ferry_status cell_explain_loss(const failure *why, size_t offset)
 {
-    uint64_t good = state->holders;
-    for (uint32_t i = 0; i < state->count; i++) {
-        const mark *each = &state->marks[i];
-        failure *cause = each->role == PRODUCER ? stamp_failure(each->by) : NULL;
-        if (cause) {
-            good &= ~STORAGE_BIT(each->storage);
-            *why = cause;
-        }
-    }
-    return good;
-}
-
-ferry_status cell_check_holders(const cell *state, size_t offset, uint64_t lost, uint64_t *good)
-{
-    failure *why = NULL;
-    *good = cell_good_holders(state, &why) & ~lost;
-    if (*good)
-        return FERRY_OK;
     if (why)
         return failure_raise(why);
     return fail(FERRY_DEVICE_LOST,
@@ -178,10 +160,26 @@ void cell_give_up(cell *state, unsigned storage)
     state->holders &= ~STORAGE_BIT(storage);
 }
 
+/* A queue that repeats itself only renumbers the one mark that it left. False for anything else. */
+static inline bool renumber(cell *state, unsigned storage, use_kind kind, stamp by)
+{
+    mark *only = state->marks;
+    if (state->count != 1 || only->by.line != by.line || only->by.number > by.number ||
+        only->storage != storage || kind > USE_READ_WRITE ||
+        only->role != (kind == USE_READ ? READER : PRODUCER))
+        return false;
+    only->by.number = by.number;
+    if (kind != USE_READ)
+        state->holders = STORAGE_BIT(storage);
+    return true;
+}
+
 void cell_commit(cell *state, unsigned storage, use_kind kind, stamp by)
 {
-    role part = PRODUCER;
     state->written_back &= kind > USE_READ_WRITE;
+    if (renumber(state, storage, kind, by))
+        return;
+    role part = PRODUCER;
     switch (kind) {
     case USE_READ:
     case USE_OBSERVE:

@@ -52,10 +52,31 @@ bool cell_same(cell *a, cell *b);
 bool cell_is_blank(cell *state);
 
 /* The holders whose copy is not known to be bad. `why` receives the cause for one that is. */
-uint64_t cell_good_holders(const cell *state, failure **why);
+static inline uint64_t cell_good_holders(const cell *state, failure **why)
+{
+    uint64_t good = state->holders;
+    for (uint32_t i = 0; i < state->count; i++) {
+        const mark *each = &state->marks[i];
+        failure *cause = each->role == PRODUCER ? stamp_failure(each->by) : NULL;
+        if (cause) {
+            good &= ~STORAGE_BIT(each->storage);
+            *why = cause;
+        }
+    }
+    return good;
+}
 
-/* The same without the `lost` ones. If none is left, it fails with the cause. */
-ferry_status cell_check_holders(const cell *state, size_t offset, uint64_t lost, uint64_t *good);
+/* The error for bytes without a good holder, given that cause or NULL. */
+ferry_status cell_explain_loss(const failure *why, size_t offset);
+
+/* The good holders without the `lost` ones. If none is left, it fails with the cause. */
+static inline ferry_status cell_check_holders(const cell *state, size_t offset, uint64_t lost,
+                                              uint64_t *good)
+{
+    failure *why = NULL;
+    *good = cell_good_holders(state, &why) & ~lost;
+    return *good ? FERRY_OK : cell_explain_loss(why, offset);
+}
 
 /* Collects what the use waits for, and makes room so that cell_commit cannot fail. */
 ferry_status cell_prepare(cell *state, unsigned storage, use_kind kind, dependencies *waits);

@@ -56,7 +56,7 @@ static ferry_status prepare_cell(cell *state, const box *part, void *argument)
     return cell_prepare(state, now->use->storage, now->use->kind, now->waits);
 }
 
-static ferry_status prepare_use(const use *each, dependencies *waits)
+static inline ferry_status prepare_use(const use *each, dependencies *waits)
 {
     cell *exact = atlas_exact_cell(each->map, &each->box);
     if (exact)

@@ -62,16 +62,17 @@ struct ferry_buffer {
     void *user;
     site *home; /* of the wrapped or shared memory */
 
+    /* What every operation writes is in the middle, away from the neighbours' cache lines. */
     tracker tracker;
+    unsigned round_trips;     /* for FERRY_AUTO */
+    unsigned device_streak;   /* uses on a device since the last on the host */
+    struct replica *replicas; /* on devices */
     size_t lease_count;
     size_t stranded; /* segments that are merged into others, and kept for their leases */
     host_replica host;
-    struct replica *replicas;                   /* on devices */
-    ferry_buffer *next_metered, **metered_link; /* in the context's list, under its lock */
 
-    /* For FERRY_AUTO. */
-    unsigned round_trips;
-    unsigned device_streak; /* uses on a device since the last on the host */
+    bool enlisted;
+    ferry_buffer *next_metered, **metered_link; /* in the context's list, under its lock */
 };
 
 /* Checks a view against its buffer and gives its box, which is all zeros if the view is empty. */

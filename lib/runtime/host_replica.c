@@ -128,22 +128,24 @@ void host_replica_free(host_replica *host)
 static void enlist(ferry_buffer *buffer)
 {
     ferry_context *context = buffer->context;
+    if (buffer->enlisted)
+        return;
+    buffer->enlisted = true;
     pthread_mutex_lock(&context->metered_lock);
-    if (!buffer->metered_link) {
-        if ((buffer->next_metered = context->metered))
-            context->metered->metered_link = &buffer->next_metered;
-        buffer->metered_link = &context->metered;
-        context->metered = buffer;
-    }
+    if ((buffer->next_metered = context->metered))
+        context->metered->metered_link = &buffer->next_metered;
+    buffer->metered_link = &context->metered;
+    context->metered = buffer;
     pthread_mutex_unlock(&context->metered_lock);
 }
 
 static void delist(ferry_buffer *buffer)
 {
+    if (!buffer->enlisted)
+        return;
     pthread_mutex_lock(&buffer->context->metered_lock);
-    if (buffer->metered_link && (*buffer->metered_link = buffer->next_metered))
+    if ((*buffer->metered_link = buffer->next_metered))
         buffer->next_metered->metered_link = buffer->metered_link;
-    buffer->metered_link = NULL;
     pthread_mutex_unlock(&buffer->context->metered_lock);
 }
 

@@ -7,7 +7,7 @@
 
 static _Thread_local uint64_t thread_time;
 
-static void note_use(residents *all, resident *used, uint64_t drift)
+static inline void note_use(residents *all, resident *used, uint64_t drift)
 {
     uint64_t shared = atomic_load_explicit(&all->clock, memory_order_relaxed),
              last = atomic_load_explicit(&used->last_use, memory_order_relaxed),
