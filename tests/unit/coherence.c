@@ -23,6 +23,8 @@ static struct {
     byte_model bytes[BYTES];
     unsigned versions;
     uint64_t seed;
+    box last;
+    bool plain;
 } world;
 
 #define CHECK(condition) ((condition) ? (void)0 : fail_check(#condition))
@@ -82,9 +84,17 @@ static void submit(const use *uses, size_t count)
     coherence_commit(uses, count, (stamp){&world.lines[line], after[line]});
 }
 
+/* Repeats take the short cuts, and so do worlds that have only plain ranges. */
+static box roll_shape(void)
+{
+    if (!world.last.width || roll(&world.seed, 3))
+        world.last = roll_box(&world.seed, BYTES);
+    return world.plain ? box_span(&world.last) : world.last;
+}
+
 static void access_at_random(void)
 {
-    box shape = roll_box(&world.seed, BYTES);
+    box shape = roll_shape();
     unsigned storage = (unsigned)roll(&world.seed, STORAGES);
     ferry_mode mode = (ferry_mode)(1 + roll(&world.seed, 3));
     bool any_written = false;
@@ -121,8 +131,9 @@ static void finish_some(void)
 
 Test(coherence, orders_and_moves_exactly_what_the_model_needs)
 {
-    for (uint64_t seed = 1; seed <= 60; seed++) {
-        world = (__typeof__(world)){.seed = seed, .follows = calloc(50000, sizeof *world.follows)};
+    for (uint64_t seed = 1; seed <= 90; seed++) {
+        world = (__typeof__(world)){
+            .seed = seed, .plain = seed % 3 == 0, .follows = calloc(50000, sizeof *world.follows)};
         for (int round = 0; round < 300; round++) {
             access_at_random();
             if (roll(&world.seed, 4) == 0)
@@ -202,5 +213,90 @@ Test(coherence, a_lease_ends_cleanly_after_the_frame_has_changed)
                  FERRY_OK);
     coherence_end_lease(&map, &leased, FERRY_READ);
     cr_assert_eq(coherence_check(&map, &leased, FERRY_WRITE, 0, &current), FERRY_OK);
+    atlas_destroy(&map);
+}
+
+static void use_at(atlas *map, box shape, use_kind kind, stamp by)
+{
+    dependencies waits;
+    dependencies_init(&waits);
+    use made = {map, shape, 1, kind};
+    CHECK(coherence_prepare(&made, 1, &waits) == FERRY_OK);
+    coherence_commit(&made, 1, by);
+    dependencies_free(&waits);
+}
+
+/* The most cells that there ever are, while the work lags 100 operations behind. */
+static size_t cells_of_a_walk(size_t pitch, use_kind kind)
+{
+    atlas map = {0};
+    timeline line = {0};
+    size_t most = 0;
+    for (size_t i = 0; i < 100000; i++) {
+        use_at(&map, box_range(i * pitch, 8), kind, (stamp){&line, i + 101});
+        line.done = i + 1;
+        if (i % 97 == 0)
+            most = max_size(most, cells_in(&map));
+    }
+    atlas_destroy(&map);
+    return most;
+}
+
+Test(coherence, forgets_the_borders_of_finished_work)
+{
+    cr_assert_lt(cells_of_a_walk(8, USE_WRITE), 1000);
+    cr_assert_lt(cells_of_a_walk(16, USE_OBSERVE), 1000);
+    cr_assert_geq(cells_of_a_walk(16, USE_WRITE), 99000); /* the gaps are still unwritten */
+}
+
+Test(coherence, a_discard_leaves_no_cells_behind)
+{
+    atlas map = {0};
+    for (size_t i = 0; i < 1000; i++)
+        write_now(&map, box_range(16 * i, 8), 1);
+    for (size_t i = 0; i < 999; i++)
+        CHECK(coherence_discard(&map, &(box){16 * i, 8, 1, 1, 8, 8}) == FERRY_OK);
+    cr_assert_eq(cells_in(&map), 1);
+    atlas_destroy(&map);
+}
+
+Test(coherence, a_tile_splits_a_wide_band_once_and_a_column_joins_it_again)
+{
+    const size_t columns = 100, rows = 64, pitch = 8 * columns;
+    atlas map = {0};
+    for (size_t i = 0; i < columns; i++)
+        write_now(&map, (box){8 * i, 8, rows, 1, pitch, pitch * rows}, i % 2);
+    cr_assert_eq(cells_in(&map), columns);
+    for (size_t i = 0; i < columns; i++) {
+        write_now(&map, (box){8 * i, 8, rows / 2, 1, pitch, pitch * rows}, i % 2);
+        cr_assert_eq(cells_in(&map), 2 * columns);
+    }
+    write_now(&map, (box){0, 8, rows, 1, pitch, pitch * rows}, 0);
+    cr_assert_eq(cells_in(&map), columns);
+    atlas_destroy(&map);
+}
+
+Test(coherence, a_long_list_in_no_order_leaves_every_piece_waiting_for_it)
+{
+    enum {
+        PIECES = 5000
+    };
+    static use pieces[PIECES];
+    atlas map = {0};
+    timeline line = {0};
+    dependencies waits;
+    dependencies_init(&waits);
+    for (size_t i = 0; i < PIECES; i++)
+        pieces[i] = (use){&map, box_range(i * 3089 % PIECES * 16, 8), 1 + i % 2, USE_WRITE};
+    CHECK(coherence_prepare(pieces, PIECES, &waits) == FERRY_OK);
+    coherence_commit(pieces, PIECES, (stamp){&line, 1});
+    cr_assert_eq(cells_in(&map), PIECES);
+    for (const use *each = pieces; each < pieces + PIECES; each++) {
+        uint64_t current = 0;
+        dependencies_init(&waits);
+        CHECK(coherence_check(&map, &each->box, FERRY_READ, 0, &current) == FERRY_OK);
+        CHECK(coherence_list_busy(&map, &each->box, each->storage, &waits) == FERRY_OK);
+        CHECK(current == STORAGE_BIT(each->storage) && waits.count == 1);
+    }
     atlas_destroy(&map);
 }

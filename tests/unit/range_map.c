@@ -25,7 +25,7 @@ Test(range_map, agrees_with_an_array)
         present[slot] = !present[slot];
 
         const range *before = NULL, *walked = range_map_from(&map, point);
-        bool agrees = true;
+        bool agrees = range_map_seek(&map, point) == walked;
         for (size_t i = 0; i < SLOTS && agrees; i++) {
             if (present[i] && nodes[i].end <= point)
                 before = &nodes[i];
@@ -37,6 +37,25 @@ Test(range_map, agrees_with_an_array)
     }
 }
 
+Test(range_map, keeps_empty_ranges_at_one_point_in_the_order_in_which_they_came)
+{
+    static range nodes[SLOTS];
+    range_map map = {0};
+    uint64_t seed = 7;
+    for (size_t i = 0; i < SLOTS; i++) {
+        size_t point = 1 + roll(&seed, 10);
+        nodes[i] = (range){.begin = point, .end = point};
+        range_map_insert(&map, &nodes[i]);
+    }
+    size_t count = 0;
+    for (range *first, *last = NULL; (first = range_map_from(&map, 0)); last = first, count++) {
+        cr_assert(!last || last->begin < first->begin ||
+                  (last->begin == first->begin && last < first));
+        range_map_remove(&map, first);
+    }
+    cr_assert_eq(count, SLOTS);
+}
+
 static size_t depth_of(const range *node)
 {
     if (!node)
@@ -45,16 +64,24 @@ static size_t depth_of(const range *node)
     return 1 + (left > right ? left : right);
 }
 
-Test(range_map, stays_shallow_when_filled_in_order)
+/* The strides go up, down and all over. */
+Test(range_map, stays_shallow_in_any_order_of_insertion_and_removal)
 {
-    const size_t count = 100000;
-    range *nodes = calloc(count, sizeof *nodes);
-    range_map map = {0};
-    for (size_t i = 0; i < count; i++) {
-        nodes[i] = (range){.begin = i, .end = i + 1};
-        range_map_insert(&map, &nodes[i]);
+    enum {
+        COUNT = 100000
+    };
+    static range nodes[COUNT];
+    const size_t strides[] = {1, COUNT - 1, 61803};
+    for (const size_t *stride = strides; stride < strides + 3; stride++) {
+        range_map map = {0};
+        for (size_t i = 0; i < COUNT; i++) {
+            size_t at = i * *stride % COUNT;
+            nodes[at] = (range){.begin = at, .end = at + 1};
+            range_map_insert(&map, &nodes[at]);
+        }
+        cr_assert_lt(depth_of(map.root), 80);
+        for (size_t i = 0; i < COUNT - 1000; i++)
+            range_map_remove(&map, &nodes[i * *stride % COUNT]);
+        cr_assert_lt(depth_of(map.root), 50);
     }
-    size_t depth = depth_of(map.root);
-    free(nodes);
-    cr_assert_lt(depth, 80);
 }
