@@ -30,7 +30,7 @@ static void remove_mark(cell *state, uint32_t index)
     state->marks[index] = state->marks[--state->count];
 }
 
-static void drop_finished(cell *state)
+static inline void drop_finished(cell *state)
 {
     for (uint32_t i = state->count; i-- > 0;) {
         const mark *each = &state->marks[i];
@@ -39,7 +39,7 @@ static void drop_finished(cell *state)
     }
 }
 
-static mark *find_mark(cell *state, mark like)
+static inline mark *find_mark(cell *state, mark like)
 {
     for (uint32_t i = 0; i < state->count; i++) {
         mark *each = &state->marks[i];
@@ -65,26 +65,15 @@ bool cell_same(cell *a, cell *b)
     return a->count == b->count;
 }
 
-uint64_t cell_good_holders(const cell *state, failure **why)
+bool cell_is_blank(cell *state)
 {
-    uint64_t good = state->holders;
-    for (uint32_t i = 0; i < state->count; i++) {
-        const mark *each = &state->marks[i];
-        failure *cause = each->role == PRODUCER ? stamp_failure(each->by) : NULL;
-        if (cause) {
-            good &= ~STORAGE_BIT(each->storage);
-            *why = cause;
-        }
-    }
-    return good;
+    drop_finished(state);
+    return !state->holders && !state->count && !state->read_leases && !state->write_leased &&
+           !state->written_back;
 }
 
-ferry_status cell_check_holders(const cell *state, size_t offset, uint64_t lost, uint64_t *good)
+ferry_status cell_explain_loss(const failure *why, size_t offset)
 {
-    failure *why = NULL;
-    *good = cell_good_holders(state, &why) & ~lost;
-    if (*good)
-        return FERRY_OK;
     if (why)
         return failure_raise(why);
     return fail(FERRY_DEVICE_LOST,
@@ -96,19 +85,26 @@ static bool only_reads(use_kind kind)
     return kind == USE_READ || kind == USE_OBSERVE;
 }
 
+static ferry_status make_room_for_operation(cell *state)
+{
+    uint32_t wanted = state->count + MARKS_PER_OPERATION;
+    for (uint64_t holders = state->holders; holders; holders &= holders - 1)
+        wanted++;
+    if (state->capacity >= wanted)
+        return FERRY_OK;
+    uint32_t capacity = wanted + 2;
+    mark *marks = reallocarray(state->marks, capacity, sizeof *marks);
+    if (!marks)
+        return fail_no_memory();
+    state->marks = marks;
+    state->capacity = capacity;
+    return FERRY_OK;
+}
+
 ferry_status cell_prepare(cell *state, unsigned storage, use_kind kind, dependencies *waits)
 {
     drop_finished(state);
-    uint32_t wanted =
-        state->count + MARKS_PER_OPERATION + (uint32_t)__builtin_popcountll(state->holders);
-    if (state->capacity < wanted) {
-        uint32_t capacity = wanted + 2;
-        mark *marks = reallocarray(state->marks, capacity, sizeof *marks);
-        if (!marks)
-            return fail_no_memory();
-        state->marks = marks;
-        state->capacity = capacity;
-    }
+    TRY(make_room_for_operation(state));
     bool consumes = kind == USE_READ || kind == USE_READ_WRITE;
     for (uint32_t i = 0; i < state->count; i++) {
         const mark *each = &state->marks[i];
@@ -119,7 +115,7 @@ ferry_status cell_prepare(cell *state, unsigned storage, use_kind kind, dependen
 }
 
 /* A later reader or writer on the same timeline stands in for an earlier one. */
-static void add_mark(cell *state, mark added)
+static inline void add_mark(cell *state, mark added)
 {
     if (!added.by.line)
         return;
@@ -131,7 +127,7 @@ static void add_mark(cell *state, mark added)
 }
 
 /* The use has waited for these marks, so waiting for it is enough from now on. */
-static void supersede(cell *state, unsigned storage, bool producers_too)
+static inline void supersede(cell *state, unsigned storage, bool producers_too)
 {
     for (uint32_t i = state->count; i-- > 0;)
         if (state->marks[i].storage == storage &&
@@ -140,7 +136,7 @@ static void supersede(cell *state, unsigned storage, bool producers_too)
 }
 
 /* Other copies are stale now, but work on them must still end before they are refilled. */
-static void demote_producers(cell *state)
+static inline void demote_producers(cell *state)
 {
     for (uint32_t i = state->count; i-- > 0;) {
         mark former = state->marks[i];
@@ -164,10 +160,26 @@ void cell_give_up(cell *state, unsigned storage)
     state->holders &= ~STORAGE_BIT(storage);
 }
 
+/* A queue that repeats itself only renumbers the one mark that it left. False for anything else. */
+static inline bool renumber(cell *state, unsigned storage, use_kind kind, stamp by)
+{
+    mark *only = state->marks;
+    if (state->count != 1 || only->by.line != by.line || only->by.number > by.number ||
+        only->storage != storage || kind > USE_READ_WRITE ||
+        only->role != (kind == USE_READ ? READER : PRODUCER))
+        return false;
+    only->by.number = by.number;
+    if (kind != USE_READ)
+        state->holders = STORAGE_BIT(storage);
+    return true;
+}
+
 void cell_commit(cell *state, unsigned storage, use_kind kind, stamp by)
 {
-    role part = PRODUCER;
     state->written_back &= kind > USE_READ_WRITE;
+    if (renumber(state, storage, kind, by))
+        return;
+    role part = PRODUCER;
     switch (kind) {
     case USE_READ:
     case USE_OBSERVE:

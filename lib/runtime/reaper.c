@@ -1,5 +1,6 @@
 #include "runtime/reaper.h"
 
+#include "base/range_map.h"
 #include "runtime/context.h"
 #include "runtime/fence.h"
 
@@ -10,19 +11,22 @@
 #define SHORTEST_PAUSE_NANOSECONDS 50000u
 #define LONGEST_PAUSE_NANOSECONDS 2000000u
 
+/* Many threads release faster than one frees, so past this backlog they wait for it a little. */
+#define LONG_BACKLOG 4096
+#define GIVE_WAY_NANOSECONDS 1000000u
+
 typedef struct reaping {
-    struct reaping *earlier, *later;
+    range filed; /* first; empty, at the number of the task that it waits for */
     destructor destroy;
     void *object;
     size_t count; /* of the stamps that it may still wait for; it is filed under the last */
     stamp waits[];
 } reaping;
 
-/* In the order of the tasks that they wait for. */
 typedef struct waiting_room {
     struct waiting_room *next;
     const timeline *line;
-    reaping *first, *last;
+    range_map by_task;
 } waiting_room;
 
 static stamp awaited(const reaping *item)
@@ -46,33 +50,31 @@ static waiting_room *room_for(reaper *keeper, const timeline *line)
 /* Under the lock. The room exists. */
 static void file(reaper *keeper, reaping *item)
 {
-    waiting_room *room = room_for(keeper, awaited(item).line);
-    reaping *earlier = room->last;
-    while (earlier && awaited(earlier).number > awaited(item).number)
-        earlier = earlier->earlier;
-    reaping **forwards = earlier ? &earlier->later : &room->first;
-    item->earlier = earlier;
-    item->later = *forwards;
-    *(item->later ? &item->later->earlier : &room->last) = item;
-    *forwards = item;
+    stamp next = awaited(item);
+    item->filed = (range){.begin = next.number, .end = next.number};
+    range_map_insert(&room_for(keeper, next.line)->by_task, &item->filed);
+}
+
+static reaping *first_in(const waiting_room *room)
+{
+    return (reaping *)range_map_from(&room->by_task, 0);
 }
 
 /* Under the lock, which it drops to ask a driver or to destroy. Tells whether it got any further.
  */
 static bool serve_first(reaper *keeper, waiting_room *room)
 {
-    if (!room->first)
+    if (!room->by_task.root)
         return false;
-    stamp next = awaited(room->first);
+    stamp next = awaited(first_in(room));
     pthread_mutex_unlock(&keeper->lock);
     bool done = stamp_wait(next, AT_ONCE);
     pthread_mutex_lock(&keeper->lock);
     if (!done)
         return false;
 
-    reaping *item = room->first; /* a newcomer here waits for an even earlier task */
-    room->first = item->later;
-    *(item->later ? &item->later->earlier : &room->last) = NULL;
+    reaping *item = first_in(room); /* a newcomer here waits for an even earlier task */
+    range_map_remove(&room->by_task, &item->filed);
     if (--item->count) {
         file(keeper, item);
         return true;
@@ -85,17 +87,26 @@ static bool serve_first(reaper *keeper, waiting_room *room)
     return true;
 }
 
+/* Under the lock. Tells whether it got any further. */
+static bool serve_rooms(reaper *keeper)
+{
+    bool progressed = false;
+    keeper->working = true;
+    for (waiting_room *room = keeper->rooms; room; room = room->next)
+        while (serve_first(keeper, room))
+            progressed = true;
+    keeper->working = false;
+    pthread_cond_broadcast(&keeper->caught_up);
+    return progressed;
+}
+
 static void *serve(void *argument)
 {
     reaper *keeper = argument;
     pthread_mutex_lock(&keeper->lock);
     for (uint64_t pause = SHORTEST_PAUSE_NANOSECONDS; keeper->pending || !keeper->stopping;) {
-        bool progressed = false;
-        for (waiting_room *room = keeper->rooms; room; room = room->next)
-            while (serve_first(keeper, room))
-                progressed = true;
-        pause = progressed ? SHORTEST_PAUSE_NANOSECONDS
-                           : min_size(2 * pause, LONGEST_PAUSE_NANOSECONDS);
+        pause = serve_rooms(keeper) ? SHORTEST_PAUSE_NANOSECONDS
+                                    : min_size(2 * pause, LONGEST_PAUSE_NANOSECONDS);
         if (!keeper->stopping)
             clock_wait(&keeper->changed, &keeper->lock,
                        keeper->pending ? clock_now() + pause : NEVER);
@@ -108,6 +119,7 @@ void reaper_init(reaper *keeper)
 {
     pthread_mutex_init(&keeper->lock, NULL);
     pthread_cond_init(&keeper->changed, NULL);
+    pthread_cond_init(&keeper->caught_up, NULL);
 }
 
 void reaper_stop(reaper *keeper)
@@ -140,6 +152,13 @@ static bool admit(ferry_context *context, reaping *item)
     return true;
 }
 
+/* Under the lock. The wait is bounded, since a destructor may need a lock that the caller holds. */
+static void give_way(reaper *keeper)
+{
+    if (keeper->pending > LONG_BACKLOG && keeper->working && thread_may_block())
+        clock_wait(&keeper->caught_up, &keeper->lock, clock_now() + GIVE_WAY_NANOSECONDS);
+}
+
 static bool reap_later(ferry_context *context, const dependencies *waits, destructor destroy,
                        void *object)
 {
@@ -148,10 +167,11 @@ static bool reap_later(ferry_context *context, const dependencies *waits, destru
         return false;
     *item = (reaping){.destroy = destroy, .object = object};
     for (size_t i = 0; i < waits->count; i++)
-        if (waits->items[i].on.line)
+        if (waits->items[i].on.line && waits->items[i].on.number)
             item->waits[item->count++] = waits->items[i].on;
     pthread_mutex_lock(&context->reaper.lock);
     bool admitted = admit(context, item);
+    give_way(&context->reaper);
     pthread_mutex_unlock(&context->reaper.lock);
     if (!admitted)
         free(item);
