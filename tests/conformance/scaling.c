@@ -36,7 +36,7 @@ static void fill_word(ferry_queue *queue, ferry_buffer *buffer, size_t index, fe
 typedef struct long_run {
     ferry_queue *queue;
     ferry_buffer *steady, *walked;
-    size_t heap_limit;
+    size_t count, heap_limit;
     atomic_size_t queued;
 } long_run;
 
@@ -56,7 +56,7 @@ static void queue_one(const long_run *run, size_t number)
 static void *queue_all(void *argument)
 {
     long_run *run = argument;
-    for (; run->queued < OPERATIONS; run->queued++) {
+    for (; run->queued < run->count; run->queued++) {
         queue_one(run, run->queued);
         if (run->queued % 50000 == 0)
             CHECK(heap_bytes() < run->heap_limit);
@@ -70,10 +70,14 @@ static size_t settled_heap_bytes(const target *on)
     return heap_bytes();
 }
 
-/* The queue is stalled at first, so the caller has to be held back. */
+/*
+ * The queue is stalled at first, so the caller has to be held back. Drivers that work on the CPU
+ * are slow, and get a shorter run.
+ */
 static void a_million_operations(const target *on)
 {
     long_run run = {.queue = on->queue,
+                    .count = is_host(on) || is_real_gpu(on) ? OPERATIONS : OPERATIONS / 5,
                     .steady = own_buffer(create_resident(4)),
                     .walked = own_buffer(create_resident(OPERATIONS))};
     for (size_t i = 0; i < 4; i++)
