@@ -48,7 +48,8 @@ static struct {
 
 /*
  * These have no field in starpu_conf. StarPU opens and calibrates the OpenCL devices that it sees,
- * even if it is to use none, so it is shown only CPUs.
+ * even if it is to use none, so it is shown only CPUs. Of hwloc's components, "pci" leaks and
+ * the others load drivers.
  */
 static struct setting {
     const char *name, *value;
@@ -58,7 +59,7 @@ static struct setting {
     {.name = "STARPU_SILENT", .value = "1"},
     {.name = "STARPU_WORKERS_GETBIND", .value = "1"},
     {.name = "STARPU_OPENCL_ONLY_ON_CPUS", .value = "1"},
-    {.name = "HWLOC_COMPONENTS", .value = "-opencl,-cuda,-nvml,-rsmi,-levelzero,-gl"},
+    {.name = "HWLOC_COMPONENTS", .value = "-opencl,-cuda,-nvml,-rsmi,-levelzero,-gl,-pci"},
     {0},
 };
 
