@@ -1,8 +1,12 @@
 #include "base/team.h"
 
+#include "base/spin.h"
 #include "base/util.h"
 
 #include <stdlib.h>
+
+/* Each wake costs the waker a system call, so the woken pass the word on. */
+#define WAKES_EACH 3
 
 struct team {
     const char *name;
@@ -12,6 +16,8 @@ struct team {
     pthread_mutex_t lock;
     pthread_cond_t has_work, helper_left;
     chore *first, **last;
+    atomic_uint backlog; /* the chores in that list */
+    unsigned watchers;   /* the workers that are spinning for one */
     bool stopping;
     unsigned started;
     pthread_t threads[];
@@ -23,7 +29,7 @@ typedef struct loop {
     void *argument;
     size_t count;
     atomic_size_t next;
-    unsigned helpers; /* posted and not yet finished; under the team's lock */
+    atomic_uint helpers; /* posted and not yet finished; changed under the team's lock */
 } loop;
 
 typedef struct helper {
@@ -41,7 +47,7 @@ ferry_status team_create(const char *name, const cpu_mask *cpus, unsigned size, 
     workers->cpus = *cpus;
     workers->size = size;
     workers->last = &workers->first;
-    pthread_mutex_init(&workers->lock, NULL);
+    spin_mutex_init(&workers->lock);
     pthread_cond_init(&workers->has_work, NULL);
     pthread_cond_init(&workers->helper_left, NULL);
     *created = workers;
@@ -71,11 +77,46 @@ const cpu_mask *team_cpus(const team *workers)
     return &workers->cpus;
 }
 
+size_t team_backlog(const team *workers)
+{
+    return workers->backlog;
+}
+
+static void link_chore(team *workers, chore *work)
+{
+    work->next = NULL;
+    *workers->last = work;
+    workers->last = &work->next;
+    workers->backlog++;
+}
+
 static void unlink_chore(team *workers, chore **link)
 {
+    workers->backlog--;
     *link = (*link)->next;
     if (!*link)
         workers->last = link;
+}
+
+/* Wakes sleepers for the chores that no spinning worker will take. */
+static void unlock_and_wake(team *workers)
+{
+    size_t unattended = workers->backlog - min_size(workers->backlog, workers->watchers);
+    pthread_mutex_unlock(&workers->lock);
+    for (size_t i = 0; i < min_size(unattended, WAKES_EACH); i++)
+        pthread_cond_signal(&workers->has_work);
+}
+
+/* Under the lock. */
+static void wait_for_chore(team *workers)
+{
+    workers->watchers++;
+    pthread_mutex_unlock(&workers->lock);
+    SPIN_UNTIL(workers->backlog);
+    pthread_mutex_lock(&workers->lock);
+    workers->watchers--;
+    while (!workers->first && !workers->stopping)
+        pthread_cond_wait(&workers->has_work, &workers->lock);
 }
 
 static void *work(void *argument)
@@ -85,11 +126,11 @@ static void *work(void *argument)
     while (workers->first || !workers->stopping) {
         chore *next = workers->first;
         if (!next) {
-            pthread_cond_wait(&workers->has_work, &workers->lock);
+            wait_for_chore(workers);
             continue;
         }
         unlink_chore(workers, &workers->first);
-        pthread_mutex_unlock(&workers->lock);
+        unlock_and_wake(workers);
         next->run(next);
         pthread_mutex_lock(&workers->lock);
     }
@@ -114,12 +155,9 @@ ferry_status team_start(team *workers)
 
 void team_post(team *workers, chore *work)
 {
-    work->next = NULL;
     pthread_mutex_lock(&workers->lock);
-    *workers->last = work;
-    workers->last = &work->next;
-    pthread_mutex_unlock(&workers->lock);
-    pthread_cond_signal(&workers->has_work);
+    link_chore(workers, work);
+    unlock_and_wake(workers);
 }
 
 static void take_turns(loop *shared)
@@ -152,6 +190,32 @@ static void withdraw_helpers(loop *shared)
     }
 }
 
+static void wait_for_helpers(loop *shared, bool withdraws)
+{
+    team *workers = shared->workers;
+    if (withdraws && workers->backlog) {
+        pthread_mutex_lock(&workers->lock);
+        withdraw_helpers(shared);
+        pthread_mutex_unlock(&workers->lock);
+    }
+    SPIN_UNTIL(!shared->helpers);
+    pthread_mutex_lock(&workers->lock);
+    while (shared->helpers)
+        pthread_cond_wait(&workers->helper_left, &workers->lock);
+    pthread_mutex_unlock(&workers->lock);
+}
+
+static void post_helpers(loop *shared, helper *helpers, unsigned count)
+{
+    shared->helpers = count;
+    pthread_mutex_lock(&shared->workers->lock);
+    for (unsigned i = 0; i < count; i++) {
+        helpers[i] = (helper){{.run = help}, shared};
+        link_chore(shared->workers, &helpers[i].chore);
+    }
+    unlock_and_wake(shared->workers);
+}
+
 void team_for(team *workers, size_t count, bool caller_helps,
               void (*body)(size_t index, void *argument), void *argument)
 {
@@ -161,20 +225,22 @@ void team_for(team *workers, size_t count, bool caller_helps,
         take_turns(&shared);
         return;
     }
-
     helper helpers[TEAM_MAX_SIZE];
-    unsigned posted = shared.helpers = hands - caller_helps;
-    for (unsigned i = 0; i < posted; i++) {
-        helpers[i] = (helper){{.run = help}, &shared};
-        team_post(workers, &helpers[i].chore);
-    }
+    post_helpers(&shared, helpers, hands - caller_helps);
     if (caller_helps)
         take_turns(&shared);
+    wait_for_helpers(&shared, caller_helps);
+}
 
-    pthread_mutex_lock(&workers->lock);
-    if (caller_helps)
-        withdraw_helpers(&shared);
-    while (shared.helpers)
-        pthread_cond_wait(&workers->helper_left, &workers->lock);
-    pthread_mutex_unlock(&workers->lock);
+void team_lead(team *workers, size_t count, void (*body)(size_t index, void *argument),
+               void (*lead)(void *argument), void *argument)
+{
+    loop shared = {.workers = workers, .body = body, .argument = argument, .count = count};
+    helper helpers[TEAM_MAX_SIZE];
+    bool helped = count && team_start(workers) == FERRY_OK;
+    if (helped)
+        post_helpers(&shared, helpers, (unsigned)min_size(count, workers->size));
+    lead(argument);
+    if (helped)
+        wait_for_helpers(&shared, true);
 }

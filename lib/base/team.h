@@ -1,4 +1,5 @@
-/* A team of workers on given CPUs. They start on first need and sleep when idle. */
+/* A team of workers on given CPUs. They start on first need and sleep soon after their last chore.
+ */
 #ifndef FERRY_BASE_TEAM_H
 #define FERRY_BASE_TEAM_H
 
@@ -22,6 +23,9 @@ const cpu_mask *team_cpus(const team *workers);
 /* Succeeds if at least one worker runs. */
 ferry_status team_start(team *workers);
 
+/* How many chores are waiting for a worker. */
+size_t team_backlog(const team *workers);
+
 /* Hands a started team one chore. */
 void team_post(team *workers, chore *work);
 
@@ -31,5 +35,12 @@ void team_post(team *workers, chore *work);
  */
 void team_for(team *workers, size_t count, bool caller_helps,
               void (*body)(size_t index, void *argument), void *argument);
+
+/*
+ * Offers the workers body(i) for every i below `count` while the caller runs `lead`, which must
+ * manage without them. Then withdraws the offers that are left, and waits for those taken up.
+ */
+void team_lead(team *workers, size_t count, void (*body)(size_t index, void *argument),
+               void (*lead)(void *argument), void *argument);
 
 #endif

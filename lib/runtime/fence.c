@@ -1,5 +1,7 @@
 #include "runtime/fence.h"
 
+#include "base/spin.h"
+
 #include <stdlib.h>
 
 #define UNPOLLED_FENCES 8
@@ -29,7 +31,6 @@ void fence_advance(lane *on, uint64_t done)
         on->fence_count--;
         drop(on, passed);
     }
-    pthread_cond_broadcast(&on->progress);
 }
 
 /* A driver does not say which task failed, so on a lost device all that were unfinished did. */
@@ -78,8 +79,11 @@ void fence_add(lane *on)
 
 static bool wait_issued(lane *on, uint64_t number, uint64_t deadline)
 {
-    while (on->issued < number && clock_wait(&on->progress, &on->lock, deadline))
-        ;
+    while (on->issued < number && deadline != AT_ONCE) {
+        on->awaited = on->awaited ? min_size(on->awaited, number) : number;
+        if (on->issued >= number || !clock_wait(&on->progress, &on->lock, deadline))
+            break;
+    }
     return on->issued >= number;
 }
 
@@ -110,8 +114,16 @@ static void let_go(lane *on, fence *held, ferry_status status)
     pthread_mutex_unlock(&on->lock);
 }
 
+static void spin_until_issued(stamp at, uint64_t deadline)
+{
+    const lane *on = lane_of(at);
+    if (on && deadline != AT_ONCE)
+        SPIN_UNTIL(on->issued >= at.number);
+}
+
 bool stamp_wait(stamp at, uint64_t deadline)
 {
+    spin_until_issued(at, deadline);
     if (stamp_done(at))
         return true;
     KEEP_LAST_ERROR();
@@ -131,6 +143,7 @@ bool stamp_wait(stamp at, uint64_t deadline)
 bool stamp_wait_issued(stamp at, uint64_t deadline)
 {
     lane *on = lane_of(at);
+    spin_until_issued(at, deadline);
     if (on->issued >= at.number)
         return true;
     pthread_mutex_lock(&on->lock);

@@ -1,5 +1,6 @@
 #include "runtime/lane.h"
 
+#include "base/spin.h"
 #include "runtime/fence.h"
 
 #include <stdalign.h>
@@ -21,7 +22,7 @@ ferry_status lane_init(lane *on, space *where)
 {
     on->space = where;
     on->last = &on->first;
-    pthread_mutex_init(&on->lock, NULL);
+    spin_mutex_init(&on->lock);
     pthread_cond_init(&on->progress, NULL);
     pthread_cond_init(&on->has_work, NULL);
     return timeline_init(&on->line);
@@ -42,19 +43,26 @@ static bool finishes_in_run(const lane *on, const task *work)
     return work->blocks || on->space->ops->synchronous;
 }
 
+static bool is_awaited(const lane *on, const task *work)
+{
+    uint64_t awaited = on->awaited;
+    return awaited && awaited <= work->number;
+}
+
 /* Under the lock. The failure is recorded first, so whoever sees the task done sees that too. */
 static void publish(lane *on, const task *work, failure *cause)
 {
     if (cause)
         timeline_fail(&on->line, work->number, work->number, cause);
-    on->issued = work->number;
-    if (finishes_in_run(on, work)) {
+    atomic_store_explicit(&on->issued, work->number, memory_order_release);
+    if (finishes_in_run(on, work))
         fence_advance(on, work->number);
-        return;
-    }
-    if (work->fenced || work->number - max_size(on->fenced, on->line.done) >= FENCE_INTERVAL)
+    else if (work->fenced || work->number - max_size(on->fenced, on->line.done) >= FENCE_INTERVAL)
         fence_add(on);
-    pthread_cond_broadcast(&on->progress);
+    if (is_awaited(on, work)) {
+        on->awaited = 0;
+        pthread_cond_broadcast(&on->progress);
+    }
 }
 
 /* Whether the stream will now respect the dependency. */
@@ -94,27 +102,95 @@ static failure *run_deferred(lane *on, deferred *entry)
     return cause;
 }
 
+/* A host task that went well needs no lock, which the submitter of the next would contend for. */
+static bool publish_without_lock(lane *on, const task *work)
+{
+    if (!on->space->ops->synchronous)
+        return false;
+    atomic_store_explicit(&on->line.done, work->number, memory_order_release);
+    on->issued = work->number;
+    return !is_awaited(on, work);
+}
+
+/* Returns with the lock, which it is called without. */
+static void run_list_and_lock(lane *on, deferred *entry)
+{
+    for (deferred *next; entry; entry = next) {
+        const task *work = (task *)entry->task;
+        failure *cause = run_deferred(on, entry);
+        next = entry->next;
+        if (cause || !next || !publish_without_lock(on, work)) {
+            pthread_mutex_lock(&on->lock);
+            publish(on, work, cause);
+            if (next)
+                pthread_mutex_unlock(&on->lock);
+            failure_release(cause);
+        }
+        free(entry);
+    }
+}
+
+static bool has_work(const lane *on)
+{
+    return on->first && !on->kept;
+}
+
+/* Under the lock. */
+static void wait_for_work(lane *on)
+{
+    pthread_mutex_unlock(&on->lock);
+    SPIN_UNTIL(on->issued != on->submitted);
+    pthread_mutex_lock(&on->lock);
+    while (!has_work(on) && !on->stopping)
+        pthread_cond_wait(&on->has_work, &on->lock);
+}
+
 static void *serve(void *argument)
 {
     lane *on = argument;
     pthread_mutex_lock(&on->lock);
-    while (on->first || !on->stopping) {
-        deferred *entry = on->first;
-        if (!entry) {
-            pthread_cond_wait(&on->has_work, &on->lock);
+    while (has_work(on) || !on->stopping) {
+        if (!has_work(on)) {
+            wait_for_work(on);
             continue;
         }
+        deferred *list = on->first;
+        on->first = NULL;
+        on->last = &on->first;
         pthread_mutex_unlock(&on->lock);
-        failure *cause = run_deferred(on, entry);
-        pthread_mutex_lock(&on->lock);
-        publish(on, (task *)entry->task, cause);
-        if (!(on->first = entry->next))
-            on->last = &on->first;
-        failure_release(cause);
-        free(entry);
+        run_list_and_lock(on, list);
     }
     pthread_mutex_unlock(&on->lock);
     return NULL;
+}
+
+void lane_attend(stamp at)
+{
+    lane *on = lane_of(at);
+    if (on->kept_number != at.number)
+        return;
+    KEEP_LAST_ERROR();
+    run_list_and_lock(on, on->kept);
+    on->kept = NULL;
+    on->kept_number = 0;
+    if (on->first)
+        pthread_cond_signal(&on->has_work);
+    pthread_mutex_unlock(&on->lock);
+}
+
+static void file_deferred(lane *on, deferred *entry)
+{
+    const task *work = (task *)entry->task;
+    if (work->awaited && on->issued == on->submitted) {
+        on->kept = entry;
+        on->kept_number = work->number;
+    } else {
+        *on->last = entry;
+        on->last = &entry->next;
+    }
+    atomic_store_explicit(&on->submitted, work->number, memory_order_release);
+    if (has_work(on) && on->first == entry)
+        pthread_cond_signal(&on->has_work);
 }
 
 static ferry_status defer(lane *on, const task *work, const dependencies *waits)
@@ -132,10 +208,7 @@ static ferry_status defer(lane *on, const task *work, const dependencies *waits)
     memcpy(entry->task, work, work->bytes);
     if (count)
         memcpy(entry->waits, waits->items, count * sizeof(dependency));
-    *on->last = entry;
-    on->last = &entry->next;
-    on->submitted = work->number;
-    pthread_cond_signal(&on->has_work);
+    file_deferred(on, entry);
     return FERRY_OK;
 }
 
@@ -149,7 +222,7 @@ static ferry_status run_now(lane *on, task *work)
     failure *cause = status == FERRY_OK ? NULL : failure_capture();
     if (work->dispose)
         work->dispose(work);
-    on->submitted = work->number;
+    atomic_store_explicit(&on->submitted, work->number, memory_order_release);
     publish(on, work, cause);
     failure_release(cause);
     return FERRY_OK;
@@ -176,7 +249,8 @@ ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp 
     bool now = can_run_now(on, work, waits);
     pthread_mutex_lock(&on->lock);
     work->number = on->submitted + 1;
-    ferry_status status = now && !on->first ? run_now(on, work) : defer(on, work, waits);
+    ferry_status status =
+        now && on->issued == on->submitted ? run_now(on, work) : defer(on, work, waits);
     pthread_mutex_unlock(&on->lock);
     if (status == FERRY_OK)
         *submitted = (stamp){&on->line, work->number};

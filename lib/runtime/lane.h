@@ -25,10 +25,11 @@ typedef struct task {
     size_t bytes;                                     /* of that struct */
     ferry_status (*run)(struct task *self, lane *on); /* NULL only takes a place in the order */
     void (*dispose)(struct task *self); /* called once if the task was accepted, run or not */
-    bool blocks; /* it does its work inside `run`, so all that precedes it must have finished */
-    bool apart;  /* it calls the program, so it runs on the lane's thread, where no lock is held */
-    bool always; /* it runs even if the device is lost */
-    bool fenced; /* somebody will soon wait for just this */
+    bool blocks;  /* it does its work inside `run`, so all that precedes it must have finished */
+    bool apart;   /* it calls the program, so it runs on the lane's thread, where no lock is held */
+    bool always;  /* it runs even if the device is lost */
+    bool fenced;  /* somebody will soon wait for just this */
+    bool awaited; /* its submitter is about to call lane_attend, and then to wait for it */
     uint64_t number;
     motive motive;
 } task;
@@ -42,8 +43,11 @@ struct lane {
     pthread_mutex_t lock;
     pthread_cond_t progress, has_work;
     _Atomic uint64_t submitted;
-    _Atomic uint64_t issued; /* the driver has every task up to here */
-    struct deferred *first, **last;
+    _Atomic uint64_t issued;  /* the driver has every task up to here */
+    _Atomic uint64_t awaited; /* the first task that a sleeper on `progress` waits for; else 0 */
+    struct deferred *first, **last; /* those that no thread has taken up yet */
+    struct deferred *kept;          /* one that precedes them, for its submitter to run */
+    _Atomic uint64_t kept_number;   /* else 0 */
     struct fence *oldest, *newest;
     size_t fence_count;
     uint64_t fenced;     /* the number of the latest fence */
@@ -70,6 +74,9 @@ void lane_stop(lane *on);
 
 /* An error means that nothing was queued. `waits` may be NULL. */
 ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp *submitted);
+
+/* Runs an `awaited` task here if it was left for that, which saves waking the lane's thread. */
+void lane_attend(stamp at);
 
 /* Blocks while the lane holds too many unfinished tasks. */
 ferry_status lane_throttle(lane *on);

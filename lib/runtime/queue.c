@@ -122,6 +122,7 @@ ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)
     if (entry->done && (entry->event->watch = entry->watch))
         ref_take(&entry->watch->references);
     work->motive.call = entry->call;
+    work->awaited = entry->waits && !work->apart;
     bool timed = queue->timed && !entry->aside;
     work->fenced |= entry->done && !timed;
     ferry_status status = lane_submit(ticket_lane(entry), work, waits, &entry->at);
@@ -135,6 +136,8 @@ ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)
 /* What the program puts on a shared stream next must find this task there already. */
 ferry_status ticket_finish(ticket *entry)
 {
+    if (entry->waits)
+        lane_attend(entry->at);
     bool shared = !entry->aside && entry->queue->lane->shared;
     if (shared)
         stamp_wait_issued(entry->event && entry->event->timed_at.line ? entry->event->timed_at
