@@ -19,7 +19,10 @@ typedef struct ferry_context_options {
     ferry_engine engine;     /* FERRY_ENGINE: "io_uring", "threads" or "auto" */
     const char *worker_cpus; /* FERRY_WORKER_CPUS: where copy workers run, as in "0-7,16" */
     unsigned worker_count;   /* FERRY_WORKERS: copy workers for each NUMA node, at most 256 */
-    /* The most pinned memory in slots, 1 MiB or more: 128 MiB a device, and at least 256 MiB. */
+    /*
+     * The most pinned memory in the engines' slots, and as much again in those of the workers that
+     * copy pageable memory. 1 MiB or more: 128 MiB a device, and at least 256 MiB.
+     */
     size_t staging_bytes;
     size_t snapshot_bytes; /* the most that waits for the disk: a quarter of the host's memory */
     bool no_peers;         /* FERRY_PEERS=off: GPUs exchange data through host memory alone */

@@ -4,7 +4,8 @@
 
 #include "backends/space.h"
 
-#define STRAND_BYTES KIB /* at most: short ones spread a piece over the whole device */
+#define STRAND_BYTES KIB             /* at most: short ones spread a piece over the whole device */
+#define LARGEST_GATHERED (128 * KIB) /* of a piece */
 
 /* A line of a kernel's table: addresses where the backend has pointers, else offsets. */
 typedef struct strand {
@@ -22,7 +23,7 @@ static inline size_t strand_count(const box *shape)
 /* So few strands that a table takes them faster than the driver takes a call. */
 static inline bool gather_suits_piece(const box *shape)
 {
-    return strand_count(shape) <= 128;
+    return strand_count(shape) <= LARGEST_GATHERED / STRAND_BYTES;
 }
 
 /* So many and such short rows that a copy engine crawls through them. */

@@ -30,16 +30,16 @@ static void choose_block(size_t block[3], const size_t items[3], const block_lim
 static ferry_status take_block(size_t block[3], const unsigned given[3], const char *kernel,
                                const block_limits *most)
 {
-    size_t room = most->items;
+    size_t items = 1;
     for (int axis = 0; axis < 3; axis++) {
         block[axis] = max_size(given[axis], 1);
-        if (block[axis] > min_size(room, most->extent[axis]))
+        items *= block[axis];
+        if (items > most->items || block[axis] > most->extent[axis])
             return fail(FERRY_INVALID_ARGUMENT,
                         "a block of %u x %u x %u is too large: the kernel `%s` takes %zu items, "
                         "within %zu x %zu x %zu",
                         given[0], given[1], given[2], kernel, most->items, most->extent[0],
                         most->extent[1], most->extent[2]);
-        room /= block[axis];
     }
     return FERRY_OK;
 }
@@ -51,11 +51,15 @@ ferry_status launch_choose_block(launch *call, const char *kernel, const block_l
         TRY(take_block(call->block, dims->block, kernel, most));
     else
         choose_block(call->block, dims->items, most);
-    for (int axis = 0; axis < 3; axis++)
-        if (launch_blocks_along(call, axis) > most->blocks[axis])
+    for (int axis = 0; axis < 3; axis++) {
+        size_t items = dims->items[axis], extent = call->block[axis];
+        size_t limit = most->blocks[axis];
+        call->blocks[axis] = extent == 1 ? items : divide_up(items, extent);
+        if (call->blocks[axis] > limit)
             return fail(FERRY_INVALID_ARGUMENT,
                         "the grid needs %zu blocks in %c; the device allows %zu",
-                        launch_blocks_along(call, axis), "xyz"[axis], most -> blocks[axis]);
+                        call->blocks[axis], "xyz"[axis], limit);
+    }
     return FERRY_OK;
 }
 

@@ -18,7 +18,7 @@ typedef struct launch_arg {
 
 typedef struct launch {
     ferry_dims dims;
-    size_t block[3];
+    size_t block[3], blocks[3]; /* the extents of one, and how many lie along each axis */
     size_t arg_count;
     size_t shared_bytes; /* of all such arguments, each aligned */
     const launch_arg *args;
@@ -36,11 +36,6 @@ typedef struct block_limits {
 
 /* Chooses a block if the program gave none, and refuses one that the kernel cannot have. */
 ferry_status launch_choose_block(launch *call, const char *kernel, const block_limits *most);
-
-static inline size_t launch_blocks_along(const launch *call, int axis)
-{
-    return divide_up(call->dims.items[axis], call->block[axis]);
-}
 
 ferry_status launch_check_count(size_t given, const char *kernel, size_t expected);
 ferry_status launch_check_shared(const launch *call, const char *kernel, size_t most_bytes);

@@ -21,8 +21,24 @@ void space_close(space *on)
 {
     if (on->gather_kernels)
         on->ops->gather_release(on, on->gather_kernels);
+    for (size_t i = 0; i < COUNT_OF(on->side_streams); i++)
+        if (on->side_streams[i])
+            on->ops->stream_release(on, on->side_streams[i], false);
     on->ops->close(on);
     failure_release(on->lost);
+}
+
+ferry_status space_side_stream(space *on, bool uploads, void **stream)
+{
+    if ((*stream = on->side_streams[uploads]))
+        return FERRY_OK;
+    void *made = NULL;
+    TRY(on->ops->stream_create(on, false, &made));
+    if (atomic_compare_exchange_strong(&on->side_streams[uploads], stream, made))
+        *stream = made;
+    else
+        on->ops->stream_release(on, made, false);
+    return FERRY_OK;
 }
 
 void space_lose(space *on)

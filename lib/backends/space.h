@@ -37,9 +37,13 @@ typedef struct space {
     _Atomic(failure *) lost;
     atomic_size_t allocated;
     _Atomic(peer_link) links[MAX_PEERS]; /* by the other's ordinal */
+
+    /* What is made on first need. */
     pthread_mutex_t gather_lock;
     atomic_bool gather_tried;
     void *gather_kernels;
+    _Atomic(void *) side_streams[2];
+    atomic_size_t staged_bytes; /* by each hand of all crews so far, roughly */
 } space;
 
 /* Bytes in some memory. In host memory `space` is NULL and `handle` is a pointer. */
@@ -74,6 +78,9 @@ static inline region region_part(const region *whole, const piece *part)
 
 ferry_status space_open(space *on, const hardware *item, const topology *machine, void *adopted);
 void space_close(space *on);
+
+/* The stream that all uploads, or all downloads, share if they wait for nothing. */
+ferry_status space_side_stream(space *on, bool uploads, void **stream);
 
 /* Declares the device lost because of this thread's error, which then stands for good. */
 void space_lose(space *on);

@@ -128,14 +128,25 @@ box box_row(const box *shape, size_t index)
     return box_range(box_part(shape, &row).offset, shape->width);
 }
 
-static void copy_rows(char *to, box into, const char *from, box out_of)
+static inline void copy_rows_of(size_t width, char *to, box into, const char *from, box out_of)
 {
     for (size_t z = 0; z < into.depth; z++) {
         char *to_row = to + into.offset + z * into.slice_pitch;
         const char *from_row = from + out_of.offset + z * out_of.slice_pitch;
         for (size_t y = 0; y < into.height; y++)
-            memcpy(to_row + y * into.row_pitch, from_row + y * out_of.row_pitch, into.width);
+            memcpy(to_row + y * into.row_pitch, from_row + y * out_of.row_pitch, width);
     }
+}
+
+/* Without a call for each row of one element, the CPU keeps many more cache misses in flight. */
+static void copy_rows(char *to, box into, const char *from, box out_of)
+{
+    if (into.width == sizeof(float))
+        copy_rows_of(sizeof(float), to, into, from, out_of);
+    else if (into.width == sizeof(double))
+        copy_rows_of(sizeof(double), to, into, from, out_of);
+    else
+        copy_rows_of(into.width, to, into, from, out_of);
 }
 
 void box_copy(void *to, const box *to_box, const void *from, const box *from_box, size_t begin,

@@ -41,6 +41,20 @@ ferry_status thread_start(pthread_t *thread, const char *name, const cpu_mask *c
     return FERRY_OK;
 }
 
+bool thread_bind(const cpu_mask *cpus)
+{
+    return sched_setaffinity(0, sizeof *cpus, cpus->sets) == 0;
+}
+
+bool thread_leave_cpu(const cpu_mask *cpus, int cpu)
+{
+    if (cpu < 0 || sched_getcpu() != cpu)
+        return false;
+    cpu_mask others = *cpus;
+    CPU_CLR_S((size_t)cpu, sizeof others, others.sets);
+    return thread_bind(&others);
+}
+
 void thread_forbid_blocking(bool forbidden)
 {
     blocking_forbidden += forbidden ? 1 : -1;

@@ -1,6 +1,8 @@
 #include "memory/pins.h"
 
 #include "base/log.h"
+#include "base/read_mostly.h"
+
 #include <stdlib.h>
 
 typedef struct domain {
@@ -25,7 +27,7 @@ struct pin {
 
 /* Pinning is slow, so it holds only `changing`; look-ups wait just for the edit of the maps. */
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
-static pthread_rwlock_t maps = PTHREAD_RWLOCK_INITIALIZER;
+static read_mostly maps = READ_MOSTLY_INITIALIZER;
 static domain *domains;
 static _Atomic uint64_t endings;
 
@@ -57,26 +59,26 @@ static size_t reach_by_driver(const space *on, size_t address)
 
 static bool enter(const space *on, registration *made)
 {
-    pthread_rwlock_wrlock(&maps);
+    read_mostly_begin_write(&maps);
     domain **link = find_domain(on->pin_domain);
     if (!*link && (*link = calloc(1, sizeof **link)))
         (*link)->key = on->pin_domain;
     made->domain = *link;
     if (made->domain)
         range_map_insert(&made->domain->registrations, &made->range);
-    pthread_rwlock_unlock(&maps);
+    read_mostly_end_write(&maps);
     return made->domain != NULL;
 }
 
 static bool forget(registration *unused)
 {
-    pthread_rwlock_wrlock(&maps);
+    read_mostly_begin_write(&maps);
     range_map_remove(&unused->domain->registrations, &unused->range);
     if (!unused->domain->registrations.root) {
         *find_domain(unused->domain->key) = unused->domain->next;
         free(unused->domain);
     }
-    pthread_rwlock_unlock(&maps);
+    read_mostly_end_write(&maps);
     endings++;
     bool ended = unused->unpin(unused->token);
     free(unused);
@@ -225,11 +227,11 @@ range pin_extent(const space *on, const void *pointer)
     size_t address = (size_t)pointer;
     if (!on->pin_domain)
         return (range){.begin = 0, .end = SIZE_MAX};
-    pthread_rwlock_rdlock(&maps);
+    reading_room *room = read_mostly_begin_read(&maps);
     const range *next = registration_from(on, address);
     range found = next && next->begin <= address ? (range){.begin = next->begin, .end = next->end}
                                                  : (range){0};
-    pthread_rwlock_unlock(&maps);
+    read_mostly_end_read(room);
     return found.end ? found : extent_by_driver(on, address);
 }
 
@@ -248,6 +250,15 @@ bool pin_covers(const space *on, const void *pointer, size_t bytes)
     return true;
 }
 
+static bool is_pinned_by_ferry(const space *on, size_t address)
+{
+    reading_room *room = read_mostly_begin_read(&maps);
+    const range *next = registration_from(on, address);
+    bool touches = next && next->begin < address + 1;
+    read_mostly_end_read(room);
+    return touches;
+}
+
 bool pin_holds(const pin *held, const space *on, const void *pointer, size_t bytes)
 {
     for (size_t at = (size_t)pointer, end = at + bytes, reach = 0; on->pin_domain && at < end;
@@ -256,20 +267,11 @@ bool pin_holds(const pin *held, const space *on, const void *pointer, size_t byt
         while (link && (link->target->domain->key != on->pin_domain ||
                         at < link->target->range.begin || at >= link->target->range.end))
             link = link->next;
-        reach = link                             ? link->target->range.end - at
-                : pin_touches(on, (void *)at, 1) ? 0
-                                                 : reach_by_driver(on, at);
+        reach = link                         ? link->target->range.end - at
+                : is_pinned_by_ferry(on, at) ? 0
+                                             : reach_by_driver(on, at);
         if (!reach)
             return false;
     }
     return true;
-}
-
-bool pin_touches(const space *on, const void *pointer, size_t bytes)
-{
-    pthread_rwlock_rdlock(&maps);
-    const range *next = registration_from(on, (size_t)pointer);
-    bool touches = next && next->begin < (size_t)pointer + bytes;
-    pthread_rwlock_unlock(&maps);
-    return touches;
 }

@@ -34,9 +34,6 @@ size_t pin_reach(const space *on, const void *pointer);
 /* Whether all of the range is pinned, and by `held` wherever Ferry registered it. */
 bool pin_holds(const pin *held, const space *on, const void *pointer, size_t bytes);
 
-/* Whether Ferry has pinned any of the range. */
-bool pin_touches(const space *on, const void *pointer, size_t bytes);
-
 /* Whether the space can reach all of the range by DMA. */
 bool pin_covers(const space *on, const void *pointer, size_t bytes);
 

@@ -1,6 +1,7 @@
 #include "base/options.h"
 #include "runtime/device.h"
 #include "runtime/reaper.h"
+#include "runtime/scatter.h"
 #include "runtime/shipment.h"
 
 struct ferry_batch {
@@ -13,13 +14,26 @@ struct ferry_batch {
     transfer_task planned;
 };
 
+static ferry_status run_once(ticket entry, transfer_task *work)
+{
+    ferry_queue *queue = entry.queue;
+    transfer_task_bind(work, &queue->site->space);
+    ferry_status status = ticket_submit(&entry, &work->task, NULL);
+    transfer_task_release(work, queue->context, entry.at);
+    return status == FERRY_OK ? ticket_finish(&entry) : status;
+}
+
 ferry_status ferry_copy_batch(ferry_queue *queue, const ferry_piece *pieces, size_t count,
                               ferry_event **done)
 {
     REQUIRE(queue);
     if (count)
         REQUIRE(pieces);
-    return shipment_run_pieces(TICKET(queue, done), pieces, count);
+    TRY(queue_enter(queue));
+    transfer_task work;
+    return scatter_plan(queue->context, pieces, count, &work)
+               ? run_once(TICKET(queue, done), &work)
+               : shipment_run_pieces(TICKET(queue, done), pieces, count);
 }
 
 static void drop_plan(ferry_batch *batch)
@@ -124,13 +138,18 @@ void ferry_batch_release(ferry_batch *batch)
     free(batch);
 }
 
+static ferry_status write_route(ferry_context *context, route way, ferry_route_info *info)
+{
+    ferry_route_info found = hub_describe(&context->hub, way);
+    return info_write(info, &found, sizeof found);
+}
+
 static ferry_status describe_route(ferry_batch *batch, ferry_route_info *info)
 {
     if (!batch->plain || !batch->planned.count)
         return fail(FERRY_INVALID_ARGUMENT, "the batch %s, so it has no route of its own",
                     batch->plain ? "is empty" : "has views of buffers");
-    ferry_route_info found = hub_describe(&batch->context->hub, batch->planned.way);
-    return info_write(info, &found, sizeof found);
+    return write_route(batch->context, batch->planned.way, info);
 }
 
 ferry_status ferry_batch_route(ferry_queue *queue, const ferry_piece *pieces, size_t count,
@@ -138,6 +157,14 @@ ferry_status ferry_batch_route(ferry_queue *queue, const ferry_piece *pieces, si
 {
     REQUIRE(queue);
     REQUIRE(info);
+    if (count)
+        REQUIRE(pieces);
+    TRY(process_check());
+    transfer_task work;
+    if (scatter_plan(queue->context, pieces, count, &work)) {
+        transfer_task_release(&work, queue->context, (stamp){0});
+        return write_route(queue->context, work.way, info);
+    }
     ferry_batch *batch = NULL;
     TRY(ferry_batch_create(queue->context, pieces, count, &batch));
     ferry_status status = describe_route(batch, info);

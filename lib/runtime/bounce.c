@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define HALF_BYTES (2 * SMALL_TRANSFER)
+#define HALF_BYTES (2 * MOST_BOUNCED)
 #define ALIGNMENT 256
 
 void bounce_init(bounce *scratch)
@@ -30,6 +30,8 @@ static bool make_room(bounce *scratch, site *where, size_t bytes)
     if (!scratch->memory &&
         pool_take(where->host_pool, 2 * HALF_BYTES, &scratch->memory) != FERRY_OK)
         return false;
+    if (stamp_done(scratch->last_use[scratch->half]))
+        scratch->used = 0; /* its start is still in the cache */
     if (scratch->used + bytes <= HALF_BYTES)
         return true;
     if (!stamp_wait(scratch->last_use[!scratch->half], AT_ONCE))

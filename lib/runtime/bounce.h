@@ -7,6 +7,8 @@
 
 #include "runtime/site.h"
 
+#define MOST_BOUNCED (512 * KIB)
+
 typedef struct bounce {
     pthread_mutex_t lock;
     block *memory;
@@ -19,7 +21,7 @@ void bounce_init(bounce *scratch);
 void bounce_destroy(bounce *scratch, ferry_context *context, stamp last_use);
 
 /*
- * Copies up to SMALL_TRANSFER bytes in, and keeps the bounce locked until bounce_end names the
+ * Copies up to MOST_BOUNCED bytes in, and keeps the bounce locked until bounce_end names the
  * task that reads them. NULL if there is no room without waiting.
  */
 void *bounce_begin(bounce *scratch, site *where, const void *data, size_t bytes);

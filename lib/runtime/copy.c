@@ -19,6 +19,7 @@ typedef struct migration_task {
 ferry_status ferry_copy(ferry_queue *queue, ferry_view to, ferry_view from, ferry_event **done)
 {
     REQUIRE(queue);
+    TRY(queue_enter(queue));
     return shipment_run_pieces(TICKET(queue, done), &(ferry_piece){to, from}, 1);
 }
 

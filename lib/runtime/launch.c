@@ -1,5 +1,5 @@
-#include "runtime/arguments.h"
 #include "runtime/device.h"
+#include "runtime/express.h"
 #include "runtime/observe/span.h"
 #include "runtime/program.h"
 
@@ -57,6 +57,16 @@ static ferry_status describe(launch_task *work, site *where, ferry_kernel *kerne
     return where->space.ops->launch_check(work->kernel, call_of(work));
 }
 
+static ferry_status run_as_operation(ticket entry, launch_task *work, const ferry_arg *args,
+                                     size_t count)
+{
+    claim claims[FERRY_MAX_ARGS];
+    operation op;
+    TRY(arguments_begin(&op, entry, claims, work, args, count, FOR_KERNEL));
+    work->task.blocks = work->call.aliases && !entry.queue->site->space.ops->has_pointers;
+    return operation_run(&op, &work->task);
+}
+
 ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims dims,
                           const ferry_arg *args, size_t arg_count, ferry_event **done)
 {
@@ -67,10 +77,10 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
     TRY(check_same_context(queue->context, kernel->program->context, "kernel"));
     TRY(queue_enter(queue));
     launch_task work;
-    claim claims[FERRY_MAX_ARGS];
-    operation op;
+    ticket entry = TICKET(queue, done);
     TRY(describe(&work, queue->site, kernel, &dims, args, arg_count));
-    TRY(arguments_begin(&op, TICKET(queue, done), claims, &work, args, arg_count, FOR_KERNEL));
-    work.task.blocks = work.call.aliases && !queue->site->space.ops->has_pointers;
-    return operation_run(&op, &work.task);
+    ferry_status status = express_submit(&entry, &work, args, arg_count);
+    if (status == FERRY_NOT_READY)
+        return run_as_operation(entry, &work, args, arg_count);
+    return status == FERRY_OK ? ticket_finish(&entry) : status;
 }

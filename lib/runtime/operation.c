@@ -176,10 +176,8 @@ void operation_accept(operation *op)
 
 ferry_status operation_submit(operation *op, task *work)
 {
-    VECTOR_EACH (each, &op->locks) {
-        work->fenced |= (*each)->eager > 0;
-        (*each)->eager -= (*each)->eager > 0;
-    }
+    VECTOR_EACH (each, &op->locks)
+        work->fenced |= tracker_take_eagerness(*each);
     work->motive.call = op->ticket.call;
     if (op->order.count)
         work->motive.buffer = op->order.items[0]->buffer->account;

@@ -124,7 +124,7 @@ void pointer_meet(pages *own, const region *memory, space *device)
 void pointer_bounce(ferry_queue *queue, pointee *from)
 {
     box shape = from->memory.box;
-    if (!from->pageable || from->memory.space || box_bytes(&shape) > SMALL_TRANSFER ||
+    if (!from->pageable || from->memory.space || box_bytes(&shape) > MOST_BOUNCED ||
         !queue->site->space.pin_domain)
         return;
     void *copy =

@@ -60,8 +60,9 @@ ferry_status ferry_context_traffic(ferry_context *context, ferry_route kind, fer
     ferry_traffic sum = {sizeof sum, 0, 0};
     for (ferry_route each = FERRY_ROUTE_ALIAS; each < ROUTE_LIMIT; each++) {
         if (each == kind || (kind == FERRY_ROUTE_ANY && each != FERRY_ROUTE_ALIAS)) {
-            sum.bytes += context->hub.traffic[each].bytes;
-            sum.transfers += context->hub.traffic[each].transfers;
+            ferry_traffic part = hub_traffic(&context->hub, each);
+            sum.bytes += part.bytes;
+            sum.transfers += part.transfers;
         }
     }
     return info_write(traffic, &sum, sizeof sum);

@@ -149,6 +149,7 @@ static ferry_status begin_operation(shipment *load, ticket entry, const manifest
 {
     if (file)
         TRY(schedule_create(&load->work.plan));
+    TRY(VECTOR_RESERVE(&load->claims, manifest_buffer_ends(list)));
     VECTOR_EACH (each, &list->parcels)
         TRY(claim_parcel(load, each, entry.queue->site, file));
     operation_init(&load->op, entry, load->claims.items, load->claims.count);
@@ -212,7 +213,6 @@ ferry_status shipment_run(ticket entry, const manifest *list)
 
 ferry_status shipment_run_pieces(ticket entry, const ferry_piece *pieces, size_t count)
 {
-    TRY(queue_enter(entry.queue));
     manifest list;
     manifest_init(&list);
     ferry_status status = manifest_of_pieces(&list, entry.queue->context, pieces, count);

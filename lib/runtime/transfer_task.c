@@ -1,7 +1,6 @@
 #include "runtime/transfer_task.h"
 
 #include "runtime/observe/span.h"
-#include "transfer/scratch.h"
 
 static ferry_status do_and_finish(stream_work work, const void *what, space *carrier, void *stream)
 {
@@ -50,54 +49,22 @@ static pool *pinned_pool(space *on)
     return site_of(on)->host_pool;
 }
 
-static hub *hub_of(const lane *on)
-{
-    return &site_of(on->space)->context->hub;
-}
-
-static ferry_status carry_by_engine(lane *on, const stage *part)
-{
-    voyage trip = {.moves = part->moves.items, .count = part->moves.count, .kind = part->way.kind};
-    return hub_run(hub_of(on), &trip);
-}
-
-typedef struct scratch_job {
-    const transfer *move;
-    block *scratch;
-} scratch_job;
-
-static ferry_status copy_through_scratch(const void *what, space *carrier, void *stream)
-{
-    const scratch_job *job = what;
-    return scratch_copy(job->move, job->scratch->handle, carrier, stream);
-}
-
-/* The engine's slots serve when the pinned pool is at its limit. */
-static ferry_status carry_through_scratch(const task *self, lane *on, const stage *part)
-{
-    scratch_job job = {.move = part->moves.items};
-    if (pool_take(pinned_pool(part->way.carrier), SMALL_TRANSFER, &job.scratch) != FERRY_OK)
-        return carry_by_engine(on, part);
-    ferry_status status = task_delegate(self, on, part->way.carrier, copy_through_scratch, &job);
-    pool_give(job.scratch);
-    if (status == FERRY_OK)
-        hub_count(hub_of(on), part->way.kind, part->bytes, 1);
-    return status;
-}
-
 static ferry_status carry_stage(const task *self, lane *on, const stage *part)
 {
+    hub *center = &site_of(on->space)->context->hub;
     const route *way = &part->way;
+    const transfer *moves = part->moves.items;
     if (way->by_engine)
-        return carry_by_engine(on, part);
+        return hub_run(center,
+                       &(voyage){.moves = moves, .count = part->moves.count, .kind = way->kind});
     if (way->kind == FERRY_ROUTE_STAGED && way->blocks)
-        return carry_through_scratch(self, on, part);
+        return hub_stage(center, moves, pinned_pool(way->carrier));
     if (way->kind == FERRY_ROUTE_PEER) {
         TRY(space_check(part->from));
         TRY(space_check(part->to));
     }
     TRY(task_delegate(self, on, carrier_for(way, part->from, on->space), enqueue_stage, part));
-    hub_count(hub_of(on), way->kind, part->bytes,
+    hub_count(center, way->kind, part->bytes,
               way->kind == FERRY_ROUTE_GATHER ? 1 : part->moves.count);
     return FERRY_OK;
 }

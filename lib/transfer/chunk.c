@@ -1,13 +1,10 @@
 #include "transfer/chunk.h"
 
 #include "base/log.h"
-#include "base/stream_copy.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
-
-#define LEAST_STREAMED (4 * KIB)
 
 void chunk_return(chunk *part, ferry_status status)
 {
@@ -30,12 +27,7 @@ void chunk_copy_on_worker(chore *work)
     chunk *part = CONTAINER_OF(work, chunk, chore);
     for (size_t i = 0; i < part->share_count; i++) {
         transfer copy = chunk_copy(part, i);
-        const region *to = &copy.to.memory, *from = &copy.from.memory;
-        if (part->draining && part->streams && box_is_range(&to->box) &&
-            to->box.width >= LEAST_STREAMED)
-            stream_copy(region_address(to), region_address(from), to->box.width);
-        else
-            box_copy(to->handle, &to->box, from->handle, &from->box, 0, box_bytes(&to->box));
+        host_leg_copy(&copy, part->draining && part->streams);
     }
     chunk_return(part, FERRY_OK);
 }

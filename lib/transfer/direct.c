@@ -1,7 +1,19 @@
-/* Transfers that one stream can make by itself. */
+/* Transfers that one stream or one thread can make by itself. */
 #include "transfer/transfer.h"
 
+#include "base/stream_copy.h"
 #include "memory/pins.h"
+
+#define LEAST_STREAMED (4 * KIB)
+
+void host_leg_copy(const transfer *move, bool streams)
+{
+    const region *to = &move->to.memory, *from = &move->from.memory;
+    if (streams && box_is_range(&to->box) && to->box.width >= LEAST_STREAMED)
+        stream_copy(region_address(to), region_address(from), to->box.width);
+    else
+        box_copy(to->handle, &to->box, from->handle, &from->box, 0, box_bytes(&to->box));
+}
 
 /* The rank at which the registration ends that holds the byte of rank `begin`. */
 static size_t registration_end(const region *host, const space *carrier, size_t begin)

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "transfer/engine.h"
 #include "transfer/ring.h"
+#include "transfer/shuttle.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,7 +35,7 @@ static void decide_engine(hub *center)
 
 ferry_status hub_init(hub *center, workforce *force, ferry_engine wanted, size_t slot_budget)
 {
-    *center = (hub){.force = force, .budget = slot_budget, .wanted = wanted, .engine = wanted};
+    *center = (hub){.force = force, .slot_budget = slot_budget, .wanted = wanted, .engine = wanted};
     pthread_mutex_init(&center->lock, NULL);
     pthread_cond_init(&center->changed, NULL);
     return wanted == FERRY_ENGINE_IO_URING ? ring_probe() : FERRY_OK;
@@ -74,7 +75,8 @@ ferry_route_info hub_describe(hub *center, route way)
 /* By default, each device has room for an engine of its own and one that relays. */
 static size_t budget_of(const hub *center)
 {
-    return center->budget ? center->budget : max_size(center->device_count, 2) * 2 * ENGINE_BYTES;
+    return center->slot_budget ? center->slot_budget
+                               : max_size(center->device_count, 2) * 2 * ENGINE_BYTES;
 }
 
 static size_t engine_bytes(const hub *center)
@@ -170,7 +172,7 @@ static ferry_status take_turn(hub *center, voyage *trip)
     pthread_mutex_unlock(&center->lock);
     TRY(status);
 
-    status = engine_run(place->engine, trip, &center->traffic[trip->kind].bytes);
+    status = engine_run(place->engine, trip, &hub_counters(center, trip->kind)->bytes);
 
     pthread_mutex_lock(&center->lock);
     if (--place->users == 0)
@@ -184,7 +186,31 @@ ferry_status hub_run(hub *center, voyage *trip)
     ferry_status status = FERRY_NOT_READY;
     while (status == FERRY_NOT_READY)
         status = take_turn(center, trip);
-    center->traffic[trip->kind].transfers += status == FERRY_OK;
+    hub_counters(center, trip->kind)->transfers += status == FERRY_OK;
+    return status;
+}
+
+ferry_traffic hub_traffic(const hub *center, ferry_route kind)
+{
+    ferry_traffic sum = {sizeof sum, 0, 0};
+    for (size_t i = 0; i < SHARDS; i++) {
+        sum.bytes += center->traffic[i].routes[kind].bytes;
+        sum.transfers += center->traffic[i].routes[kind].transfers;
+    }
+    return sum;
+}
+
+/* An engine's slots serve when the pinned pool is at its limit. */
+ferry_status hub_stage(hub *center, const transfer *move, pool *pinned)
+{
+    if (center->crews.limit != budget_of(center))
+        center->crews.limit = budget_of(center);
+    ferry_status status =
+        shuttle_run(move, &(shuttle_setup){center->force, pinned, &center->crews});
+    if (status == FERRY_NOT_READY)
+        return hub_run(center, &(voyage){.moves = move, .count = 1, .kind = FERRY_ROUTE_STAGED});
+    if (status == FERRY_OK)
+        hub_count(center, FERRY_ROUTE_STAGED, transfer_bytes(move), 1);
     return status;
 }
 

@@ -2,12 +2,19 @@
 #ifndef FERRY_TRANSFER_HUB_H
 #define FERRY_TRANSFER_HUB_H
 
+#include "base/shard.h"
+#include "memory/pool.h"
 #include "topology/workforce.h"
 #include "transfer/voyage.h"
 
+typedef struct route_counters {
+    _Atomic uint64_t bytes, transfers;
+} route_counters;
+
 typedef struct hub {
     workforce *force;
-    size_t budget; /* 0 lets it follow the number of devices */
+    size_t slot_budget; /* 0 lets it follow the number of devices */
+    budget crews;       /* as much again, for pageable transfers in progress */
     atomic_uint device_count;
     ferry_engine wanted;
 
@@ -20,8 +27,8 @@ typedef struct hub {
     struct berth *berths; /* the most recently used first */
 
     struct {
-        _Atomic uint64_t bytes, transfers;
-    } traffic[ROUTE_LIMIT];
+        alignas(SHARD_ALIGNMENT) route_counters routes[ROUTE_LIMIT];
+    } traffic[SHARDS];
 } hub;
 
 /* Fails if io_uring is wanted and unavailable. Destroy it in either case. */
@@ -35,10 +42,22 @@ ferry_route_info hub_describe(hub *center, route way);
 /* Carries out a voyage by the engine, and blocks until it is over. */
 ferry_status hub_run(hub *center, voyage *trip);
 
+/* The same for one transfer between pageable memory and the device of that pinned pool. */
+ferry_status hub_stage(hub *center, const transfer *move, pool *pinned);
+
+/* The sum of what all threads have counted for one route. */
+ferry_traffic hub_traffic(const hub *center, ferry_route kind);
+
+static inline route_counters *hub_counters(hub *center, ferry_route kind)
+{
+    return &center->traffic[shard_of_thread()].routes[kind];
+}
+
 static inline void hub_count(hub *center, ferry_route kind, size_t bytes, size_t transfers)
 {
-    atomic_fetch_add_explicit(&center->traffic[kind].bytes, bytes, memory_order_relaxed);
-    atomic_fetch_add_explicit(&center->traffic[kind].transfers, transfers, memory_order_relaxed);
+    route_counters *own = hub_counters(center, kind);
+    atomic_fetch_add_explicit(&own->bytes, bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&own->transfers, transfers, memory_order_relaxed);
 }
 
 #endif

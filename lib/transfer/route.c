@@ -25,13 +25,11 @@ static route between_host_and(space *device, pinning host_end, const box *shape)
     if (host_end == PINNED)
         return device->can_alias ? within_reach_of(device, shape, one_dma)
                                  : (route){FERRY_ROUTE_DIRECT, false, device, false, one_dma};
-    if (host_end == PARTLY_PINNED)
-        return route_through_engine(FERRY_ROUTE_STAGED, "only part of the host memory is pinned");
-    if (host_end == PAGEABLE && box_bytes(shape) <= SMALL_TRANSFER && !gather_suits_rows(shape))
+    if (host_end == PAGEABLE)
         return (route){FERRY_ROUTE_STAGED, false, device, true,
-                       "the host memory is pageable, and small enough to stage in one piece"};
-    return route_through_engine(
-        FERRY_ROUTE_STAGED, "the host memory is pageable: workers copy it through pinned slots");
+                       "the host memory is pageable: CPUs copy it through pinned slots"};
+    return route_through_engine(FERRY_ROUTE_STAGED,
+                                "the pieces are pageable: workers pack them into pinned slots");
 }
 
 static route between_devices(space *to, space *from)
@@ -61,14 +59,7 @@ route route_choose(const transfer *move, pinning host_end)
 
 static pinning pinning_of(const region *host, const space *device)
 {
-    const char *first = region_address(host);
-    size_t span = box_span(&host->box).width;
-    if (pin_covers(device, first, span))
-        return PINNED;
-    return pin_touches(device, first, span) || pin_reach(device, first) ||
-                   pin_reach(device, first + span - 1)
-               ? PARTLY_PINNED
-               : PAGEABLE;
+    return pin_covers(device, region_address(host), box_span(&host->box).width) ? PINNED : PAGEABLE;
 }
 
 route route_of(const transfer *move)

@@ -1,5 +1,8 @@
 #include "transfer/schedule.h"
 
+/* These fill a device by themselves, so their strands can be longer and the table shorter. */
+#define MANY_PIECES 2048
+
 ferry_status schedule_create(schedule **created)
 {
     if (!(*created = calloc(1, sizeof **created)))
@@ -72,7 +75,13 @@ ferry_status schedule_add(schedule *plan, transfer move)
     return FERRY_OK;
 }
 
-static bool write_table(stage *part, pool *pinned)
+static route by_one_kernel(space *on)
+{
+    return (route){FERRY_ROUTE_GATHER, false, on, false,
+                   "many small pieces: one kernel copies them all"};
+}
+
+static bool take_table(stage *part, pool *pinned)
 {
     KEEP_LAST_ERROR();
     size_t bytes = part->strands * sizeof(strand);
@@ -82,10 +91,40 @@ static bool write_table(stage *part, pool *pinned)
         pool_give(table);
         return false;
     }
-    strand *next = table->handle;
+    part->table = table;
+    return true;
+}
+
+static bool write_table(stage *part, pool *pinned)
+{
+    if (!take_table(part, pinned))
+        return false;
+    strand *next = part->table->handle;
     VECTOR_EACH (move, &part->moves)
         next = strands_write(next, part->way.carrier, &move->to.memory, &move->from.memory);
-    part->table = table;
+    return true;
+}
+
+bool schedule_add_gathered(schedule *plan, space *to, space *from, const strand *pieces,
+                           size_t count, pool *pinned)
+{
+    space *on = to ? to : from;
+    const size_t length = count >= MANY_PIECES ? 4 * STRAND_BYTES : STRAND_BYTES;
+    const int shift = __builtin_ctzll(length);
+    stage part = {.to = to, .from = from, .way = by_one_kernel(on), .small = true};
+    for (const strand *each = pieces; each < pieces + count; each++) {
+        part.bytes += each->bytes;
+        part.strands += (each->bytes + length - 1) >> shift;
+    }
+    if (count < gather_threshold(on) || !space_can_gather(on) ||
+        VECTOR_RESERVE(&plan->stages, plan->stages.count + 1) != FERRY_OK ||
+        !take_table(&part, pinned))
+        return false;
+    strand *next = part.table->handle;
+    for (const strand *each = pieces; each < pieces + count; each++)
+        for (size_t at = 0; at < each->bytes; at += length)
+            *next++ = (strand){each->to + at, each->from + at, min_size(each->bytes - at, length)};
+    plan->stages.items[plan->stages.count++] = part;
     return true;
 }
 
@@ -102,8 +141,7 @@ static void consider_gathering(stage *part, pool *(*pinned_pool)(space *on))
         part->way = route_through_engine(
             FERRY_ROUTE_GATHER, "many small pieces: they cross in slots, and a kernel places them");
     else if (!on->ops->has_pointers || write_table(part, pinned_pool(on)))
-        part->way = (route){FERRY_ROUTE_GATHER, false, on, false,
-                            "many small pieces: one kernel copies them all"};
+        part->way = by_one_kernel(on);
 }
 
 void schedule_seal(schedule *plan, pool *(*pinned_pool)(space *on))

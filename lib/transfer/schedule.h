@@ -32,6 +32,13 @@ ferry_status schedule_add(schedule *plan, transfer move);
 /* Decides what kernels gather. Their tables come from the pool that `pinned_pool` gives. */
 void schedule_seal(schedule *plan, pool *(*pinned_pool)(space *on));
 
+/*
+ * Adds a sealed stage in which a kernel copies these small ranges, whose ends are addresses that it
+ * can reach. False if they are too few for that, or the kernel or its table cannot be had.
+ */
+bool schedule_add_gathered(schedule *plan, space *to, space *from, const strand *pieces,
+                           size_t count, pool *pinned);
+
 /* No device may be using it any more. */
 void schedule_destroy(void *object);
 

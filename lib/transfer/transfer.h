@@ -9,9 +9,6 @@
 
 #define ROUTE_LIMIT (FERRY_ROUTE_FILE + 1)
 
-/* Up to this, waking the engine costs more than it saves. */
-#define SMALL_TRANSFER (512 * KIB)
-
 /* In a file, `memory` has only a box. */
 typedef struct endpoint {
     region memory;
@@ -48,9 +45,8 @@ typedef struct route {
 } route;
 
 typedef enum pinning {
-    PAGEABLE,
+    PAGEABLE,        /* wholly or in part */
     PAGEABLE_PIECES, /* one of a list */
-    PARTLY_PINNED,
     PINNED
 } pinning;
 
@@ -58,6 +54,9 @@ typedef enum pinning {
 route route_choose(const transfer *move, pinning host_end);
 route route_of(const transfer *move);
 route route_through_engine(ferry_route kind, const char *reason);
+
+/* Copies within host memory on this thread. A copy that `streams` goes past the CPU's caches. */
+void host_leg_copy(const transfer *move, bool streams);
 
 /* Queues a transfer that needs no engine on a stream of `carrier`. */
 ferry_status transfer_enqueue(const transfer *move, ferry_route kind, space *carrier, void *stream);

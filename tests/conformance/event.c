@@ -134,10 +134,10 @@ static void time_runs_forward(const target *on)
     ferry_event *middle;
     MUST(ferry_copy(timed.queue, part_of(data, 0, KiB), part_of(data, KiB, KiB), &middle));
     own_event(middle);
+    CHECK(elapsed(start, middle) > 0); /* its time is noted after the copy that `other` waits for */
     MUST(scramble(&other, data));
     ferry_event *end = new_event(other.queue);
 
-    CHECK(elapsed(start, middle) > 0);
     CHECK(elapsed(start, end) > elapsed(start, middle));
     CHECK(elapsed(end, end) == 0);
 }

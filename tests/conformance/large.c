@@ -7,7 +7,8 @@
 
 #define BYTES ((size_t)200 * 1000 * 1000 * 1000)
 #define WINDOW GRANULE
-#define AROUND (16 * MiB) /* how far from a window host pages are looked for */
+#define STAGING (16 * MiB) /* the blocks of the four threads that copy a window */
+#define AROUND (16 * MiB)  /* how far from a window host pages are looked for */
 
 static size_t offset_of(size_t index, size_t count)
 {
@@ -56,7 +57,7 @@ static void streaming_costs_about_one_window(const target *on)
         EVENTUALLY(resident_around(on_host) == 0);
     }
     CHECK(device_pool(on).peak_bytes <= 2 * WINDOW);
-    CHECK(pinned_pool(on).peak_bytes <= 2 * WINDOW);
+    CHECK(pinned_pool(on).peak_bytes <= 2 * WINDOW + STAGING);
     CHECK_EQ(device_pool(on).evictions, 0);
 }
 

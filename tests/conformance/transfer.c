@@ -169,9 +169,9 @@ static void routes_to_and_from_the_host(const target *on)
     CHECK_EQ(memcpy_route(on, remote, pageable, 4 * KiB).engine, FERRY_ENGINE_NONE);
     if (is_gpu(on)) {
         check_route(memcpy_route(on, remote, pageable, bytes), FERRY_ROUTE_STAGED,
-                    default_engine());
+                    FERRY_ENGINE_NONE);
         check_route(memcpy_route(on, pageable, remote, bytes), FERRY_ROUTE_STAGED,
-                    default_engine());
+                    FERRY_ENGINE_NONE);
     }
 }
 

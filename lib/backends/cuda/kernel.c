@@ -130,10 +130,10 @@ ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call)
         TRY(CUDA(on, cuFuncSetAttribute, entry->function,
                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                  (int)entry->info.most_dynamic_shared_bytes));
-    return CUDA(on, cuLaunchKernel, entry->function, (unsigned)launch_blocks_along(call, 0),
-                (unsigned)launch_blocks_along(call, 1), (unsigned)launch_blocks_along(call, 2),
-                (unsigned)call->block[0], (unsigned)call->block[1], (unsigned)call->block[2],
-                (unsigned)call->shared_bytes, stream, parameters, NULL);
+    return CUDA(on, cuLaunchKernel, entry->function, (unsigned)call->blocks[0],
+                (unsigned)call->blocks[1], (unsigned)call->blocks[2], (unsigned)call->block[0],
+                (unsigned)call->block[1], (unsigned)call->block[2], (unsigned)call->shared_bytes,
+                stream, parameters, NULL);
 }
 
 ferry_status cuda_call_native(space *on, void *stream, ferry_native_function function,

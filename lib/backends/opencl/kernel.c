@@ -1,6 +1,8 @@
 #include "backends/opencl/binding.h"
 #include "backends/opencl/parts.h"
 
+#include "base/shard.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,15 +12,25 @@
 
 #define MOST_DIMENSIONS 16
 
+#define INSTANCES 16
+
+/* A kernel object holds its arguments, so it serves one thread at a time. */
+typedef struct instance {
+    alignas(SHARD_ALIGNMENT) pthread_mutex_t lock;
+    cl_kernel handle; /* made on first use */
+} instance;
+
 typedef struct opencl_kernel {
-    cl_kernel handle;
+    instance instances[INSTANCES];
+    cl_program program;
+    cl_kernel handle; /* for questions and trials, under the lock */
     const char *name;
     cl_uint arg_count;
     ferry_kernel_info info;
     block_limits most;
-    size_t required_block[3];        /* zeros unless the code asks for one */
-    size_t accepted[FERRY_MAX_ARGS]; /* each argument's last good form */
-    pthread_mutex_t lock; /* a kernel object holds its arguments, for one thread at a time */
+    size_t required_block[3];               /* zeros unless the code asks for one */
+    atomic_size_t accepted[FERRY_MAX_ARGS]; /* each argument's last good form */
+    pthread_mutex_t lock;
 } opencl_kernel;
 
 static ferry_status read_attributes(const opencl_device *device, opencl_kernel *found)
@@ -67,11 +79,14 @@ void opencl_kernel_describe(void *kernel, ferry_kernel_info *info)
 
 ferry_status opencl_kernel_find(space *on, void *program, const char *name, void **kernel)
 {
-    opencl_kernel *found = calloc(1, sizeof *found);
+    opencl_kernel *found = shard_allocate(sizeof *found);
     if (!found)
         return fail_no_memory();
     found->name = name;
+    found->program = program;
     pthread_mutex_init(&found->lock, NULL);
+    for (size_t i = 0; i < INSTANCES; i++)
+        pthread_mutex_init(&found->instances[i].lock, NULL);
     ferry_status status = look_up(on->driver, program, found);
     if (status == FERRY_OK)
         *kernel = found;
@@ -83,6 +98,9 @@ ferry_status opencl_kernel_find(space *on, void *program, const char *name, void
 void opencl_kernel_release(void *kernel)
 {
     opencl_kernel *found = kernel;
+    for (size_t i = 0; i < INSTANCES; i++)
+        if (found->instances[i].handle)
+            opencl.clReleaseKernel(found->instances[i].handle);
     if (found->handle)
         opencl.clReleaseKernel(found->handle);
     free(found);
@@ -105,13 +123,13 @@ static ferry_status refuse_arg(const opencl_kernel *kernel, const launch_arg *ar
                        kernel->name, arg->value_bytes);
 }
 
-static ferry_status set_arg(const opencl_kernel *kernel, const launch *call, cl_uint index,
-                            cl_mem object)
+static ferry_status set_arg(const opencl_kernel *kernel, cl_kernel handle, const launch *call,
+                            cl_uint index, cl_mem object)
 {
     const launch_arg *arg = &call->args[index];
     size_t bytes = arg->mode ? sizeof object : arg->value_bytes;
     const void *value = arg->mode ? (const void *)&object : call->values + arg->value_at;
-    cl_int result = opencl.clSetKernelArg(kernel->handle, index, bytes, arg->shared ? NULL : value);
+    cl_int result = opencl.clSetKernelArg(handle, index, bytes, arg->shared ? NULL : value);
     if (result == CL_INVALID_ARG_SIZE || result == CL_INVALID_ARG_VALUE ||
         result == CL_INVALID_MEM_OBJECT)
         return refuse_arg(kernel, arg, index, "clSetKernelArg", result);
@@ -134,7 +152,7 @@ static ferry_status try_arg(const opencl_kernel *kernel, const launch *call, cl_
         if ((result == CL_SUCCESS) != (arg->mode != 0))
             return refuse_arg(kernel, arg, index, "clSetKernelArg", result);
     }
-    return set_arg(kernel, call, index, NULL);
+    return set_arg(kernel, kernel->handle, call, index, NULL);
 }
 
 static ferry_status choose_block(const opencl_kernel *kernel, launch *call)
@@ -159,32 +177,39 @@ ferry_status opencl_launch_check(void *kernel, launch *call)
     TRY(launch_check_count(call->arg_count, entry->name, entry->arg_count));
     TRY(launch_check_shared(call, entry->name, entry->info.most_dynamic_shared_bytes));
     TRY(choose_block(entry, call));
-    ferry_status status = FERRY_OK;
-    pthread_mutex_lock(&entry->lock);
-    for (cl_uint i = 0; i < entry->arg_count && status == FERRY_OK; i++) {
+    for (cl_uint i = 0; i < entry->arg_count; i++) {
         size_t form = form_of(&call->args[i]);
-        if (entry->accepted[i] != form && (status = try_arg(entry, call, i)) == FERRY_OK)
-            entry->accepted[i] = form;
+        if (entry->accepted[i] == form)
+            continue;
+        pthread_mutex_lock(&entry->lock);
+        ferry_status status = try_arg(entry, call, i);
+        pthread_mutex_unlock(&entry->lock);
+        TRY(status);
+        entry->accepted[i] = form;
     }
-    pthread_mutex_unlock(&entry->lock);
-    return status;
+    return FERRY_OK;
 }
 
-static ferry_status enqueue(opencl_kernel *kernel, const bindings *bound)
+static ferry_status enqueue_on(instance *own, const opencl_kernel *kernel, const bindings *bound)
 {
     const launch *call = bound->call;
     size_t items[3];
     for (int axis = 0; axis < 3; axis++)
-        items[axis] = round_up(call->dims.items[axis], call->block[axis]);
+        items[axis] = call->blocks[axis] * call->block[axis];
+    if (!own->handle)
+        TRY(OPENCL_MAKE(own->handle, clCreateKernel, kernel->program, kernel->name));
+    for (cl_uint i = 0; i < kernel->arg_count; i++)
+        TRY(set_arg(kernel, own->handle, call, i, bound->args[i].object));
+    return OPENCL(clEnqueueNDRangeKernel, bound->commands, own->handle, 3, NULL, items, call->block,
+                  0, NULL, NULL);
+}
 
-    ferry_status status = FERRY_OK;
-    pthread_mutex_lock(&kernel->lock);
-    for (cl_uint i = 0; i < kernel->arg_count && status == FERRY_OK; i++)
-        status = set_arg(kernel, call, i, bound->args[i].object);
-    if (status == FERRY_OK)
-        status = OPENCL(clEnqueueNDRangeKernel, bound->commands, kernel->handle, 3, NULL, items,
-                        call->block, 0, NULL, NULL);
-    pthread_mutex_unlock(&kernel->lock);
+static ferry_status enqueue(opencl_kernel *kernel, const bindings *bound)
+{
+    instance *own = &kernel->instances[shard_of_thread() % INSTANCES];
+    pthread_mutex_lock(&own->lock);
+    ferry_status status = enqueue_on(own, kernel, bound);
+    pthread_mutex_unlock(&own->lock);
     return status;
 }
 

@@ -77,10 +77,11 @@ static void print_summary(FILE *out, observer *watcher)
     fprintf(out, "ferry: process %d, %.3f s, kernels launched: %" PRIu64 "\n", (int)getpid(),
             (double)(clock_now() - watcher->started) * 1e-9, (uint64_t)watcher->launches);
     print_heading(out, "MOVED", "TRANSFERS", "ROUTE");
-    for (ferry_route kind = FERRY_ROUTE_ALIAS; kind < ROUTE_LIMIT; kind++)
-        if (center->traffic[kind].transfers || center->traffic[kind].bytes)
-            print_row(out, center->traffic[kind].bytes, center->traffic[kind].transfers,
-                      ferry_route_name(kind));
+    for (ferry_route kind = FERRY_ROUTE_ALIAS; kind < ROUTE_LIMIT; kind++) {
+        ferry_traffic moved = hub_traffic(center, kind);
+        if (moved.transfers || moved.bytes)
+            print_row(out, moved.bytes, moved.transfers, ferry_route_name(kind));
+    }
 
     ranking best = {0};
     ledger *accounts = &watcher->context->accounts;

@@ -1,0 +1,115 @@
+#include "runtime/express.h"
+
+#include "runtime/placement.h"
+#include "runtime/replica.h"
+
+#include <string.h>
+
+/* A view whose buffer is locked. */
+typedef struct held_view {
+    ferry_buffer *buffer;
+    cell *state;
+    use_kind kind;
+} held_view;
+
+typedef struct express {
+    site *where;
+    dependencies waits;
+    size_t count;
+    held_view views[FERRY_MAX_ARGS];
+} express;
+
+static bool is_plain_use_of_range(const ferry_arg *arg, const ferry_context *context)
+{
+    const ferry_view *view = &arg->view;
+    const ferry_buffer *buffer = view->buffer;
+    return arg->mode <= FERRY_READ_WRITE && buffer && buffer->context == context &&
+           view->height == 1 && view->depth == 1 && view->width && view->width <= buffer->size &&
+           view->offset <= buffer->size - view->width &&
+           !memcmp(view, &arg->accessed, sizeof *view);
+}
+
+static bool is_ordinary(const ferry_buffer *buffer, unsigned mode)
+{
+    return !buffer->detached && !buffer->manager && !buffer->tracker.is_dma_buf &&
+           !buffer->lease_count && !(buffer->read_only && (mode & FERRY_WRITE));
+}
+
+static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, region *memory)
+{
+    size_t offset = shape->offset;
+    if (site_is_host(where)) {
+        memory->handle = buffer->host.base;
+    } else {
+        segment *part = replica_segment_over(buffer, where, shape);
+        if (!part || where->shortage || placement_prefers_alias(buffer, where, shape->width))
+            return false;
+        segment_note_use(part, shape);
+        memory->space = part->memory.space;
+        memory->handle = part->memory.handle;
+        offset += part->memory.box.offset - part->origin;
+    }
+    memory->box = box_range(offset, shape->width);
+    return !offset || !where->space.ops->kernels_claim_allocations;
+}
+
+/* Waiting for a lock here would break the order in which operations take them. */
+static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
+{
+    ferry_buffer *buffer = arg->view.buffer;
+    site *where = fast->where;
+    if (!is_plain_use_of_range(arg, where->context) || pthread_mutex_trylock(&buffer->tracker.lock))
+        return false;
+    box shape = box_range(arg->view.offset, arg->view.width);
+    cell *state = atlas_exact_cell(&buffer->tracker.map, &shape);
+    failure *why = NULL;
+    fast->views[fast->count++] = (held_view){buffer, state, (use_kind)arg->mode};
+    packed->accessed = box_range(0, shape.width);
+    return state && is_ordinary(buffer, arg->mode) &&
+           (cell_good_holders(state, &why) & STORAGE_BIT(where->storage)) &&
+           find_memory(where, buffer, &shape, &packed->memory) &&
+           cell_prepare(state, where->storage, (use_kind)arg->mode, &fast->waits) == FERRY_OK;
+}
+
+static bool hold_all(express *fast, const lane *own, launch_task *work, const ferry_arg *args,
+                     size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (args[i].mode && !hold(fast, &args[i], &work->data.args[i]))
+            return false;
+    for (size_t i = 0; i < fast->waits.count; i++)
+        if (lane_of(fast->waits.items[i].on) != own)
+            return false;
+    return true;
+}
+
+static ferry_status submit(express *fast, ticket *entry, launch_task *work)
+{
+    held_view *first = fast->views, *end = first + fast->count;
+    for (held_view *each = first; each < end; each++)
+        work->task.fenced |= tracker_take_eagerness(&each->buffer->tracker);
+    work->call.aliases = site_is_host(fast->where) && fast->count;
+    TRY(ticket_submit(entry, &work->task, &fast->waits));
+    for (held_view *each = first; each < end; each++) {
+        cell_commit(each->state, fast->where->storage, each->kind, entry->at);
+        placement_note_use(each->buffer, fast->where);
+    }
+    return FERRY_OK;
+}
+
+ferry_status express_submit(ticket *entry, launch_task *work, const ferry_arg *args, size_t count)
+{
+    express fast;
+    fast.where = entry->queue->site;
+    fast.count = 0;
+    if (!work->task.run || fast.where->context->observer)
+        return FERRY_NOT_READY;
+    dependencies_init(&fast.waits);
+    ferry_status status = hold_all(&fast, entry->queue->lane, work, args, count)
+                              ? submit(&fast, entry, work)
+                              : FERRY_NOT_READY;
+    while (fast.count)
+        pthread_mutex_unlock(&fast.views[--fast.count].buffer->tracker.lock);
+    dependencies_free(&fast.waits);
+    return status;
+}

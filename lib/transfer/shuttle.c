@@ -1,0 +1,83 @@
+/* Sizing a crew and its chunks for a transfer. docs/performance.md says how the sizes were found.
+ */
+#include "transfer/shuttle.h"
+
+#include "transfer/crew.h"
+
+#define LEAST_SHARED (2 * MIB) /* less is over before a worker has woken */
+#define BYTES_PER_HAND (512 * KIB)
+#define SMALLEST_CHUNK (128 * KIB)
+#define CHUNKS_PER_HAND 2
+#define LEAST_CHUNKS 4
+#define ROW_COST 64 /* a narrow row costs a cache miss, however few its bytes */
+
+/* DMA is twice as fast where no core has the lines, so a worker's block exceeds a core's cache. */
+#define SHARED_BLOCK (4 * MIB)
+#define LONE_BLOCK MIB
+#define LARGER_THAN_CACHE (32 * MIB)
+
+static ferry_status count_hands(crew *job, const shuttle_setup *setup, size_t cost)
+{
+    size_t wanted = 0;
+    if (cost >= LEAST_SHARED) {
+        TRY(workforce_team(setup->force, job->device->node, &job->workers));
+        wanted = min_size(min_size(team_size(job->workers), MOST_HANDS), cost / BYTES_PER_HAND);
+    }
+    while (wanted && !budget_charge(setup->crews, wanted * SHARED_BLOCK, false))
+        wanted--;
+    job->hand_count = max_size(wanted, 1);
+    job->block_bytes = wanted ? SHARED_BLOCK : LONE_BLOCK;
+    return FERRY_OK;
+}
+
+/*
+ * A long download writes past the caches, since the program's memory would not stay in them. A
+ * short upload does, since its slots would stay there until the DMA came.
+ */
+static ferry_status divide_work(crew *job, const shuttle_setup *setup)
+{
+    size_t weight = divide_up(ROW_COST, job->move->to.memory.box.width);
+    TRY(count_hands(job, setup, job->bytes * weight));
+    size_t even = job->bytes / max_size(CHUNKS_PER_HAND * job->hand_count, LEAST_CHUNKS);
+    job->chunk_bytes =
+        min_size(round_up(max_size(even, SMALLEST_CHUNK / weight), 4 * KIB), job->block_bytes / 2);
+    job->streams = job->uploads ? job->hand_count > 1 && job->chunk_bytes < SHARED_BLOCK / 2
+                                : job->bytes >= LARGER_THAN_CACHE;
+    return FERRY_OK;
+}
+
+/* As many hands work as the pool has blocks for. Whoever finds it short meanwhile can wait. */
+static void take_blocks(crew *job, pool *pinned, block **blocks)
+{
+    KEEP_LAST_ERROR();
+    size_t wanted = job->hand_count;
+    job->mapped = job->device->ops->has_pointers && job->device->can_alias;
+    for (job->hand_count = 0; job->hand_count < wanted; job->hand_count++) {
+        block **taken = &blocks[job->hand_count];
+        if (pool_take(pinned, job->block_bytes, taken) != FERRY_OK)
+            return;
+        pool_expect(*taken);
+        job->memory[job->hand_count] = (*taken)->handle;
+        job->mapped &= (*taken)->pages->pinned_for != NULL;
+    }
+}
+
+ferry_status shuttle_run(const transfer *move, const shuttle_setup *setup)
+{
+    space *to = move->to.memory.space;
+    crew job = {.move = move,
+                .device = to ? to : move->from.memory.space,
+                .bytes = transfer_bytes(move),
+                .uploads = to != NULL};
+    block *blocks[MOST_HANDS];
+    TRY(space_side_stream(job.device, job.uploads, &job.stream));
+    TRY(divide_work(&job, setup));
+    size_t charged = job.block_bytes == SHARED_BLOCK ? job.hand_count * SHARED_BLOCK : 0;
+    take_blocks(&job, setup->pinned, blocks);
+    ferry_status status = job.hand_count ? crew_run(&job) : FERRY_NOT_READY;
+    while (job.hand_count)
+        pool_give(blocks[--job.hand_count]);
+    if (charged)
+        budget_refund(setup->crews, charged);
+    return status;
+}
