@@ -2,6 +2,8 @@
 
 #include "bench/failure.h"
 
+/* CUDA pins this much at once, and would serve the baseline of `pool` from what was left over. */
+#define MIN_WINDOW_BYTES ((size_t)2 << 20)
 #define MAX_WINDOW_BYTES ((size_t)256 << 20)
 
 const raw_driver *rig_driver_for(const ferry_hardware *hardware)
@@ -80,6 +82,7 @@ void rig_close(bench_rig *rig)
 bool rig_fit_windows(bench_rig *rig, size_t bytes)
 {
     size_t wanted = bytes < MAX_WINDOW_BYTES ? bytes : MAX_WINDOW_BYTES;
+    wanted = wanted < MIN_WINDOW_BYTES ? MIN_WINDOW_BYTES : wanted;
     if (wanted <= rig->window_bytes)
         return true;
     free_windows(rig);

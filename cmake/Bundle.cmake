@@ -22,8 +22,15 @@ foreach(library IN ITEMS "${FERRY_BUNDLED_CLBLAST}" "${FERRY_BUNDLED_BLAS}")
   endif()
 endforeach()
 
+# `ferry bench task` loads this, which needs further libraries.
+set(modules "")
+if(FERRY_STARPU_LIBRARY)
+  get_filename_component(folder "${starpu_library}" DIRECTORY)
+  set(modules "${folder}/${FERRY_STARPU_LIBRARY}")
+endif()
+
 add_custom_target(bundle
-  COMMAND ${CMAKE_COMMAND} "-DPROGRAMS=${programs}" "-DLOADED=${loaded}"
+  COMMAND ${CMAKE_COMMAND} "-DPROGRAMS=${programs}" "-DLOADED=${loaded}" "-DMODULES=${modules}"
           "-DBUNDLE=${PROJECT_BINARY_DIR}/bundle"
           "-DRUNNER=${PROJECT_SOURCE_DIR}/tests/run-bundle" -P "${CMAKE_CURRENT_LIST_DIR}/FillBundle.cmake"
   DEPENDS ${programs}

@@ -126,7 +126,7 @@ static void print_help(void)
     printf("\nOptions:\n"
            "  --device SEL        one device; by default the nearest GPU, else the first\n"
            "                      OpenCL device, else the host\n"
-           "  --quick             size every case at %s: a check, not a measurement\n"
+           "  --quick             at most %s a case: a check, not a measurement\n"
            "  --size SIZE         size every case at this\n"
            "  --input RUN.json    show a run that --json saved, instead of measuring\n"
            "  --compare OLD.json  list what changed since a saved run, and exit with 1 if\n"

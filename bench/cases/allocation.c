@@ -170,7 +170,7 @@ static bool measure_pool(bench_run *run)
         return false;
     if (run->bytes > pool.idle_limit_bytes / 2)
         return bench_skip(run, "it needs a size that the pool keeps; try a smaller --size");
-    const bench_contest contest = {
+    bench_contest contest = {
         .ferry = {.move = allocate_and_free, .operations = POOL_CYCLES},
         .baseline = {.move = allocate_and_free,
                      .operations = run->bytes > bench_pool.bytes ? 1 : DRIVER_CYCLES},
@@ -181,7 +181,12 @@ static bool measure_pool(bench_run *run)
         .unit = BENCH_MICROSECONDS,
         .bytes = run->bytes,
     };
-    return compare(run, contest);
+    if (!compare(run, contest))
+        return false;
+    /* The driver's best case: it has room in pages that it keeps pinned for another block. */
+    contest.variant = "beside a live block";
+    return bench_alloc_bytes(run, run->rig, MEMORY_FERRY_PINNED, BENCH_PAGE) &&
+           bench_alloc_bytes(run, run->rig, MEMORY_RAW_PINNED, BENCH_PAGE) && compare(run, contest);
 }
 
 const bench_case bench_pin = {

@@ -57,6 +57,12 @@ static bool same_identity(json_t *a, json_t *b)
     return true;
 }
 
+static bool runs_on_host(json_t *result)
+{
+    const char *name = text_field(result, "case");
+    return !strcmp(name, "task") || !strcmp(name, "scaling");
+}
+
 /* Returns the report. */
 static json_t *expect_sound(json_t *report)
 {
@@ -65,7 +71,7 @@ static json_t *expect_sound(json_t *report)
     for (size_t i = 0; i < json_array_size(results); i++) {
         json_t *result = json_array_get(results, i);
         expect_result(result);
-        cr_assert_str_eq(text_field(result, "device"), device);
+        cr_assert_str_eq(text_field(result, "device"), runs_on_host(result) ? "host" : device);
         for (size_t earlier = 0; earlier < i; earlier++)
             cr_assert_not(same_identity(result, json_array_get(results, earlier)),
                           "%s repeats a result", text_field(result, "case"));
@@ -119,7 +125,7 @@ static void expect_all_cases(json_t *report, sizes of_run)
     expect_rows(report, "pageable", of_run.whole, 2);
     expect_rows(report, "sweep", of_run.whole, 2);
     expect_rows_or_skip(report, "pin", of_run.whole, 1);
-    expect_rows(report, "pool", of_run.pool, 1);
+    expect_rows(report, "pool", of_run.pool, 2);
     expect_rows(report, "scatter", of_run.pages * 256, 2);
     expect_rows(report, "scatter", of_run.pages * PAGE, 2);
     expect_rows(report, "halo", of_run.cube_edge * of_run.cube_edge * sizeof(double), 6);
@@ -313,7 +319,7 @@ Test(bench, pin_takes_at_least_a_block_of_its_own_and_needs_a_gpu)
 
 Test(bench, pool_skips_a_size_that_the_pool_would_not_keep)
 {
-    expect_rows(quickly("pool", "host", "1"), "pool", 1, 1);
+    expect_rows(quickly("pool", "host", "1"), "pool", 1, 2);
     expect_skip(json_of(FERRY("bench", "pool", "--device", "host", "--size", "5GiB", "--json")),
                 "--size");
 }

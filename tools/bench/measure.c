@@ -27,12 +27,12 @@ static json_t *machine_json(ferry_context *context, ferry_device *device)
     });
 }
 
-static json_t *result_json(const record *run, const char *name, const bench_result *result)
+static json_t *result_json(const record *run, const bench_case *which, const bench_result *result)
 {
     return json_object_of((json_field[]){
-        {"case", json_text(name)},
+        {"case", json_text(which->name)},
         {"variant", json_text(result->variant)},
-        {"device", json_text(text_at(run->machine, "device"))},
+        {"device", json_text(which->on_host ? "host" : text_at(run->machine, "device"))},
         {"from", json_text(result->from)},
         {"to", json_text(result->to)},
         {"bytes", json_integer((json_int_t)result->bytes)},
@@ -64,10 +64,11 @@ static bool add_failure(record *run, const char *name, const char *reason)
     return add_reason(run->failed, name, reason);
 }
 
-static bool add_report(record *run, const char *name, const bench_report *report)
+static bool add_report(record *run, const bench_case *which, const bench_report *report)
 {
+    const char *name = which->name;
     for (size_t i = 0; i < report->result_count; i++) {
-        json_t *fields = result_json(run, name, &report->results[i]);
+        json_t *fields = result_json(run, which, &report->results[i]);
         phrase mistake = {"a result is not finite, or memory ran out"};
         bool added = fields && record_add(run, fields, &mistake);
         json_decref(fields);
@@ -88,8 +89,7 @@ static bool run_case(const bench_request *asked, bench_suite *suite, const bench
     show_progress("Measuring %s...", which->name);
     bench_suite_run(suite, which, asked->bytes ? asked->bytes : which->bytes, &report);
     clear_progress();
-    return add_report(run, which->name, &report) &&
-           (!wants_table(asked) || print_cases(run, first));
+    return add_report(run, which, &report) && (!wants_table(asked) || print_cases(run, first));
 }
 
 static bool run_cases(const bench_request *asked, ferry_context *context, ferry_device *device,
