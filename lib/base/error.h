@@ -15,7 +15,7 @@
 /* Records `facts` with a message. With an errno as the code and no backend, its text is appended.
  */
 void error_describe(ferry_error facts, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+    __attribute__((cold, format(printf, 2, 3)));
 
 /* These describe an error and have its status as their value, in plain view of static analysis. */
 #define fail(status_, ...) \

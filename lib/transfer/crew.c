@@ -294,8 +294,31 @@ static void begin_shift(shift *work, const crew *job)
     }
 }
 
+static ferry_status queue_all(const crew *job, const slot *all)
+{
+    TRY(space_check(job->device));
+    for (size_t begin = 0, end; begin < job->bytes; begin = end) {
+        end = min_size(begin + job->chunk_bytes, job->bytes);
+        if (job->uploads)
+            copy_leg(job, all, false, begin, end);
+        TRY(copy_leg(job, all, true, begin, end));
+    }
+    return FERRY_OK;
+}
+
+/* Where no slot is used twice and nothing waits for a chunk, fences would only cost time. */
+static ferry_status run_without_fences(const crew *job)
+{
+    const slot all = {.memory = job->memory[0], .end = job->bytes};
+    ferry_status status = queue_all(job, &all);
+    TRY(space_finish(job->device, job->stream));
+    return status != FERRY_OK || job->uploads ? status : copy_leg(job, &all, false, 0, job->bytes);
+}
+
 ferry_status crew_run(const crew *job)
 {
+    if (job->hand_count == 1 && job->bytes <= (job->uploads ? job->block_bytes : job->chunk_bytes))
+        return run_without_fences(job);
     shift work;
     begin_shift(&work, job);
     while (work.settled < job->bytes && !work.error) {
