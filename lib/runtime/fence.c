@@ -116,9 +116,11 @@ static void let_go(lane *on, fence *held, ferry_status status)
 
 static void spin_until_issued(stamp at, uint64_t deadline)
 {
-    const lane *on = lane_of(at);
-    if (on && deadline != AT_ONCE)
-        SPIN_UNTIL(on->issued >= at.number);
+    lane *on = lane_of(at);
+    if (!on || deadline == AT_ONCE || on->issued >= at.number)
+        return;
+    atomic_store_explicit(&on->urgent, at.number, memory_order_relaxed);
+    SPIN_UNTIL(on->issued >= at.number);
 }
 
 bool stamp_wait(stamp at, uint64_t deadline)

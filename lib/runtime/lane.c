@@ -10,11 +10,14 @@
 /* Fences this far apart retire work without slowing the fast path. */
 #define FENCE_INTERVAL 256
 #define MOST_UNFINISHED 4096
+/* Taking host tasks as they come would make their submitter miss its cache for every one. */
+#define GATHERING_NANOSECONDS 8000
 
 typedef struct deferred {
     struct deferred *next;
     dependency *waits;
     size_t wait_count;
+    size_t capacity;                  /* in bytes, with this head */
     alignas(max_align_t) char task[]; /* followed by the waits */
 } deferred;
 
@@ -28,6 +31,14 @@ ferry_status lane_init(lane *on, space *where)
     return timeline_init(&on->line);
 }
 
+static void free_list(deferred *entry)
+{
+    for (deferred *next; entry; entry = next) {
+        next = entry->next;
+        free(entry);
+    }
+}
+
 void lane_stop(lane *on)
 {
     pthread_mutex_lock(&on->lock);
@@ -36,6 +47,7 @@ void lane_stop(lane *on)
     pthread_mutex_unlock(&on->lock);
     if (on->started)
         pthread_join(on->thread, NULL);
+    free_list(on->spares);
 }
 
 static bool finishes_in_run(const lane *on, const task *work)
@@ -113,20 +125,22 @@ static bool publish_without_lock(lane *on, const task *work)
 }
 
 /* Returns with the lock, which it is called without. */
-static void run_list_and_lock(lane *on, deferred *entry)
+static void run_list_and_lock(lane *on, deferred *list)
 {
-    for (deferred *next; entry; entry = next) {
+    for (deferred *entry = list;; entry = entry->next) {
         const task *work = (task *)entry->task;
         failure *cause = run_deferred(on, entry);
-        next = entry->next;
-        if (cause || !next || !publish_without_lock(on, work)) {
-            pthread_mutex_lock(&on->lock);
-            publish(on, work, cause);
-            if (next)
-                pthread_mutex_unlock(&on->lock);
-            failure_release(cause);
+        if (!cause && entry->next && publish_without_lock(on, work))
+            continue;
+        pthread_mutex_lock(&on->lock);
+        publish(on, work, cause);
+        failure_release(cause);
+        if (!entry->next) {
+            entry->next = on->spares;
+            on->spares = list;
+            return;
         }
-        free(entry);
+        pthread_mutex_unlock(&on->lock);
     }
 }
 
@@ -138,11 +152,16 @@ static bool has_work(const lane *on)
 /* Under the lock. */
 static void wait_for_work(lane *on)
 {
+    uint64_t issued = on->issued;
+    uint64_t gathered = on->space->ops->synchronous ? clock_now() + GATHERING_NANOSECONDS : 0;
     pthread_mutex_unlock(&on->lock);
-    SPIN_UNTIL(on->issued != on->submitted);
+    SPIN_UNTIL((on->urgent > issued || clock_now() >= gathered) && on->submitted != issued);
     pthread_mutex_lock(&on->lock);
-    while (!has_work(on) && !on->stopping)
+    while (!has_work(on) && !on->stopping) {
+        free_list(on->spares);
+        on->spares = NULL;
         pthread_cond_wait(&on->has_work, &on->lock);
+    }
 }
 
 static void *serve(void *argument)
@@ -150,10 +169,9 @@ static void *serve(void *argument)
     lane *on = argument;
     pthread_mutex_lock(&on->lock);
     while (has_work(on) || !on->stopping) {
-        if (!has_work(on)) {
-            wait_for_work(on);
+        wait_for_work(on);
+        if (!has_work(on))
             continue;
-        }
         deferred *list = on->first;
         on->first = NULL;
         on->last = &on->first;
@@ -193,6 +211,20 @@ static void file_deferred(lane *on, deferred *entry)
         pthread_cond_signal(&on->has_work);
 }
 
+static deferred *take_entry(lane *on, size_t bytes)
+{
+    deferred *entry = on->spares;
+    if (entry) {
+        on->spares = entry->next;
+        if (entry->capacity >= bytes)
+            return entry;
+        free(entry);
+    }
+    if ((entry = malloc(bytes)))
+        entry->capacity = bytes;
+    return entry;
+}
+
 static ferry_status defer(lane *on, const task *work, const dependencies *waits)
 {
     if (!on->started)
@@ -201,10 +233,10 @@ static ferry_status defer(lane *on, const task *work, const dependencies *waits)
 
     size_t task_bytes = round_up(work->bytes, alignof(dependency)),
            count = waits ? waits->count : 0;
-    deferred *entry = malloc(sizeof *entry + task_bytes + count * sizeof(dependency));
+    deferred *entry = take_entry(on, sizeof *entry + task_bytes + count * sizeof(dependency));
     if (!entry)
         return fail_no_memory();
-    *entry = (deferred){NULL, (dependency *)(entry->task + task_bytes), count};
+    *entry = (deferred){NULL, (dependency *)(entry->task + task_bytes), count, entry->capacity};
     memcpy(entry->task, work, work->bytes);
     if (count)
         memcpy(entry->waits, waits->items, count * sizeof(dependency));

@@ -46,6 +46,7 @@ struct lane {
     _Atomic uint64_t issued;  /* the driver has every task up to here */
     _Atomic uint64_t awaited; /* the first task that a sleeper on `progress` waits for; else 0 */
     struct deferred *first, **last; /* those that no thread has taken up yet */
+    struct deferred *spares;        /* used ones: freeing them would contend with the next malloc */
     struct deferred *kept;          /* one that precedes them, for its submitter to run */
     _Atomic uint64_t kept_number;   /* else 0 */
     struct fence *oldest, *newest;
@@ -54,6 +55,7 @@ struct lane {
     struct track *track; /* in a trace, under the observer's lock */
     pthread_t thread;
     bool started, stopping;
+    _Atomic uint64_t urgent; /* a task that somebody spins for; away from what a submitter writes */
 };
 
 static inline lane *lane_of(stamp at)

@@ -5,6 +5,8 @@
 #include "runtime/buffer.h"
 
 #define PAGE (4 * KIB)
+/* With nothing to wait for, more than this gains from a DMA that starts before all is copied. */
+#define MOST_BOUNCED_IF_IDLE (128 * KIB)
 
 static pointee found_in(space *holder, size_t begin, size_t end, const void *pointer, size_t bytes)
 {
@@ -124,7 +126,9 @@ void pointer_meet(pages *own, const region *memory, space *device)
 void pointer_bounce(ferry_queue *queue, pointee *from)
 {
     box shape = from->memory.box;
-    if (!from->pageable || from->memory.space || box_bytes(&shape) > MOST_BOUNCED ||
+    bool idle = !queue->lane->shared && stamp_done(lane_tail(queue->lane));
+    if (!from->pageable || from->memory.space ||
+        box_bytes(&shape) > (idle ? MOST_BOUNCED_IF_IDLE : MOST_BOUNCED) ||
         !queue->site->space.pin_domain)
         return;
     void *copy =
