@@ -41,7 +41,7 @@ static ferry_status divide_work(crew *job, const shuttle_setup *setup)
     size_t even = job->bytes / max_size(CHUNKS_PER_HAND * job->hand_count, LEAST_CHUNKS);
     job->chunk_bytes =
         min_size(round_up(max_size(even, SMALLEST_CHUNK / weight), 4 * KIB), job->block_bytes / 2);
-    job->streams = job->uploads ? job->hand_count > 1 && job->chunk_bytes < SHARED_BLOCK / 2
+    job->streams = job->uploads ? job->bytes > SMALLEST_CHUNK && job->chunk_bytes < SHARED_BLOCK / 2
                                 : job->bytes >= LARGER_THAN_CACHE;
     return FERRY_OK;
 }

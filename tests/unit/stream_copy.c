@@ -16,7 +16,8 @@ Test(stream_copy, matches_memcpy_at_any_size_and_alignment)
     for (int round = 0; round < 500; round++) {
         size_t to = roll(&seed, 130), from = roll(&seed, 130);
         size_t bytes = roll(&seed, 5) * 16384 + roll(&seed, 130);
-        stream_copy(got + to, source + from, bytes);
+        size_t width = (size_t)16 << roll(&seed, 3);
+        stream_copy_by(width <= stream_widest() ? width : 16, got + to, source + from, bytes);
         memcpy(expected + to, source + from, bytes);
         cr_assert_eq(memcmp(got, expected, ROOM), 0, "round %d", round);
     }
