@@ -43,6 +43,11 @@ static void free_band(band *unlinked)
 void atlas_destroy(atlas *map)
 {
     free_bands(range_map_take_all(&map->bands));
+    for (docket *each; (each = map->dockets);) {
+        map->dockets = each->next;
+        atlas_destroy(&each->allocations);
+        free(each);
+    }
 }
 
 typedef struct walk {
@@ -292,9 +297,9 @@ void atlas_adapt(atlas *map, const box *shape)
         return;
 
     /* Without the memory for it the old frame stays, which is slower and just as right. */
-    atlas adapted = {.grid = bill.grid, .walks = map->walks};
+    atlas adapted = {.grid = bill.grid, .walks = map->walks, .dockets = map->dockets};
     bool moved = atlas_visit_all(map, transplant, &adapted) == FERRY_OK;
-    atlas_destroy(moved ? map : &adapted);
+    free_bands(range_map_take_all(moved ? &map->bands : &adapted.bands));
     if (moved)
         *map = adapted;
 }

@@ -22,7 +22,15 @@ typedef struct atlas {
     range_map bands;
     uint64_t walks;
     size_t swept_cells, growth; /* what the last sweep left, and the bands made since */
+    struct docket *dockets;
 } atlas;
+
+/* The allocations of one storage that were claimed whole; see docket.h. */
+typedef struct docket {
+    struct docket *next;
+    unsigned storage;
+    atlas allocations;
+} docket;
 
 void atlas_destroy(atlas *map);
 

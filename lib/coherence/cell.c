@@ -85,7 +85,7 @@ static bool only_reads(use_kind kind)
     return kind == USE_READ || kind == USE_OBSERVE;
 }
 
-static ferry_status make_room_for_operation(cell *state)
+static inline ferry_status make_room_for_operation(cell *state)
 {
     uint32_t wanted = state->count + MARKS_PER_OPERATION;
     for (uint64_t holders = state->holders; holders; holders &= holders - 1)
@@ -124,6 +124,18 @@ static inline void add_mark(cell *state, mark added)
         earlier->by.number = max_size(earlier->by.number, added.by.number);
     else
         state->marks[state->count++] = added;
+}
+
+ferry_status cell_make_room(cell *state)
+{
+    return make_room_for_operation(state);
+}
+
+/* Only a lease that ends without memory comes unprepared, and its work is then waited for. */
+void cell_note(cell *state, unsigned storage, bool reads, stamp by)
+{
+    if (!stamp_done(by) && state->count < state->capacity)
+        add_mark(state, (mark){by, (uint8_t)storage, reads ? READER : WRITER});
 }
 
 /* The use has waited for these marks, so waiting for it is enough from now on. */
@@ -183,6 +195,7 @@ void cell_commit(cell *state, unsigned storage, use_kind kind, stamp by)
     switch (kind) {
     case USE_READ:
     case USE_OBSERVE:
+    case USE_OBSERVE_ALLOCATION:
         part = READER;
         break;
     case USE_WRITE:
@@ -197,6 +210,7 @@ void cell_commit(cell *state, unsigned storage, use_kind kind, stamp by)
         break;
     case USE_MOVE:
     case USE_CLAIM:
+    case USE_CLAIM_ALLOCATION:
         supersede(state, storage, false);
         part = kind == USE_MOVE && (state->holders & STORAGE_BIT(storage)) ? PRODUCER : WRITER;
         break;

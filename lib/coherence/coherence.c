@@ -1,5 +1,6 @@
 #include "coherence/coherence.h"
 
+#include "coherence/docket.h"
 #include "coherence/itinerary.h"
 
 typedef struct survey {
@@ -58,6 +59,10 @@ static ferry_status prepare_cell(cell *state, const box *part, void *argument)
 
 static inline ferry_status prepare_use(const use *each, dependencies *waits)
 {
+    if (use_is_of_allocation(each))
+        return docket_prepare(each, waits);
+    if (each->map->dockets)
+        TRY(docket_prepare(each, waits));
     cell *exact = atlas_exact_cell(each->map, &each->box);
     if (exact)
         return cell_prepare(exact, each->storage, each->kind, waits);
@@ -86,12 +91,25 @@ static ferry_status commit_cell(cell *state, const box *part, void *argument)
 /* Tells whether there may be cells to merge. */
 static bool commit_use(const use *each, stamp by)
 {
+    if (each->map->dockets) {
+        docket_commit(each, by);
+        if (use_is_of_allocation(each))
+            return true;
+    }
     cell *exact = atlas_exact_cell(each->map, &each->box);
     if (exact)
         cell_commit(exact, each->storage, each->kind, by);
     else
         atlas_visit(each->map, &each->box, commit_cell, &(step){.use = each, .by = by});
     return !exact || !atlas_cell_is_alone(exact);
+}
+
+static void tidy_use(const use *each)
+{
+    if (use_is_of_allocation(each))
+        docket_tidy(each);
+    else
+        atlas_merge(each->map, &each->box);
 }
 
 void coherence_commit(const use *uses, size_t count, stamp by)
@@ -101,7 +119,7 @@ void coherence_commit(const use *uses, size_t count, stamp by)
     for (size_t i = 0; i < count; i++)
         untidy |= commit_use(&tour.uses[i], by);
     for (size_t i = 0; untidy && i < count; i++)
-        atlas_merge(tour.uses[i].map, &tour.uses[i].box);
+        tidy_use(&tour.uses[i]);
     itinerary_free(tour);
 }
 
@@ -148,6 +166,8 @@ static ferry_status list_marks(cell *state, const box *part, void *waits)
 
 ferry_status coherence_list_pending(atlas *map, dependencies *waits)
 {
+    for (docket *each = map->dockets; each; each = each->next)
+        TRY(atlas_visit_all(&each->allocations, list_marks, waits));
     return atlas_visit_all(map, list_marks, waits);
 }
 
@@ -170,6 +190,7 @@ static ferry_status list_marks_on(cell *state, const box *part, void *argument)
 ferry_status coherence_list_busy(atlas *map, const box *shape, unsigned storage,
                                  dependencies *waits)
 {
+    TRY(docket_list_claims(docket_of(map, storage), shape, waits));
     return atlas_visit(map, shape, list_marks_on, &(inquiry){.storage = storage, .waits = waits});
 }
 
@@ -247,6 +268,8 @@ ferry_status coherence_discard(atlas *map, const box *shape)
 {
     TRY(change_cells(map, shape, discard_cell, NULL));
     atlas_prune(map, shape);
+    for (docket *each = map->dockets; each; each = each->next)
+        docket_forget(&each->allocations, shape);
     return FERRY_OK;
 }
 
@@ -263,5 +286,6 @@ static ferry_status evict_cell(cell *state, const box *part, void *argument)
 
 ferry_status coherence_evict(atlas *map, const box *shape, unsigned storage, uint64_t lost)
 {
+    docket_forget(docket_of(map, storage), shape);
     return change_cells(map, shape, evict_cell, &(inquiry){.storage = storage, .lost = lost});
 }

@@ -1,5 +1,6 @@
 #include "runtime/express.h"
 
+#include "coherence/docket.h"
 #include "runtime/placement.h"
 #include "runtime/replica.h"
 
@@ -50,7 +51,9 @@ static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, reg
         offset += part->memory.box.offset - part->origin;
     }
     memory->box = box_range(offset, shape->width);
-    return !offset || !where->space.ops->kernels_claim_allocations;
+    /* Once an allocation has been claimed, a cell no longer has the whole order. */
+    return !where->space.ops->kernels_claim_allocations ||
+           (!offset && !docket_of(&buffer->tracker.map, where->storage));
 }
 
 /* Waiting for a lock here would break the order in which operations take them. */

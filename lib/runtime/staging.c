@@ -121,9 +121,9 @@ static ferry_status add_uses(operation *op, claim *each)
     if (each->purpose != FOR_KERNEL || !each->segment || !each->memory.box.offset ||
         !op->site->space.ops->kernels_claim_allocations)
         return FERRY_OK;
-    return VECTOR_PUSH(&op->uses,
-                       (use){map, box_range(each->segment->origin, each->segment->memory.box.width),
-                             storage, each->mode & FERRY_WRITE ? USE_CLAIM : USE_OBSERVE});
+    box whole = box_range(each->segment->origin, each->segment->memory.box.width);
+    use_kind kind = each->mode & FERRY_WRITE ? USE_CLAIM_ALLOCATION : USE_OBSERVE_ALLOCATION;
+    return VECTOR_PUSH(&op->uses, (use){map, whole, storage, kind});
 }
 
 static ferry_status make_current(operation *op, claim *each)
