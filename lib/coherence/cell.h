@@ -90,6 +90,23 @@ void cell_commit(cell *state, unsigned storage, use_kind kind, stamp by);
 ferry_status cell_make_room(cell *state);
 void cell_note(cell *state, unsigned storage, bool reads, stamp by);
 
+/*
+ * A short cut for a READ, WRITE or READ_WRITE that is just like the last use, on the same timeline,
+ * and meets no other. It then has its bytes, waits only for that use if that is a PRODUCER, and is
+ * committed by taking over its mark. Gives that mark, or NULL.
+ */
+static inline mark *cell_repeated(cell *state, unsigned storage, use_kind kind,
+                                  const timeline *line)
+{
+    mark *last = state->count == 1 ? state->marks : NULL;
+    if (!last || last->by.line != line || last->storage != storage || state->written_back ||
+        stamp_failure(last->by))
+        return NULL;
+    bool same = kind == USE_READ ? last->role == READER && (state->holders & STORAGE_BIT(storage))
+                                 : last->role == PRODUCER && state->holders == STORAGE_BIT(storage);
+    return same ? last : NULL;
+}
+
 /* The bytes count as never written. Work on them stays in the order. */
 void cell_discard(cell *state);
 

@@ -11,10 +11,12 @@ typedef struct held_view {
     ferry_buffer *buffer;
     cell *state;
     use_kind kind;
+    mark *repeated; /* or NULL */
 } held_view;
 
 typedef struct express {
     site *where;
+    lane *own;
     dependencies waits;
     size_t count;
     held_view views[FERRY_MAX_ARGS];
@@ -56,6 +58,17 @@ static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, reg
            (!offset && !docket_of(&buffer->tracker.map, where->storage));
 }
 
+static bool prepare(express *fast, held_view *held)
+{
+    unsigned storage = fast->where->storage;
+    failure *why = NULL;
+    if ((held->repeated = cell_repeated(held->state, storage, held->kind, &fast->own->line)))
+        return held->kind == USE_READ || dependencies_add(&fast->waits, held->repeated->by,
+                                                          held->kind == USE_READ_WRITE) == FERRY_OK;
+    return (cell_good_holders(held->state, &why) & STORAGE_BIT(storage)) &&
+           cell_prepare(held->state, storage, held->kind, &fast->waits) == FERRY_OK;
+}
+
 /* Waiting for a lock here would break the order in which operations take them. */
 static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
 {
@@ -64,24 +77,21 @@ static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
     if (!is_plain_use_of_range(arg, where->context) || pthread_mutex_trylock(&buffer->tracker.lock))
         return false;
     box shape = box_range(arg->view.offset, arg->view.width);
-    cell *state = atlas_exact_cell(&buffer->tracker.map, &shape);
-    failure *why = NULL;
-    fast->views[fast->count++] = (held_view){buffer, state, (use_kind)arg->mode};
+    held_view *held = &fast->views[fast->count++];
+    *held = (held_view){buffer, atlas_exact_cell(&buffer->tracker.map, &shape), (use_kind)arg->mode,
+                        NULL};
     packed->accessed = box_range(0, shape.width);
-    return state && is_ordinary(buffer, arg->mode) &&
-           (cell_good_holders(state, &why) & STORAGE_BIT(where->storage)) &&
-           find_memory(where, buffer, &shape, &packed->memory) &&
-           cell_prepare(state, where->storage, (use_kind)arg->mode, &fast->waits) == FERRY_OK;
+    return held->state && is_ordinary(buffer, arg->mode) && prepare(fast, held) &&
+           find_memory(where, buffer, &shape, &packed->memory);
 }
 
-static bool hold_all(express *fast, const lane *own, launch_task *work, const ferry_arg *args,
-                     size_t count)
+static bool hold_all(express *fast, launch_task *work, const ferry_arg *args, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (args[i].mode && !hold(fast, &args[i], &work->data.args[i]))
             return false;
     for (size_t i = 0; i < fast->waits.count; i++)
-        if (lane_of(fast->waits.items[i].on) != own)
+        if (lane_of(fast->waits.items[i].on) != fast->own)
             return false;
     return true;
 }
@@ -94,7 +104,10 @@ static ferry_status submit(express *fast, ticket *entry, launch_task *work)
     work->call.aliases = site_is_host(fast->where) && fast->count;
     TRY(ticket_submit(entry, &work->task, &fast->waits));
     for (held_view *each = first; each < end; each++) {
-        cell_commit(each->state, fast->where->storage, each->kind, entry->at);
+        if (each->repeated)
+            each->repeated->by = entry->at;
+        else
+            cell_commit(each->state, fast->where->storage, each->kind, entry->at);
         placement_note_use(each->buffer, fast->where);
     }
     return FERRY_OK;
@@ -104,13 +117,13 @@ ferry_status express_submit(ticket *entry, launch_task *work, const ferry_arg *a
 {
     express fast;
     fast.where = entry->queue->site;
+    fast.own = entry->queue->lane;
     fast.count = 0;
     if (!work->task.run || fast.where->context->observer)
         return FERRY_NOT_READY;
     dependencies_init(&fast.waits);
-    ferry_status status = hold_all(&fast, entry->queue->lane, work, args, count)
-                              ? submit(&fast, entry, work)
-                              : FERRY_NOT_READY;
+    ferry_status status =
+        hold_all(&fast, work, args, count) ? submit(&fast, entry, work) : FERRY_NOT_READY;
     while (fast.count)
         pthread_mutex_unlock(&fast.views[--fast.count].buffer->tracker.lock);
     dependencies_free(&fast.waits);
