@@ -30,7 +30,7 @@ add_cuda_test(cuda
   interop/shared.c interop/streams.c)
 target_link_libraries(ferry-test-cuda PRIVATE ferry_cuda_binaries ferry_nvtx_tool)
 add_cuda_test(cuda-faults
-  faults/builds.c faults/discovery.c faults/economy.c faults/errors.c faults/eviction.c
-  faults/gather.c faults/loss.c faults/managed.c faults/members.c faults/observing.c
-  faults/overlap.c faults/peer_failures.c faults/peers.c faults/sabotage.c faults/shortage.c
-  faults/sources.c faults/sweep.c)
+  faults/builds.c faults/crew.c faults/discovery.c faults/economy.c faults/errors.c
+  faults/eviction.c faults/gather.c faults/loss.c faults/managed.c faults/members.c
+  faults/observing.c faults/overlap.c faults/peer_failures.c faults/peers.c faults/sabotage.c
+  faults/shortage.c faults/sources.c faults/sweep.c)
