@@ -4,7 +4,7 @@
 
 #include "backends/space.h"
 
-#define STRAND_BYTES KIB             /* at most: short ones spread a piece over the whole device */
+#define STRAND_BYTES KIB /* as a rule: short ones spread a piece over the whole device */
 #define LARGEST_GATHERED (128 * KIB) /* of a piece */
 
 /* A line of a kernel's table: addresses where the backend has pointers, else offsets. */

@@ -193,8 +193,11 @@ ferry_status ferry_context_create(const ferry_context_options *options, ferry_co
 
 void ferry_context_retain(ferry_context *context)
 {
-    if (context)
-        ref_take(&context->users);
+    if (!context || atomic_fetch_add(&context->users, 1))
+        return;
+    for (size_t i = 0; i < SHARDS; i++) /* only events kept it alive */
+        if (!atomic_fetch_add(&context->events[i].holders, 1))
+            context->held_tallies++;
 }
 
 event_tally *context_retain_for_event(ferry_context *context)

@@ -21,6 +21,8 @@ typedef struct deferred {
     alignas(max_align_t) char task[]; /* followed by the waits */
 } deferred;
 
+static _Thread_local lane *keeping; /* a task for this thread */
+
 ferry_status lane_init(lane *on, space *where)
 {
     on->space = where;
@@ -182,15 +184,15 @@ static void *serve(void *argument)
     return NULL;
 }
 
-void lane_attend(stamp at)
+void lane_attend(void)
 {
-    lane *on = lane_of(at);
-    if (on->kept_number != at.number)
+    lane *on = keeping;
+    if (!on)
         return;
+    keeping = NULL;
     KEEP_LAST_ERROR();
     run_list_and_lock(on, on->kept);
     on->kept = NULL;
-    on->kept_number = 0;
     if (on->first)
         pthread_cond_signal(&on->has_work);
     pthread_mutex_unlock(&on->lock);
@@ -201,7 +203,7 @@ static void file_deferred(lane *on, deferred *entry)
     const task *work = (task *)entry->task;
     if (work->awaited && on->issued == on->submitted) {
         on->kept = entry;
-        on->kept_number = work->number;
+        keeping = on;
     } else {
         *on->last = entry;
         on->last = &entry->next;

@@ -29,7 +29,7 @@ typedef struct task {
     bool apart;   /* it calls the program, so it runs on the lane's thread, where no lock is held */
     bool always;  /* it runs even if the device is lost */
     bool fenced;  /* somebody will soon wait for just this */
-    bool awaited; /* its submitter is about to call lane_attend, and then to wait for it */
+    bool awaited; /* its submitter is about to wait for it */
     uint64_t number;
     motive motive;
 } task;
@@ -48,7 +48,6 @@ struct lane {
     struct deferred *first, **last; /* those that no thread has taken up yet */
     struct deferred *spares;        /* used ones: freeing them would contend with the next malloc */
     struct deferred *kept;          /* one that precedes them, for its submitter to run */
-    _Atomic uint64_t kept_number;   /* else 0 */
     struct fence *oldest, *newest;
     size_t fence_count;
     uint64_t fenced;     /* the number of the latest fence */
@@ -77,8 +76,11 @@ void lane_stop(lane *on);
 /* An error means that nothing was queued. `waits` may be NULL. */
 ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp *submitted);
 
-/* Runs an `awaited` task here if it was left for that, which saves waking the lane's thread. */
-void lane_attend(stamp at);
+/*
+ * Runs the `awaited` task that was kept for this thread, if any, which saves waking the lane's own.
+ * Every wait for a task starts with this.
+ */
+void lane_attend(void);
 
 /* Blocks while the lane holds too many unfinished tasks. */
 ferry_status lane_throttle(lane *on);

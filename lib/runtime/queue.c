@@ -136,8 +136,6 @@ ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)
 /* What the program puts on a shared stream next must find this task there already. */
 ferry_status ticket_finish(ticket *entry)
 {
-    if (entry->waits)
-        lane_attend(entry->at);
     bool shared = !entry->aside && entry->queue->lane->shared;
     if (shared)
         stamp_wait_issued(entry->event && entry->event->timed_at.line ? entry->event->timed_at

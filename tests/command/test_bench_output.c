@@ -156,7 +156,7 @@ Test(bench_output, numa_is_also_a_matrix_of_nodes_and_devices)
 
 Test(bench_output, a_matrix_of_many_devices_continues_below)
 {
-    char devices[9][16];
+    char devices[9][24];
     row rows[10] = {0};
     for (int i = 0; i < 9; i++) {
         snprintf(devices[i], sizeof devices[i], "cuda:%d", i);
