@@ -5,6 +5,7 @@ project(ferry VERSION 0.1.0 LANGUAGES C
 option(FERRY_WITH_CUDA "Build the CUDA backend if the toolkit's headers are found" ON)
 option(FERRY_TESTS "Build the tests" ON)
 option(FERRY_WERROR "Treat compiler warnings as errors" OFF)
+option(FERRY_COVERAGE "Count the lines of the library that run, for gcov" OFF)
 set(FERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
 
 include(cmake/Settings.cmake)

@@ -24,8 +24,11 @@ else()
   list(APPEND environment "FERRY_TEST_REQUIRE=opencl")
 endif()
 
-add_test(NAME conformance COMMAND ferry-test-conformance)
-set_tests_properties(conformance PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1200)
+add_test(NAME conformance COMMAND ferry-test-conformance --filter "!(huge)/*")
+add_test(NAME conformance-huge COMMAND ferry-test-conformance --filter "huge/*")
+set_tests_properties(conformance conformance-huge
+                     PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1200)
+set_tests_properties(conformance-huge PROPERTIES LABELS huge)
 
 add_test(NAME conformance-threads
          COMMAND ferry-test-conformance --filter "@(file*|transfer|failure)/*")
