@@ -200,7 +200,7 @@ static ferry_status pin_and_charge(pages *memory, space *on, size_t offset, size
 
 bool pages_try_pin(pages *memory, space *on, budget *payer, size_t offset, size_t bytes)
 {
-    if (pin_covers(on, memory->base + offset, bytes))
+    if (pages_born_pinned(memory, on) || pin_covers(on, memory->base + offset, bytes))
         return true;
     if (!on->ops->pins_in_place)
         return false;

@@ -40,6 +40,13 @@ ferry_status pages_share(workforce *force, page_policy policy, int descriptor, s
                          pages **mapped);
 void pages_destroy(pages *memory);
 
+/* Whether all of it is pinned for the space, by what is known without a look-up. `memory` may be
+ * NULL. */
+static inline bool pages_born_pinned(const pages *memory, const space *on)
+{
+    return memory && memory->pinned_for == &on->hardware->info;
+}
+
 /* Backs the range with memory, in parallel. Contents stay as they are. */
 ferry_status pages_commit(pages *memory, size_t offset, size_t bytes);
 

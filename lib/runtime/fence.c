@@ -13,12 +13,24 @@ typedef struct fence {
     unsigned references; /* under the lane's lock */
 } fence;
 
+void fence_release_spent(lane *on)
+{
+    if (!on->spent)
+        return;
+    on->space->ops->fence_release(on->space, on->spent->handle);
+    free(on->spent);
+    on->spent = NULL;
+}
+
+/* Nothing of Ferry's may hold on to a stream of the program's. */
 static void drop(lane *on, fence *held)
 {
-    if (--held->references == 0) {
-        on->space->ops->fence_release(on->space, held->handle);
-        free(held);
-    }
+    if (--held->references)
+        return;
+    fence_release_spent(on);
+    on->spent = held;
+    if (on->shared || on->stopping)
+        fence_release_spent(on);
 }
 
 void fence_advance(lane *on, uint64_t done)
@@ -64,6 +76,7 @@ static void record(lane *on)
     *(on->oldest ? &on->newest->next : &on->oldest) = made;
     on->newest = made;
     on->fence_count++;
+    fence_release_spent(on);
 }
 
 void fence_add(lane *on)

@@ -19,8 +19,9 @@ bool stamp_await_on(lane *waiter, stamp at, uint64_t deadline);
 /* Waits for them all, and returns FERRY_NOT_READY or the failure of one that supplies data. */
 ferry_status dependencies_wait(const dependencies *waits, uint64_t deadline);
 
-/* These two need the lane's lock. */
+/* These need the lane's lock. */
 void fence_add(lane *on);
+void fence_release_spent(lane *on);
 void fence_advance(lane *on, uint64_t done);
 
 #endif

@@ -45,6 +45,7 @@ void lane_stop(lane *on)
 {
     pthread_mutex_lock(&on->lock);
     on->stopping = true;
+    fence_release_spent(on);
     pthread_cond_signal(&on->has_work);
     pthread_mutex_unlock(&on->lock);
     if (on->started)

@@ -49,6 +49,7 @@ struct lane {
     struct deferred *spares;        /* used ones: freeing them would contend with the next malloc */
     struct deferred *kept;          /* one that precedes them, for its submitter to run */
     struct fence *oldest, *newest;
+    struct fence *spent; /* released after the next is recorded, when nobody waits for that */
     size_t fence_count;
     uint64_t fenced;     /* the number of the latest fence */
     struct track *track; /* in a trace, under the observer's lock */

@@ -134,7 +134,9 @@ void pointer_bounce(ferry_queue *queue, pointee *from)
     void *copy =
         bounce_begin(&queue->bounce, queue->site, region_address(&from->memory), box_bytes(&shape));
     if (copy)
-        *from = (pointee){.memory = {NULL, copy, box_packed(&shape, 0)}, .bounced = true};
+        *from = (pointee){.memory = {NULL, copy, box_packed(&shape, 0)},
+                          .pages = queue->bounce.memory->pages,
+                          .bounced = true};
 }
 
 void pointer_name_route(const pointee *from, transfer_task *work)
@@ -166,6 +168,14 @@ static ferry_status resolve_ends(ferry_queue *queue, const void *to, const void 
     return FERRY_OK;
 }
 
+static route route_between(const transfer *move, const pointee *to, const pointee *from)
+{
+    const space *device = to->memory.space ? to->memory.space : from->memory.space;
+    const pointee *other = to->memory.space ? from : to;
+    return device && pages_born_pinned(other->pages, device) ? route_choose(move, PINNED)
+                                                             : route_of(move);
+}
+
 ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t bytes)
 {
     REQUIRE(queue);
@@ -183,7 +193,8 @@ ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t
 
     transfer move = transfer_between(target.memory, source.memory);
     ticket entry = {.queue = queue, .call = __func__, .waits = target.pageable || source.pageable};
-    transfer_task work = transfer_task_for(&queue->site->space, &move);
+    transfer_task work = {.count = 1, .move = move, .way = route_between(&move, &target, &source)};
+    transfer_task_bind(&work, &queue->site->space);
     pointer_name_route(&source, &work);
     ferry_status status = ticket_submit(&entry, &work.task, NULL);
     pointer_unbounce(queue, &source, entry.at);
