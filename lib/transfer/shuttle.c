@@ -1,4 +1,4 @@
-/* Sizing a crew and its chunks for a transfer. docs/performance.md says how the sizes were found.
+/* Sizing a crew and its chunks for a transfer. docs/performance.md has the reasons.
  */
 #include "transfer/shuttle.h"
 
