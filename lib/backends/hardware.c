@@ -21,6 +21,7 @@ ferry_status hardware_add(hardware_list *list, ferry_backend id, hardware **adde
                                   .version = item->version,
                                   .numa_nodes = item->nodes};
     item->ordinal = list->count;
+    item->driver_node = NO_NODE;
     snprintf(item->selector, sizeof item->selector, "%s:%zu", ferry_backend_name(id),
              item->ordinal);
     items[list->count++] = &item->info;
@@ -76,6 +77,10 @@ void hardware_locate(hardware *item, const topology *machine)
         item->info.numa_nodes = gpu->info.numa_nodes;
         item->info.numa_node_count = gpu->info.numa_node_count;
         item->node = topology_device_node(machine, &gpu->info);
+    } else if (topology_node(machine, item->driver_node)) {
+        item->info.numa_node_count = 1;
+        item->nodes[0] = (unsigned)item->driver_node;
+        item->node = item->driver_node;
     } else if (item->info.type == FERRY_HARDWARE_CPU || machine->node_count == 1) {
         set_local_to_all(item, machine);
     }

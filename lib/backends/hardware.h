@@ -17,7 +17,8 @@ typedef struct hardware {
     pci_address address;
     char selector[32], name[256], vendor[128], version[256];
     char pci[PCI_TEXT_SIZE], uuid[37];
-    int node; /* that it is local to; NO_NODE if that is all of them, or unknown */
+    int driver_node; /* that its driver calls the nearest, or NO_NODE */
+    int node;        /* that it is local to; NO_NODE if that is all of them, or unknown */
     unsigned nodes[MAX_LOCAL_NODES];
 } hardware;
 

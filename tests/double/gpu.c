@@ -177,7 +177,7 @@ static int attribute_value(CUdevice_attribute attribute, CUdevice dev)
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
         return (int)gpus[dev].pci_bus;
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID:
-        return -1;
+        return (int)setting("FERRY_DOUBLE_NUMA_NODE", (unsigned long)-1);
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:
         return GPU_MAX_PITCH;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:

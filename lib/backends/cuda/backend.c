@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, which headers and drivers before CUDA 12.2 lack. */
+#define HOST_NUMA_ID ((CUdevice_attribute)134)
+
 EMBED_TEXT(cuda_prelude, "lib/backends/cuda/portable.cuh");
 
 static void identify(CUdevice device, hardware *item)
@@ -16,6 +19,9 @@ static void identify(CUdevice device, hardware *item)
     CUuuid uuid;
     if (cuda.cuDeviceGetUuid && cuda.cuDeviceGetUuid(&uuid, device) == CUDA_SUCCESS)
         hardware_set_uuid(item, (const unsigned char *)uuid.bytes);
+    int node = NO_NODE;
+    if (cuda.cuDeviceGetAttribute(&node, HOST_NUMA_ID, device) == CUDA_SUCCESS)
+        item->driver_node = node;
 }
 
 static ferry_status describe(int ordinal, hardware *item)
