@@ -43,7 +43,8 @@ FERRY_API void ferry_context_retain(ferry_context *context);
 
 /*
  * Every handle and allocation made from a context keeps it alive. Whichever release is the last
- * blocks until all queued work has finished and Ferry's threads have ended.
+ * blocks until all queued work has finished and Ferry's threads have ended. An exit without it
+ * gives the work on devices other than the host up to 10 seconds, and abandons the rest.
  */
 FERRY_API void ferry_context_release(ferry_context *context);
 

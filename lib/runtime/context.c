@@ -1,6 +1,7 @@
 #include "runtime/context.h"
 
 #include "runtime/allocation.h"
+#include "runtime/farewell.h"
 #include "runtime/fence.h"
 #include "runtime/observe/observer.h"
 
@@ -36,6 +37,7 @@ static ferry_status add_site(ferry_context *context, const hardware *item, void 
         observer_add_site(context->observer, *added);
     context->sites[index] = *added;
     context->site_count = index + 1;
+    farewell_watch(context, item->info.backend);
     context->hub.device_count += !site_is_host(*added);
     return FERRY_OK;
 }
@@ -125,6 +127,7 @@ static void *destroy(void *argument)
     ferry_context *context = argument;
     KEEP_LAST_ERROR();
     context_drain(context);
+    farewell_forget(context);
     for (unsigned i = 0; i < context->site_count; i++)
         site_stop(context->sites[i]);
     reaper_stop(&context->reaper);

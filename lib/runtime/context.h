@@ -64,6 +64,7 @@ struct ferry_context {
     pthread_mutex_t lock;
     hardware_list adopted; /* descriptions of the devices in the program's own driver contexts */
     struct user_pin *pins;
+    ferry_context *next_watched; /* under the lock of farewell.c */
 
     /* Every operation reads these. */
     alignas(SHARD_ALIGNMENT) atomic_uint site_count;
