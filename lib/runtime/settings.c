@@ -103,7 +103,8 @@ static ferry_status read_switch(const char *variable, bool *on)
 
 static ferry_status read_switches(const ferry_context_options *options, settings *read)
 {
-    bool peers = !options->no_peers;
+    bool peers = !options->no_peers, logs = false;
+    TRY(read_switch("FERRY_LOG", &logs)); /* only checked: the log has no context */
     read->stats = options->stats;
     if (peers)
         TRY(read_switch("FERRY_PEERS", &peers));

@@ -3,7 +3,6 @@
 #include "topology/plan.h"
 #include "topology/visibility.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,7 +23,8 @@ static ferry_status add_sightings(ferry_context *context, ferry_backend id, sigh
         const ferry_hardware *item = listed->hardware[i];
         if (item->type == FERRY_HARDWARE_GPU && item->pci)
             items[seen->count++] =
-                (sighting){hardware_of(item)->address, item->selector, item->name, item->uuid};
+                (sighting){hardware_of(item)->address, item->selector, item->name, item->uuid,
+                           hardware_of(item)->driver_node};
     }
     return FERRY_OK;
 }
@@ -44,20 +44,37 @@ ferry_status ferry_topology_survey(ferry_context *context, ferry_topology **snap
     return status;
 }
 
+/* What a `ferry run` before us has left in FERRY_PLACED: "RANK/RANKS", perhaps with ",gpus". */
+typedef struct earlier_placing {
+    uint64_t rank, ranks; /* 0 ranks if there was none */
+    bool gpus;
+} earlier_placing;
+
+static ferry_status read_earlier_placing(earlier_placing *earlier)
+{
+    const char *value = getenv("FERRY_PLACED");
+    const text whole = text_trim(text_of(value ? value : ""));
+    text rest = whole, ranks = text_field(&rest, ','), rank = text_field(&ranks, '/');
+    *earlier = (earlier_placing){.gpus = text_is(rest, "gpus")};
+    if (!whole.length || (text_number(rank, 10, FERRY_MAX_RANKS, &earlier->rank) &&
+                          text_number(ranks, 10, FERRY_MAX_RANKS, &earlier->ranks) &&
+                          earlier->rank < earlier->ranks && (earlier->gpus || !rest.start)))
+        return FERRY_OK;
+    return fail(FERRY_INVALID_ARGUMENT,
+                "FERRY_PLACED is \"%.*s\"; expected what `ferry run` sets, such as 0/4,gpus",
+                TEXT_ARGS(whole));
+}
+
 /* What the launcher, or a `ferry run` before us, says holds only if it speaks of the same rank. */
-static ferry_launcher ownership_of(unsigned rank, unsigned ranks)
+static ferry_launcher ownership_of(unsigned rank, unsigned ranks, const earlier_placing *earlier)
 {
     ferry_launcher launcher = {.size = sizeof launcher};
     if (ferry_launcher_query(&launcher) != FERRY_OK || launcher.rank != rank ||
         launcher.ranks != ranks)
         launcher = (ferry_launcher){0};
-    char self[32];
-    snprintf(self, sizeof self, "%u/%u", rank, ranks);
-    const char *placed = getenv("FERRY_PLACED");
-    text rest = text_of(placed ? placed : "");
-    if (text_is(text_field(&rest, ','), self)) {
+    if (earlier->rank == rank && earlier->ranks == ranks) {
         launcher.owns_cpus = true;
-        launcher.owns_gpus |= text_is(rest, "gpus");
+        launcher.owns_gpus |= earlier->gpus;
     }
     return launcher;
 }
@@ -70,7 +87,9 @@ static ferry_status place(plan_request *request, unsigned rank, const sightings 
                           arena *memory, ferry_plan **plan)
 {
     const topology *machine = request->machine;
-    ferry_launcher launcher = ownership_of(rank, request->ranks);
+    earlier_placing earlier;
+    TRY(read_earlier_placing(&earlier));
+    ferry_launcher launcher = ownership_of(rank, request->ranks, &earlier);
     bool owns_cpus = launcher.owns_cpus && machine->info.live;
     rank_view view = {.rank = rank, .own_cpus = owns_cpus ? &machine->cpus : NULL};
     request->cpus = owns_cpus ? machine->all_cpus : machine->cpus;
@@ -81,8 +100,8 @@ static ferry_status place(plan_request *request, unsigned rank, const sightings 
                            &request->gpu_count));
     /* On another node than its own, mpirun passes a list on without a trace; all GPUs are no rank's
      * own. */
-    bool passed_on = launcher.name && !strcmp(launcher.name, "Open MPI") &&
-                     !getenv("FERRY_PLACED") && request->gpu_count == machine->info.gpu_count;
+    bool passed_on = launcher.name && !strcmp(launcher.name, "Open MPI") && !earlier.ranks &&
+                     request->gpu_count == machine->info.gpu_count;
     if (launcher.owns_gpus && !passed_on) {
         view.own_gpus = request->gpus;
         view.own_gpu_count = request->gpu_count;

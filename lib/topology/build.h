@@ -16,6 +16,7 @@
 #define NOTE_NAME "FerryName" /* any number of times */
 #define NOTE_MODEL "FerryModel"
 #define NOTE_UUID "FerryUUID"
+#define NOTE_NODE "FerryNode" /* by the driver's word */
 #define NOTE_DRM_DRIVER "FerryDRMDriver"
 #define NOTE_DRM_VERSION "FerryDRMVersion"
 #define NOTE_LINK_SPEED "FerryLinkSpeed"

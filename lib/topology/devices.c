@@ -1,5 +1,6 @@
 #include "topology/build.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -192,6 +193,15 @@ static bool is_only_nearby(const topology *machine, hwloc_obj_t parent, const fe
            hwloc_obj_get_info_by_name(object, NOTE_CPULESS);
 }
 
+/* NULL unless a driver has named a node that this machine has. */
+static const numa_node *node_from_driver(const topology *machine, hwloc_obj_t object)
+{
+    const char *noted = fact(object, NOTE_NODE);
+    uint64_t id = 0;
+    return noted && text_number(text_of(noted), 10, INT_MAX, &id) ? topology_node(machine, (int)id)
+                                                                  : NULL;
+}
+
 static ferry_status read_locality(topology *machine, pci_device *device)
 {
     hwloc_obj_t parent = device->object;
@@ -214,6 +224,13 @@ static ferry_status read_locality(topology *machine, pci_device *device)
     bool everywhere =
         hwloc_bitmap_isequal(parent->cpuset, hwloc_get_root_obj(machine->hwloc)->cpuset);
     info->locality_known = !everywhere || (ordinary <= 1 && !is_orphan(machine, parent));
+    const numa_node *told = info->locality_known ? NULL : node_from_driver(machine, device->object);
+    if (told) {
+        info->locality_known = true;
+        device->cpus = told->local;
+        nodes[0] = told->info.id;
+        count = 1;
+    }
     info->cpus = cpu_mask_text(&device->cpus, &machine->memory);
     info->numa_nodes = nodes;
     info->numa_node_count = count;

@@ -237,6 +237,14 @@ static void note_cpuless_nodes(hwloc_topology_t hwloc)
     }
 }
 
+static void note_node(hwloc_obj_t object, int node)
+{
+    char id[16];
+    snprintf(id, sizeof id, "%d", node);
+    if (node != NO_NODE)
+        note(object, NOTE_NODE, text_of(id));
+}
+
 void live_annotate(hwloc_topology_t hwloc, bool detailed, const sighting *seen, size_t seen_count)
 {
     note_cpuless_nodes(hwloc);
@@ -261,5 +269,6 @@ void live_annotate(hwloc_topology_t hwloc, bool detailed, const sighting *seen, 
         hwloc_obj_t object = find_or_add(hwloc, seen[i].address);
         note(object, NOTE_MODEL, text_or_none(seen[i].model));
         note(object, NOTE_UUID, text_or_none(seen[i].uuid));
+        note_node(object, seen[i].node);
     }
 }

@@ -249,5 +249,7 @@ const char *ferry_node_kind_name(ferry_node_kind kind)
 {
     if (kind == FERRY_NODE_ORDINARY)
         return "ordinary";
-    return kind == FERRY_NODE_GPU_MEMORY ? "gpu_memory" : "cpuless";
+    if (kind == FERRY_NODE_GPU_MEMORY)
+        return "gpu_memory";
+    return kind == FERRY_NODE_CPULESS ? "cpuless" : "unknown";
 }

@@ -60,6 +60,7 @@ static inline const pci_device *pci_device_of(const ferry_pci_device *info)
 typedef struct sighting {
     pci_address address;
     const char *name, *model, *uuid;
+    int node; /* or NO_NODE */
 } sighting;
 
 /*

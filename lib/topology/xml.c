@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LARGEST_FILE (64 * MIB)
@@ -50,13 +51,19 @@ static ferry_status read_all(document *file, int descriptor)
     }
 }
 
+/* Does not wait for a FIFO's writer, who may never come. */
 static ferry_status read_file(document *file)
 {
-    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY), error = errno;
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), error = errno;
     if (descriptor < 0)
         return fail_system(path_status(error), "open", error, file->path, "cannot open %s",
                            file->path);
+    fcntl(descriptor, F_SETFL, 0);
+    struct stat facts;
     ferry_status status = read_all(file, descriptor);
+    if (status == FERRY_OK && !file->length && !fstat(descriptor, &facts) &&
+        S_ISFIFO(facts.st_mode))
+        status = refuse(file, "is a pipe that nothing writes to; start its writer first");
     close(descriptor);
     return status;
 }
