@@ -57,7 +57,7 @@ static uint64_t take_unit(const char **text)
     return unit;
 }
 
-static bool parse_size(const char *text, size_t *bytes)
+bool parse_size(const char *text, size_t *bytes)
 {
     wide digits, scale;
     text = skip_spaces(text);

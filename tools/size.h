@@ -10,6 +10,9 @@
 #define SIZE_HELP \
     "A SIZE is like 4096, 64k, 1.5GiB or '2 GB': k and KiB are 1024 bytes, kB is 1000.\n"
 
+/* From 1 byte to under 8 EiB. What a unit leaves of a byte is dropped. */
+bool parse_size(const char *text, size_t *bytes);
+
 /* Reads the value of `--option`, at least one byte, or reports a usage error. */
 bool parse_size_option(const command *self, const char *option, const char *text, size_t *bytes);
 

@@ -80,31 +80,42 @@ static ferry_status find_by_identity(ferry_context *context, text identity,
                           count);
 }
 
+ferry_status selector_parse(text selector, choice *read)
+{
+    text whole = text_trim(selector), number = whole, uuid = whole;
+    ferry_backend id = backend_named(text_field(&number, ':'));
+    pci_address address;
+
+    *read = (choice){.kind = CHOICE_IDENTITY, .backend = id};
+    if (text_is(whole, "auto"))
+        read->kind = CHOICE_AUTO;
+    else if (id && !number.start)
+        read->kind = CHOICE_FIRST;
+    else if (id && text_number(text_trim(number), 10, INT64_MAX, &read->number))
+        read->kind = CHOICE_NUMBERED;
+    else if (pci_parse(whole, &address))
+        pci_format(address, read->identity);
+    else if (uuid_parse(&uuid))
+        snprintf(read->identity, sizeof read->identity, "%.*s", TEXT_ARGS(uuid));
+    else
+        return fail(FERRY_INVALID_ARGUMENT,
+                    "\"%.*s\" is no device selector; expected auto, host, host:NODE, "
+                    "cuda:N, opencl:N, a PCI address or a UUID",
+                    TEXT_ARGS(whole));
+    return FERRY_OK;
+}
+
 ferry_status selector_resolve(ferry_context *context, text selector, const ferry_hardware **found)
 {
-    text whole = text_trim(selector), number = whole;
-    ferry_backend id = backend_named(text_field(&number, ':'));
-    uint64_t index = 0;
-    pci_address address;
-    char pci[PCI_TEXT_SIZE];
-
-    if (text_is(whole, "auto")) {
+    choice read;
+    TRY(selector_parse(selector, &read));
+    if (read.kind == CHOICE_AUTO) {
         *found = nearest_gpu_or_host(context);
         return FERRY_OK;
     }
-    if (id && !number.start)
-        return find_by_index(context, id, 0, found);
-    if (id && text_number(text_trim(number), 10, INT64_MAX, &index))
-        return id == FERRY_BACKEND_HOST ? find_host_node(context, index, found)
-                                        : find_by_index(context, id, index, found);
-    if (pci_parse(whole, &address)) {
-        pci_format(address, pci);
-        return find_by_identity(context, text_of(pci), found);
-    }
-    if (uuid_parse(&whole))
-        return find_by_identity(context, whole, found);
-    return fail(FERRY_INVALID_ARGUMENT,
-                "\"%.*s\" is no device selector; expected auto, host, host:NODE, "
-                "cuda:N, opencl:N, a PCI address or a UUID",
-                TEXT_ARGS(whole));
+    if (read.kind == CHOICE_IDENTITY)
+        return find_by_identity(context, text_of(read.identity), found);
+    if (read.kind == CHOICE_NUMBERED && read.backend == FERRY_BACKEND_HOST)
+        return find_host_node(context, read.number, found);
+    return find_by_index(context, read.backend, read.number, found);
 }
