@@ -10,6 +10,7 @@ static bool examine(checkup *self, ferry_context *context, const ferry_machine *
     if (!check_backends(self, context, machine) || !check_io_uring(self, context))
         return false;
     check_memlock(self, context);
+    check_numa_policy(self, machine);
     check_huge_pages(self);
     check_direct_io(self, context);
     check_udmabuf(self, context);
@@ -45,11 +46,11 @@ static exit_code run(int argc, char **argv)
 
 static void print_help(void)
 {
-    fputs("Checks the backends, io_uring, locked memory, huge pages, O_DIRECT in the current\n"
-          "folder, dma-buf export, copies between GPUs, each GPU's PCIe link and NUMA node, and\n"
-          "whether this process is bound near its GPUs. Each finding is 'ok', 'info' or\n"
-          "'warning', and the last two come with a remedy. Warnings leave the exit status at 0.\n"
-          "Start it the way the job is started, to see the job's limits.\n\n"
+    fputs("Checks the backends, io_uring, locked memory, NUMA policies, huge pages, O_DIRECT in\n"
+          "the current folder, dma-buf export, copies between GPUs, each GPU's PCIe link and\n"
+          "NUMA node, and whether this process is bound near its GPUs. Each finding is 'ok',\n"
+          "'info' or 'warning', and the last two come with a remedy. Warnings leave the exit\n"
+          "status at 0. Start it the way the job is started, to see the job's limits.\n\n"
           "Options:\n"
           "  --json  print one JSON object\n",
           stdout);

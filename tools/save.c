@@ -5,10 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define DRAFT_TEMPLATE ".ferry-XXXXXX"
 
 static bool is_same_inode(const struct stat *a, const struct stat *b)
 {
@@ -35,13 +38,14 @@ bool is_same_file(const char *path, const char *other)
 }
 
 /* The static functions from here on leave the cause of a failure in errno. */
-static bool write_and_close(int descriptor, const char *text)
+static bool write_durably(int descriptor, const char *text)
 {
-    if (descriptor < 0)
-        return false;
     /* EINVAL: a pipe or the like, which has nothing to sync. */
-    bool written =
-        dprintf(descriptor, "%s", text) >= 0 && (fsync(descriptor) == 0 || errno == EINVAL);
+    return dprintf(descriptor, "%s", text) >= 0 && (fsync(descriptor) == 0 || errno == EINVAL);
+}
+
+static bool close_after(int descriptor, bool written)
+{
     int cause = errno;
     if (close(descriptor) != 0 && written)
         return false;
@@ -49,29 +53,66 @@ static bool write_and_close(int descriptor, const char *text)
     return written;
 }
 
-static char *template_beside(const char *path)
+static bool write_and_close(int descriptor, const char *text)
+{
+    return descriptor >= 0 && close_after(descriptor, write_durably(descriptor, text));
+}
+
+static char *path_beside(const char *path, const char *last)
 {
     char *name;
     int folder_length = (int)(basename(path) - path);
-    return asprintf(&name, "%.*s.ferry-XXXXXX", folder_length, path) < 0 ? NULL : name;
+    return asprintf(&name, "%.*s%s", folder_length, path, last) < 0 ? NULL : name;
 }
 
-static bool replace(const char *path, mode_t mode, const char *text)
+static bool rename_or_remove(const char *draft, const char *path, bool written)
 {
-    char *temporary = template_beside(path);
-    if (!temporary)
-        return false;
-    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the file is removed */
-    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (written && rename(draft, path) == 0)
+        return true;
+    int cause = errno;
+    unlink(draft);
+    errno = cause;
+    return false;
+}
+
+/* The draft has no name until it is whole, so a signal on the way leaves nothing behind. */
+static bool replace_by_unnamed(const char *path, mode_t mode, const char *text)
+{
+    char last[32], self[32];
+    snprintf(last, sizeof last, ".ferry-%d", (int)getpid());
+    char *folder = path_beside(path, "."), *draft = path_beside(path, last);
+    int descriptor = folder && draft ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600) : -1;
+    bool replaced = false;
+    if (descriptor >= 0) {
+        snprintf(self, sizeof self, "/proc/self/fd/%d", descriptor);
+        fchmod(descriptor, mode);
+        bool named = write_durably(descriptor, text) &&
+                     linkat(AT_FDCWD, self, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0;
+        bool closed = close_after(descriptor, named);
+        replaced = named && rename_or_remove(draft, path, closed);
+    }
+    free(folder);
+    free(draft);
+    return replaced;
+}
+
+static bool replace_by_named(const char *path, mode_t mode, const char *text)
+{
+    char *draft = path_beside(path, DRAFT_TEMPLATE);
+    int descriptor = draft ? mkostemp(draft, O_CLOEXEC) : -1;
     if (descriptor >= 0)
         fchmod(descriptor, mode); /* not every file system has modes */
-    bool replaced = write_and_close(descriptor, text) && rename(temporary, path) == 0;
-    int cause = errno;
-    if (!replaced && descriptor >= 0)
-        unlink(temporary);
-    free(temporary);
-    errno = cause;
+    bool replaced =
+        descriptor >= 0 && rename_or_remove(draft, path, write_and_close(descriptor, text));
+    free(draft);
     return replaced;
+}
+
+/* NFS has no unnamed files, and only /proc can name one. Any other failure just recurs. */
+static bool replace(const char *path, mode_t mode, const char *text)
+{
+    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the draft is removed */
+    return replace_by_unnamed(path, mode, text) || replace_by_named(path, mode, text);
 }
 
 static mode_t mode_of_new_files(void)
@@ -104,7 +145,7 @@ bool save_text(const char *path, const char *text)
 
 static bool can_create_beside(const char *path)
 {
-    char *temporary = template_beside(path);
+    char *temporary = path_beside(path, DRAFT_TEMPLATE);
     int descriptor = temporary ? mkostemp(temporary, O_CLOEXEC) : -1;
     if (descriptor >= 0) {
         unlink(temporary);

@@ -5,8 +5,13 @@ add_executable(ferry-test-command
   test_gemm.c test_heat.c test_load.c
   shell.c simulation.c test_doctor.c test_run.c test_run_binding.c test_run_variables.c
   machine_file.c test_plan.c test_topo.c test_topo_files.c
+  confinement.c findings.c test_departure.c test_drivers.c test_odd_input.c
   test_sysfs.c test_usage.c)
 target_link_libraries(ferry-test-command PRIVATE PkgConfig::CRITERION PkgConfig::JANSSON)
+add_executable(ferry-departure departure.c)
+target_link_libraries(ferry-departure PRIVATE ferry)
+add_subdirectory(standins)
+add_dependencies(ferry-test-command ferry-departure)
 add_dependencies(ferry-test-command ferry_command ferry-pipeline ferry-halo ferry-loader ferry-gemm)
 foreach(optional ferry-cuda-drop-in ferry-cuda-buffers ferry-heat ferry_double_cuda ferry_double_nvrtc)
   if(TARGET ${optional})

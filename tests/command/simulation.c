@@ -123,3 +123,21 @@ void simulate_in_place(server shape)
     simulate(shape);
     setenv("HWLOC_THISSYSTEM", "1", 1);
 }
+
+void simulate_sysfs(const char *synthetic)
+{
+    char *here = realpath(".", NULL);
+    setenv("HWLOC_FSROOT", here, 1);
+    free(here);
+    setenv("HWLOC_COMPONENTS", "synthetic,stop", 1);
+    setenv("HWLOC_SYNTHETIC", synthetic, 1);
+    setenv("HWLOC_THISSYSTEM", "1", 1);
+}
+
+void add_sysfs_gpu(const char *pci, const char *vendor, int node)
+{
+    expect_success(shell("d=sys/bus/pci/devices/%s; mkdir -p $d; cd $d; echo 0x030200 >class; "
+                         "echo %s >vendor; echo 0x20b0 >device; echo %d >numa_node; "
+                         "echo '2.5 GT/s PCIe' >current_link_speed; echo 8 >current_link_width",
+                         pci, vendor, node));
+}

@@ -43,4 +43,8 @@ void simulate(server shape);
  */
 void simulate_in_place(server shape);
 
+/* Instead: one of hwloc's synthetic machines as this one, with its sysfs in the current folder. */
+void simulate_sysfs(const char *synthetic);
+void add_sysfs_gpu(const char *pci, const char *vendor, int node);
+
 #endif

@@ -434,6 +434,6 @@ Test(bench_output, what_is_no_saved_run_is_refused_with_the_cause)
     cr_assert_eq(truncate("run.json", (off_t)(64 * MIB)), 0);
     expect_failure(SHOW("--csv"), 1, "too large");
     cr_assert_eq(mkfifo("fifo", 0600), 0);
-    expect_failure(FERRY("bench", "--input", "fifo"), 1, "is empty");
+    expect_failure(FERRY("bench", "--input", "fifo"), 1, "nothing writes to");
     expect_failure(FERRY("bench", "--input", "."), 1, "directory");
 }

@@ -82,19 +82,20 @@ Test(copy_failures, no_room_is_found_during_the_copy)
 }
 
 /* The source is a pipe, so when the write to it returns, the copy is well begun and cannot end. */
-static int feed_pipe(void)
+static process start_fed(const char *const *words, int *feed)
 {
     static char cargo[4 * MIB];
-    int feed = open("in", O_WRONLY | O_CLOEXEC);
-    cr_assert_eq(write(feed, cargo, sizeof cargo), (ssize_t)sizeof cargo);
-    return feed;
+    *feed = open("in", O_RDWR | O_CLOEXEC);
+    process copy = start((launch){.words = words});
+    cr_assert_eq(write(*feed, cargo, sizeof cargo), (ssize_t)sizeof cargo);
+    return copy;
 }
 
 static void interrupt_copy(const char *device, int signal_number)
 {
-    process copy = start((launch){
-        .words = WORDS("ferry", "copy", "in", "out", "--via", device, "--window", "256k")});
-    int feed = feed_pipe();
+    int feed;
+    process copy =
+        start_fed(WORDS("ferry", "copy", "in", "out", "--via", device, "--window", "256k"), &feed);
     cr_assert_eq(kill(copy.id, signal_number), 0);
     cr_assert_eq(finish(copy)->status, -signal_number);
     close(feed);
@@ -123,7 +124,8 @@ Test(copy_failures, even_sigkill_leaves_nothing)
         cr_skip_test("this file system has no unnamed files");
     close(unnamed);
     prepare_pipe();
-    interrupt_copy("host", SIGKILL);
+    for (const char *const *device = all_devices(); *device; device++)
+        interrupt_copy(*device, SIGKILL);
 }
 
 /* As NFS does. The command inherits the filter. */
@@ -155,8 +157,8 @@ Test(copy_failures, a_named_draft_is_private_and_removed)
     expect_no_trace();
 
     glob_t drafts;
-    process copy = start((launch){.words = WORDS("ferry", "copy", "in", "new", "--via", "host")});
-    int feed = feed_pipe();
+    int feed;
+    process copy = start_fed(WORDS("ferry", "copy", "in", "new", "--via", "host"), &feed);
     cr_assert_eq(glob(".ferry-*", 0, NULL, &drafts), 0);
     cr_assert_eq(status_of(drafts.gl_pathv[0]).st_mode & ALLPERMS, 0600);
     globfree(&drafts);

@@ -1,4 +1,5 @@
-#include "output.h"
+#include "confinement.h"
+#include "findings.h"
 #include "shell.h"
 #include "simulation.h"
 
@@ -17,27 +18,6 @@
 SUITE_WITH_SHELL(doctor);
 
 #define DOCTOR "ferry doctor --json"
-
-/* The first finding of that name. */
-static json_t *finding_in(const outcome *result, const char *name)
-{
-    json_t *checks = array_field(json_of(result), "checks");
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        if (strcmp(text_field(json_array_get(checks, i), "name"), name) == 0)
-            return json_array_get(checks, i);
-    cr_assert_fail("no check '%s' in:\n%s", name, result->out);
-    return NULL;
-}
-
-static void expect_finding(const outcome *result, const char *name, const char *status,
-                           const char *detail)
-{
-    json_t *found = finding_in(result, name);
-    cr_assert_str_eq(text_field(found, "status"), status, "%s is not %s:\n%s", name, status,
-                     result->out);
-    expect_mention(text_field(found, "detail"), detail);
-    cr_assert_eq(text_or_null_field(found, "remedy") == NULL, strcmp(status, "ok") == 0);
-}
 
 Test(doctor, every_check_has_a_status_and_all_but_the_good_a_remedy)
 {
@@ -107,16 +87,31 @@ static void install_filter(struct sock_filter *rules, unsigned short count)
         cr_skip_test("this kernel takes no seccomp filter: %s", strerror(errno));
 }
 
-Test(doctor, a_seccomp_filter_against_io_uring_is_found)
+/* The latest filter decides. */
+Test(doctor, a_kernel_that_refuses_or_lacks_io_uring_is_found)
 {
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    install_filter(rules, sizeof rules / sizeof *rules);
+    refuse_system_call(SYS_io_uring_setup, EPERM);
     expect_finding(shell("FERRY_BACKENDS=host " DOCTOR), "io_uring", "warning", strerror(EPERM));
+    refuse_system_call(SYS_io_uring_setup, ENOSYS);
+    expect_finding(shell("FERRY_BACKENDS=host " DOCTOR), "io_uring", "warning", strerror(ENOSYS));
+}
+
+Test(doctor, refused_numa_policies_are_found)
+{
+    if (syscall(SYS_mbind, NULL, 0, 0, NULL, 0, 0) == 0)
+        expect_finding(shell("FERRY_BACKENDS=host " DOCTOR), "numa_policy", "ok", "where");
+    refuse_system_call(SYS_set_mempolicy, EPERM);
+    expect_finding(shell("FERRY_BACKENDS=host " DOCTOR), "numa_policy", "info", "first touch");
+    expect_line(shell("FERRY_BACKENDS=host ferry run echo placed"), "placed");
+    refuse_system_call(SYS_mbind, ENOSYS);
+    expect_finding(shell("FERRY_BACKENDS=host " DOCTOR), "numa_policy", "info", strerror(ENOSYS));
+}
+
+Test(doctor, a_list_of_dealt_gpus_that_has_none_is_named)
+{
+    simulate((server){0});
+    expect_finding(shell("FERRY_GPUS=first " DOCTOR), "ferry_gpus", "info", "\"first\"");
+    cr_assert_null(strstr(shell("FERRY_GPUS=" GPU_1 " " DOCTOR)->out, "ferry_gpus"));
 }
 
 Test(doctor, a_small_memlock_is_found_unless_a_capability_lifts_it)

@@ -1,9 +1,9 @@
 #include "tools/bench/json_file.h"
 
+#include "tools/input.h"
 #include "tools/terminal.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -18,17 +18,6 @@ typedef struct contents {
     char *bytes;
     size_t length;
 } contents;
-
-/* Does not wait for a FIFO's writer, who may never come; without one it reads as empty. */
-static int open_to_read(const char *path)
-{
-    if (strcmp(path, "-") == 0)
-        return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
-    if (descriptor >= 0)
-        fcntl(descriptor, F_SETFL, 0);
-    return descriptor;
-}
 
 static bool read_to_end(int descriptor, const char *path, contents *file)
 {
@@ -49,9 +38,11 @@ static bool read_contents(const char *path, contents *file)
 {
     if (!(file->bytes = malloc(MAX_BYTES + 1)))
         return report_error("out of memory");
-    int descriptor = open_to_read(path);
+    if (strcmp(path, "-") == 0)
+        return read_to_end(STDIN_FILENO, path, file);
+    int descriptor = open_input(path);
     if (descriptor < 0)
-        return report_file_error("read", path);
+        return false;
     bool whole = read_to_end(descriptor, path, file);
     close(descriptor);
     return whole;

@@ -29,8 +29,6 @@ static void name_stop(copy_stop *stop, const char *selector)
 
 static exit_code add_stop(copy_itinerary *itinerary, ferry_context *context, const char *selector)
 {
-    if (!selector[strspn(selector, SPACES)])
-        return usage_error(&copy_command, "--via has an empty stop; write it like cuda:0,host");
     copy_stop *stop = &itinerary->stops[itinerary->stop_count];
     exit_code code = open_selected(&copy_command, context, selector, &stop->device);
     if (code == EXIT_OK) {
@@ -38,6 +36,12 @@ static exit_code add_stop(copy_itinerary *itinerary, ferry_context *context, con
         itinerary->stop_count++;
     }
     return code;
+}
+
+static exit_code refuse_empty_stop(const char *via)
+{
+    return usage_error(&copy_command, "--via '%s' has an empty stop; write it like cuda:0,host",
+                       via);
 }
 
 exit_code itinerary_open(copy_itinerary *itinerary, ferry_context *context, const char *via)
@@ -52,8 +56,11 @@ exit_code itinerary_open(copy_itinerary *itinerary, ferry_context *context, cons
         report_error("out of memory");
         code = EXIT_FAILED;
     }
-    while (code == EXIT_OK && rest)
-        code = add_stop(itinerary, context, strsep(&rest, ","));
+    while (code == EXIT_OK && rest) {
+        const char *stop = strsep(&rest, ",");
+        code = stop[strspn(stop, SPACES)] ? add_stop(itinerary, context, stop)
+                                          : refuse_empty_stop(via);
+    }
     free(list);
     return code;
 }

@@ -1,9 +1,9 @@
 #include "tools/copy/source.h"
 
+#include "tools/input.h"
 #include "tools/terminal.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 /* Files in /proc and /sys are regular, but do not end where they say. */
@@ -18,8 +18,10 @@ static bool ends_at_its_size(const copy_source *source)
 bool source_open(copy_source *source, ferry_context *context, const char *path)
 {
     *source = (copy_source){.path = path};
-    source->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (source->descriptor < 0 || fstat(source->descriptor, &source->status) != 0)
+    source->descriptor = open_input(path);
+    if (source->descriptor < 0)
+        return false;
+    if (fstat(source->descriptor, &source->status) != 0)
         return report_file_error("read", path);
     mode_t mode = source->status.st_mode;
     if (S_ISDIR(mode))

@@ -34,6 +34,7 @@ bool check_backends(checkup *self, ferry_context *context, const ferry_machine *
 bool check_io_uring(checkup *self, ferry_context *context);
 
 void check_memlock(checkup *self, ferry_context *context);
+void check_numa_policy(checkup *self, const ferry_machine *machine);
 void check_huge_pages(checkup *self);
 void check_direct_io(checkup *self, ferry_context *context);
 void check_udmabuf(checkup *self, ferry_context *context);

@@ -157,8 +157,18 @@ static nearness measure_nearness(const ferry_machine *machine)
     return tally;
 }
 
+static void check_dealt_gpus(checkup *self, const ferry_machine *machine)
+{
+    const char *dealt = getenv("FERRY_GPUS");
+    if (dealt && *dealt && !finds_a_gpu(machine, was_dealt))
+        add_finding(self, (finding){"ferry_gpus", VERDICT_INFO, "leave FERRY_GPUS to 'ferry run'"},
+                    "FERRY_GPUS is \"%s\", which has no PCI address of a GPU here; it is ignored",
+                    dealt);
+}
+
 void check_binding(checkup *self, const ferry_machine *machine)
 {
+    check_dealt_gpus(self, machine);
     nearness tally = measure_nearness(machine);
     const ferry_pci_device *far = tally.far;
     /* With a GPU nearby, a process may well leave the far ones alone. */

@@ -1,8 +1,9 @@
-/* What the kernel grants this process: io_uring, locked memory, huge pages, O_DIRECT, udmabuf. */
+/* What the kernel grants this process: io_uring, its ways with memory, O_DIRECT, udmabuf. */
 #include "tools/doctor/checks.h"
 #include "tools/size.h"
 #include "tools/terminal.h"
 
+#include <errno.h>
 #include <ferry/ferry.h>
 #include <linux/capability.h>
 #include <string.h>
@@ -97,6 +98,25 @@ void check_memlock(checkup *self, ferry_context *context)
                     "pins pages for each request",
                     format_size(limit.rlim_cur).text, needed.text);
     }
+}
+
+/* Neither call changes anything: one has no pages, and the other a policy that does not exist. */
+void check_numa_policy(checkup *self, const ferry_machine *machine)
+{
+    bool refused = syscall(SYS_mbind, NULL, 0, 0, NULL, 0, 0) != 0 ||
+                   (syscall(SYS_set_mempolicy, -1, NULL, 0) != 0 && errno != EINVAL);
+    if (!refused)
+        add_finding(self, (finding){"numa_policy", VERDICT_OK, NULL},
+                    "the kernel places pages where it is asked to");
+    else
+        add_finding(self,
+                    (finding){"numa_policy", VERDICT_INFO,
+                              machine->numa_node_count > 1
+                                  ? "allow mbind and set_mempolicy in the container's seccomp "
+                                    "profile, as docker's --cap-add SYS_NICE does"
+                                  : "nothing to do with one NUMA node"},
+                    "the kernel refuses NUMA policies (%s), so pages are placed by first touch",
+                    strerror(errno));
 }
 
 static void warn_of_small_pages(checkup *self, const char *cause, const char *remedy)

@@ -50,7 +50,8 @@ static ferry_status add_open_file(ferry_archive *archive, int descriptor, const 
     struct stat facts;
     if (fstat(descriptor, &facts) || !S_ISREG(facts.st_mode))
         return fail_system(FERRY_FILE_ERROR, "fstat", 0, path,
-                           "%s is no regular file; tensors are read at offsets", path);
+                           "%s is no regular file; tensors are read at offsets, which a pipe lacks",
+                           path);
     tensor_file file = {path, (uint64_t)facts.st_size, archive->shards.count};
     unsigned char start[SNIFFED_BYTES] = {0};
     header_place place;

@@ -1,0 +1,112 @@
+/*
+ * A program that leaves before Ferry is done, for test_departure.c:
+ *   ferry-departure exit DEVICE PATH           calls exit with every kind of work in flight
+ *   ferry-departure late-release DEVICE PATH   the same, and an exit handler releases it all
+ *   ferry-departure save DEVICE PATH [SIGNAL]  saves a tensor, and gets the signal before the end
+ */
+#include <ferry/ferry.h>
+#include <ferry/kernel.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BYTES ((size_t)4 << 20)
+#define ROUNDS 16
+#define CHOSEN_STATUS 42
+
+FERRY_KERNEL(bump, (FERRY_ARRAY(uint32_t, words)), { words[ferry_x]++; });
+
+static ferry_context *context;
+static ferry_device *device;
+static ferry_queue *computing, *copying;
+static ferry_buffer *data;
+static ferry_file *draft;
+static ferry_kernel *kernel;
+static ferry_tensor *tensor;
+static void *remote;
+static char pageable[BYTES];
+
+static void need(ferry_status status)
+{
+    if (status == FERRY_OK)
+        return;
+    fprintf(stderr, "%s\n", ferry_last_error()->message);
+    exit(1);
+}
+
+static void release_everything(void)
+{
+    ferry_free(remote);
+    ferry_tensor_release(tensor);
+    ferry_kernel_release(kernel);
+    ferry_file_release(draft);
+    ferry_buffer_release(data);
+    ferry_queue_release(computing);
+    ferry_queue_release(copying);
+    ferry_device_release(device);
+    ferry_context_release(context);
+}
+
+/* None of these calls waits: kernels, the engine and the copy workers are all left with work. */
+static void queue_a_round(void)
+{
+    const ferry_view all = ferry_whole(data);
+    const ferry_arg words = ferry_inout(all);
+    need(ferry_launch(computing, kernel, ferry_grid(BYTES / 64), &words, 1, NULL));
+    need(ferry_file_write(computing, draft, 0, all, NULL));
+    need(ferry_file_read(computing, draft, 0, all, NULL));
+    need(ferry_copy(copying, ferry_plain(remote, BYTES), ferry_plain(pageable, BYTES), NULL));
+    need(ferry_copy(copying, ferry_plain(pageable, BYTES), ferry_plain(remote, BYTES), NULL));
+}
+
+static int leave_work_behind(const char *path)
+{
+    const ferry_buffer_options resident = {.size = sizeof resident, .placement = FERRY_RESIDENT};
+    need(ferry_queue_create(device, NULL, &copying));
+    need(ferry_buffer_create(context, BYTES, &resident, &data));
+    need(ferry_device_alloc(device, BYTES, &remote));
+    need(ferry_file_replace(context, path, &draft));
+    need(ferry_kernel_from(context, &bump, &kernel));
+    need(ferry_fill(computing, ferry_whole(data), "\1", 1, NULL));
+    for (int round = 0; round < ROUNDS; round++)
+        queue_a_round();
+    return CHOSEN_STATUS;
+}
+
+/* A save reports its progress at least once before it commits. */
+static bool get_signal(uint64_t done, uint64_t total, void *number)
+{
+    (void)done, (void)total;
+    kill(getpid(), (int)strtol(number, NULL, 10));
+    pause();
+    return true;
+}
+
+static int save(const char *path, char *signal_number)
+{
+    const ferry_archive_options options = {.size = sizeof options,
+                                           .progress = signal_number ? get_signal : NULL,
+                                           .user = signal_number};
+    need(ferry_tensor_create(context, FERRY_UINT8, 1, &(int64_t){BYTES}, NULL, &tensor));
+    need(ferry_tensor_fill(computing, tensor, 7, NULL));
+    need(strstr(path, ".npy")
+             ? ferry_save_npy(computing, path, tensor, &options)
+             : ferry_save_safetensors(computing, path, &(ferry_save_item){"t", tensor}, 1, NULL, 0,
+                                      &options));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 4)
+        return 2;
+    /* Handlers run in reverse, so this one comes after those of the drivers. */
+    if (strcmp(argv[1], "late-release") == 0)
+        atexit(release_everything);
+    need(ferry_context_create(NULL, &context));
+    need(ferry_device_open(context, argv[2], &device));
+    need(ferry_queue_create(device, NULL, &computing));
+    return strcmp(argv[1], "save") == 0 ? save(argv[3], argv[4]) : leave_work_behind(argv[3]);
+}
