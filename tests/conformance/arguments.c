@@ -1,5 +1,5 @@
 /* NULL, nonsense and overflowing arguments are refused, and change nothing. */
-#include "support/support.h"
+#include "roll_call.h"
 
 #include <math.h>
 
@@ -13,23 +13,32 @@ static void null_contexts_and_devices(const target *on)
     ferry_traffic traffic = {.size = sizeof traffic};
     ferry_device *device;
     uint64_t bytes;
-    INVALID(ferry_context_create(NULL, NULL));
-    INVALID(ferry_backend_query(NULL, FERRY_BACKEND_HOST, &listing));
-    INVALID(ferry_backend_query(context, FERRY_BACKEND_HOST, NULL));
-    INVALID(ferry_backend_query(context, FERRY_BACKEND_NONE, &listing));
-    INVALID(ferry_backend_query(context, (ferry_backend)99, &listing));
-    INVALID(ferry_device_open(NULL, "host", &device));
-    INVALID(ferry_device_open(context, NULL, &device));
-    INVALID(ferry_device_open(context, "host", NULL));
-    INVALID(ferry_device_free_memory(NULL, &bytes));
-    INVALID(ferry_device_free_memory(on->device, NULL));
-    INVALID(ferry_device_wait(NULL));
-    INVALID(ferry_context_traffic(NULL, FERRY_ROUTE_ANY, &traffic));
-    INVALID(ferry_context_traffic(context, FERRY_ROUTE_ANY, NULL));
-    INVALID(ferry_context_traffic(context, (ferry_route)99, &traffic));
-    INVALID(ferry_buffer_route(on->device, NULL, 1, NULL, NULL));
+    REFUSED(ferry_context_create(NULL, NULL));
+    REFUSED(ferry_backend_query(NULL, FERRY_BACKEND_HOST, &listing));
+    REFUSED(ferry_backend_query(context, FERRY_BACKEND_HOST, NULL));
+    REFUSED(ferry_backend_query(context, FERRY_BACKEND_NONE, &listing));
+    REFUSED(ferry_backend_query(context, (ferry_backend)99, &listing));
+    REFUSED(ferry_device_open(NULL, "host", &device));
+    REFUSED(ferry_device_open(context, NULL, &device));
+    REFUSED(ferry_device_open(context, "host", NULL));
+    REFUSED(ferry_device_free_memory(NULL, &bytes));
+    REFUSED(ferry_device_free_memory(on->device, NULL));
+    REFUSED(ferry_device_wait(NULL));
+    const ferry_hardware *hardware = ferry_device_hardware(on->device);
+    size_t count;
+    REFUSED(ferry_hardware_find(NULL, NULL, &hardware, 1, &count));
+    REFUSED(ferry_hardware_find(context, NULL, NULL, 1, &count));
+    REFUSED(ferry_hardware_find(context, NULL, &hardware, 1, NULL));
+    REFUSED(ferry_device_create(NULL, &hardware, 1, &device));
+    REFUSED(ferry_device_create(context, NULL, 1, &device));
+    REFUSED(ferry_device_create(context, &hardware, SIZE_MAX, &device));
+    REFUSED(ferry_device_create(context, &hardware, 1, NULL));
+    REFUSED(ferry_context_traffic(NULL, FERRY_ROUTE_ANY, &traffic));
+    REFUSED(ferry_context_traffic(context, FERRY_ROUTE_ANY, NULL));
+    REFUSED(ferry_context_traffic(context, (ferry_route)99, &traffic));
+    REFUSED(ferry_buffer_route(on->device, NULL, 1, NULL, NULL));
     ferry_buffer_options nowhere = {.size = sizeof nowhere, .placement = (ferry_placement)99};
-    INVALID(ferry_buffer_route(on->device, NULL, 1, &nowhere, &info));
+    REFUSED(ferry_buffer_route(on->device, NULL, 1, &nowhere, &info));
 }
 
 static void null_queues_and_events(const target *on)
@@ -37,40 +46,43 @@ static void null_queues_and_events(const target *on)
     ferry_event *event = new_event(on->queue);
     ferry_queue *queue;
     double seconds;
-    INVALID(ferry_queue_create(NULL, NULL, &queue));
-    INVALID(ferry_queue_create(on->device, NULL, NULL));
-    INVALID(ferry_queue_wait(NULL));
-    INVALID(ferry_queue_wait_for(NULL, 0));
-    INVALID(ferry_queue_wait_for(on->queue, NAN));
-    INVALID(ferry_queue_query(NULL));
-    INVALID(ferry_queue_record(NULL, &event));
-    INVALID(ferry_queue_record(on->queue, NULL));
-    INVALID(ferry_queue_after(NULL, event));
-    INVALID(ferry_queue_after(on->queue, NULL));
-    INVALID(ferry_queue_call(on->queue, NULL, NULL));
-    INVALID(ferry_event_wait(NULL));
-    INVALID(ferry_event_wait_for(NULL, 0));
-    INVALID(ferry_event_query(NULL));
-    INVALID(ferry_event_elapsed(NULL, event, &seconds));
-    INVALID(ferry_event_elapsed(event, NULL, &seconds));
+    REFUSED(ferry_queue_create(NULL, NULL, &queue));
+    REFUSED(ferry_queue_create(on->device, NULL, NULL));
+    REFUSED(ferry_queue_wait(NULL));
+    REFUSED(ferry_queue_wait_for(NULL, 0));
+    REFUSED(ferry_queue_wait_for(on->queue, NAN));
+    REFUSED(ferry_queue_query(NULL));
+    REFUSED(ferry_queue_record(NULL, &event));
+    REFUSED(ferry_queue_record(on->queue, NULL));
+    REFUSED(ferry_queue_after(NULL, event));
+    REFUSED(ferry_queue_after(on->queue, NULL));
+    REFUSED(ferry_queue_call(on->queue, NULL, NULL));
+    REFUSED(ferry_event_wait(NULL));
+    REFUSED(ferry_event_wait_for(NULL, 0));
+    REFUSED(ferry_event_query(NULL));
+    REFUSED(ferry_event_wait_for(event, NAN));
+    REFUSED(ferry_event_cancel(NULL));
+    REFUSED(ferry_event_elapsed(event, event, NULL));
+    REFUSED(ferry_event_elapsed(NULL, event, &seconds));
+    REFUSED(ferry_event_elapsed(event, NULL, &seconds));
 }
 
 static void null_pointers(const target *on)
 {
     uint8_t *array = new_pageable(BYTES);
     void *pointer;
-    INVALID(ferry_host_alloc(NULL, 1, NULL, &pointer));
-    INVALID(ferry_host_alloc(on->device, 1, NULL, NULL));
-    INVALID(ferry_device_alloc(NULL, 1, &pointer));
-    INVALID(ferry_device_alloc(on->device, 1, NULL));
-    INVALID(ferry_free_after(NULL, new_pinned(on->device, 1)));
-    INVALID(ferry_host_pin(NULL, array, 1));
-    INVALID(ferry_host_pin(on->device, NULL, 1));
-    INVALID(ferry_host_unpin(NULL, array));
-    INVALID(ferry_memcpy(NULL, array, array + 1, 1));
-    INVALID(ferry_memcpy(on->queue, NULL, array, 1));
-    INVALID(ferry_memcpy(on->queue, array, NULL, 1));
-    INVALID(ferry_memcpy_route(on->queue, array, array + 1, 1, NULL));
+    REFUSED(ferry_host_alloc(NULL, 1, NULL, &pointer));
+    REFUSED(ferry_host_alloc(on->device, 1, NULL, NULL));
+    REFUSED(ferry_device_alloc(NULL, 1, &pointer));
+    REFUSED(ferry_device_alloc(on->device, 1, NULL));
+    REFUSED(ferry_free_after(NULL, new_pinned(on->device, 1)));
+    REFUSED(ferry_host_pin(NULL, array, 1));
+    REFUSED(ferry_host_pin(on->device, NULL, 1));
+    REFUSED(ferry_host_unpin(NULL, array));
+    REFUSED(ferry_memcpy(NULL, array, array + 1, 1));
+    REFUSED(ferry_memcpy(on->queue, NULL, array, 1));
+    REFUSED(ferry_memcpy(on->queue, array, NULL, 1));
+    REFUSED(ferry_memcpy_route(on->queue, array, array + 1, 1, NULL));
 }
 
 static void null_buffers_and_leases(const target *on)
@@ -81,30 +93,37 @@ static void null_buffers_and_leases(const target *on)
     uint8_t *array = new_pageable(BYTES);
     ferry_buffer *buffer;
     ferry_lease *lease;
-    INVALID(ferry_buffer_create(NULL, 1, NULL, &buffer));
-    INVALID(ferry_buffer_create(rig_context(), 1, NULL, NULL));
-    INVALID(ferry_buffer_create(rig_context(), 1, &nowhere, &buffer));
-    INVALID(ferry_buffer_wrap(NULL, array, 1, NULL, &buffer));
-    INVALID(ferry_buffer_wrap(on->device, NULL, 1, NULL, &buffer));
-    INVALID(ferry_buffer_wrap(on->device, array, 1, NULL, NULL));
-    INVALID(ferry_buffer_detach(NULL));
-    INVALID(ferry_declare_write(nothing));
-    INVALID(ferry_copy(on->queue, data, nothing, NULL));
-    INVALID(ferry_copy(on->queue, nothing, data, NULL));
-    INVALID(ferry_copy_in(NULL, data, array, NULL));
-    INVALID(ferry_copy_in(on->queue, data, NULL, NULL));
-    INVALID(ferry_copy_out(NULL, array, data, NULL));
-    INVALID(ferry_copy_out(on->queue, NULL, data, NULL));
-    INVALID(ferry_fill(NULL, data, array, 1, NULL));
-    INVALID(ferry_fill(on->queue, data, NULL, 1, NULL));
-    INVALID(ferry_prefetch(NULL, data, NULL));
-    INVALID(ferry_map(nothing, FERRY_READ, &lease));
-    INVALID(ferry_map(data, FERRY_READ, NULL));
-    INVALID(ferry_map(data, (ferry_mode)0, &lease));
-    INVALID(ferry_map_async(data, (ferry_mode)4, &lease));
-    INVALID(ferry_map_on(NULL, data, FERRY_READ, &lease));
-    INVALID(ferry_lease_wait(NULL));
-    INVALID(ferry_lease_query(NULL));
+    REFUSED(ferry_buffer_create(NULL, 1, NULL, &buffer));
+    REFUSED(ferry_buffer_create(rig_context(), 1, NULL, NULL));
+    REFUSED(ferry_buffer_create(rig_context(), 1, &nowhere, &buffer));
+    REFUSED(ferry_buffer_wrap(NULL, array, 1, NULL, &buffer));
+    REFUSED(ferry_buffer_wrap(on->device, NULL, 1, NULL, &buffer));
+    REFUSED(ferry_buffer_wrap(on->device, array, 1, NULL, NULL));
+    REFUSED(ferry_buffer_detach(NULL));
+    REFUSED(ferry_declare_write(nothing));
+    REFUSED(ferry_declare_write_on(NULL, data));
+    REFUSED(ferry_declare_write_on(on->queue, nothing));
+    REFUSED(ferry_discard(nothing));
+    REFUSED(ferry_copy(NULL, data, ferry_plain(array, BYTES), NULL));
+    REFUSED(ferry_map_async(data, FERRY_READ, NULL));
+    REFUSED(ferry_map_on(on->queue, data, FERRY_READ, NULL));
+    ANSWERS(ferry_subview(nothing, 0, 0, 0, 1, 1, 1).buffer == NULL);
+    REFUSED(ferry_copy(on->queue, data, nothing, NULL));
+    REFUSED(ferry_copy(on->queue, nothing, data, NULL));
+    REFUSED(ferry_copy_in(NULL, data, array, NULL));
+    REFUSED(ferry_copy_in(on->queue, data, NULL, NULL));
+    REFUSED(ferry_copy_out(NULL, array, data, NULL));
+    REFUSED(ferry_copy_out(on->queue, NULL, data, NULL));
+    REFUSED(ferry_fill(NULL, data, array, 1, NULL));
+    REFUSED(ferry_fill(on->queue, data, NULL, 1, NULL));
+    REFUSED(ferry_prefetch(NULL, data, NULL));
+    REFUSED(ferry_map(nothing, FERRY_READ, &lease));
+    REFUSED(ferry_map(data, FERRY_READ, NULL));
+    REFUSED(ferry_map(data, (ferry_mode)0, &lease));
+    REFUSED(ferry_map_async(data, (ferry_mode)4, &lease));
+    REFUSED(ferry_map_on(NULL, data, FERRY_READ, &lease));
+    REFUSED(ferry_lease_wait(NULL));
+    REFUSED(ferry_lease_query(NULL));
     CHECK_CONTENTS(data);
 }
 
@@ -114,19 +133,47 @@ static void null_files(const target *on)
     ferry_file *file = new_file(rig_context(), path, FERRY_READ_WRITE);
     ferry_view data = new_stamped(on, BYTES, FERRY_AUTO);
     uint64_t bytes;
-    INVALID(ferry_file_open(NULL, path, FERRY_READ, &file));
-    INVALID(ferry_file_open(rig_context(), NULL, FERRY_READ, &file));
-    INVALID(ferry_file_open(rig_context(), path, (ferry_mode)0, &file));
-    INVALID(ferry_file_open(rig_context(), path, FERRY_READ, NULL));
+    REFUSED(ferry_file_open(NULL, path, FERRY_READ, &file));
+    REFUSED(ferry_file_open(rig_context(), NULL, FERRY_READ, &file));
+    REFUSED(ferry_file_open(rig_context(), path, (ferry_mode)0, &file));
+    REFUSED(ferry_file_open(rig_context(), path, FERRY_READ, NULL));
     GIVES_EITHER(FERRY_INVALID_ARGUMENT, FERRY_FILE_ERROR,
                  ferry_file_adopt(rig_context(), -1, "nothing", &file));
-    INVALID(ferry_file_size(NULL, &bytes));
-    INVALID(ferry_file_size(file, NULL));
-    INVALID(ferry_file_read(NULL, file, 0, data, NULL));
-    INVALID(ferry_file_read(on->queue, NULL, 0, data, NULL));
-    INVALID(ferry_file_write(NULL, file, 0, data, NULL));
-    INVALID(ferry_file_write(on->queue, NULL, 0, data, NULL));
+    REFUSED(ferry_file_size(NULL, &bytes));
+    REFUSED(ferry_file_size(file, NULL));
+    REFUSED(ferry_file_read(NULL, file, 0, data, NULL));
+    REFUSED(ferry_file_read(on->queue, NULL, 0, data, NULL));
+    REFUSED(ferry_file_write(NULL, file, 0, data, NULL));
+    REFUSED(ferry_file_write(on->queue, NULL, 0, data, NULL));
     CHECK_CONTENTS(data);
+}
+
+static void null_drafts_and_extents(const target *on)
+{
+    const char *path = new_path();
+    ferry_file *file = new_file(rig_context(), path, FERRY_READ_WRITE);
+    const ferry_extent extent = ferry_at(0, ferry_plain(new_pageable(1), 1));
+    const ferry_io_options no_caching = {.size = sizeof no_caching, .caching = (ferry_caching)99};
+    REFUSED(ferry_file_adopt(NULL, 0, path, &file));
+    REFUSED(ferry_file_adopt(rig_context(), 0, NULL, &file));
+    REFUSED(ferry_file_adopt(rig_context(), 0, path, NULL));
+    REFUSED(ferry_file_replace(NULL, path, &file));
+    REFUSED(ferry_file_replace(rig_context(), NULL, &file));
+    REFUSED(ferry_file_replace(rig_context(), path, NULL));
+    REFUSED(ferry_file_draft_path(NULL, &path));
+    REFUSED(ferry_file_draft_path(file, NULL));
+    REFUSED(ferry_file_reserve(NULL, 1));
+    REFUSED(ferry_file_sync(NULL, file, NULL));
+    REFUSED(ferry_file_sync(on->queue, NULL, NULL));
+    REFUSED(ferry_file_commit(NULL, file, NULL));
+    REFUSED(ferry_file_commit(on->queue, NULL, NULL));
+    REFUSED(ferry_file_read_extents(NULL, file, &extent, 1, NULL, NULL));
+    REFUSED(ferry_file_read_extents(on->queue, NULL, &extent, 1, NULL, NULL));
+    REFUSED(ferry_file_read_extents(on->queue, file, NULL, 1, NULL, NULL));
+    REFUSED(ferry_file_read_extents(on->queue, file, &extent, 1, &no_caching, NULL));
+    REFUSED(ferry_file_write_extents(NULL, file, &extent, 1, NULL, NULL));
+    REFUSED(ferry_file_write_extents(on->queue, NULL, &extent, 1, NULL, NULL));
+    REFUSED(ferry_file_write_extents(on->queue, file, NULL, 1, NULL, NULL));
 }
 
 static void bad_programs_and_launches(const target *on)
@@ -134,27 +181,39 @@ static void bad_programs_and_launches(const target *on)
     ferry_program *program = new_program(rig_context(), &kernel_source);
     ferry_kernel *kernel = kernels.stamp;
     ferry_source no_table = {.size = sizeof no_table, .host_count = 1};
-    INVALID(ferry_program_create(NULL, &kernel_source, &program));
-    INVALID(ferry_program_create(rig_context(), NULL, &program));
-    INVALID(ferry_program_create(rig_context(), &no_table, &program));
-    INVALID(ferry_program_create(rig_context(), &kernel_source, NULL));
-    INVALID(ferry_program_build(NULL, on->device));
-    INVALID(ferry_program_build(program, NULL));
-    INVALID(ferry_kernel_create(NULL, "stamp", &kernel));
-    INVALID(ferry_kernel_create(program, NULL, &kernel));
-    INVALID(ferry_kernel_create(program, "stamp", NULL));
+    REFUSED(ferry_program_create(NULL, &kernel_source, &program));
+    REFUSED(ferry_program_create(rig_context(), NULL, &program));
+    REFUSED(ferry_program_create(rig_context(), &no_table, &program));
+    REFUSED(ferry_program_create(rig_context(), &kernel_source, NULL));
+    REFUSED(ferry_program_build(NULL, on->device));
+    REFUSED(ferry_program_build(program, NULL));
+    REFUSED(ferry_kernel_create(NULL, "stamp", &kernel));
+    REFUSED(ferry_kernel_create(program, NULL, &kernel));
+    REFUSED(ferry_kernel_create(program, "stamp", NULL));
+    ferry_code binary;
+    ferry_kernel_info info = {.size = sizeof info};
+    const ferry_portable blank = {.size = sizeof blank};
+    REFUSED(ferry_program_binary(NULL, on->device, &binary));
+    REFUSED(ferry_program_binary(program, NULL, &binary));
+    REFUSED(ferry_program_binary(program, on->device, NULL));
+    REFUSED(ferry_kernel_from(NULL, &blank, &kernel));
+    REFUSED(ferry_kernel_from(rig_context(), NULL, &kernel));
+    REFUSED(ferry_kernel_from(rig_context(), &blank, &kernel));
+    REFUSED(ferry_kernel_query(NULL, on->device, &info));
+    REFUSED(ferry_kernel_query(kernel, NULL, &info));
+    REFUSED(ferry_kernel_query(kernel, on->device, NULL));
 
     ferry_view data = new_stamped(on, BYTES, FERRY_AUTO);
     ferry_dims one = ferry_grid(1);
     ferry_arg args[FERRY_MAX_ARGS + 1];
     for (size_t i = 0; i < COUNT(args); i++)
         args[i] = ferry_u32(0);
-    INVALID(ferry_launch(NULL, kernel, one, args, 2, NULL));
-    INVALID(ferry_launch(on->queue, NULL, one, args, 2, NULL));
-    INVALID(ferry_launch(on->queue, kernel, one, NULL, 2, NULL));
-    INVALID(ferry_launch(on->queue, kernel, one, args, COUNT(args), NULL));
+    REFUSED(ferry_launch(NULL, kernel, one, args, 2, NULL));
+    REFUSED(ferry_launch(on->queue, NULL, one, args, 2, NULL));
+    REFUSED(ferry_launch(on->queue, kernel, one, NULL, 2, NULL));
+    REFUSED(ferry_launch(on->queue, kernel, one, args, COUNT(args), NULL));
     args[0] = ferry_part(data, data, (ferry_mode)4);
-    INVALID(ferry_launch(on->queue, kernel, one, args, 2, NULL));
+    REFUSED(ferry_launch(on->queue, kernel, one, args, 2, NULL));
 
     args[0] = ferry_out(data);
     const ferry_arg values[] = {ferry_value(NULL, 80),
@@ -163,30 +222,88 @@ static void bad_programs_and_launches(const target *on)
     for (size_t i = 0; i < COUNT(values); i++) {
         note_case("value %zu", i);
         args[1] = values[i];
-        INVALID(ferry_launch(on->queue, kernel, one, args, 2, NULL));
+        REFUSED(ferry_launch(on->queue, kernel, one, args, 2, NULL));
     }
     CHECK_CONTENTS(data);
 }
 
-TEST(arguments, null_and_nonsense_are_refused)
+static void null_is_ignored_by_retains_and_releases(void)
 {
-    ferry_context_release(NULL);
-    ferry_device_release(NULL);
-    ferry_queue_release(NULL);
-    ferry_event_release(NULL);
-    ferry_buffer_release(NULL);
-    ferry_lease_release(NULL);
-    ferry_program_release(NULL);
-    ferry_kernel_release(NULL);
-    ferry_file_release(NULL);
-    CHECK(ferry_last_error() != NULL && ferry_last_error()->message != NULL);
+    IGNORED(ferry_context_retain(NULL));
+    IGNORED(ferry_context_release(NULL));
+    IGNORED(ferry_device_retain(NULL));
+    IGNORED(ferry_device_release(NULL));
+    IGNORED(ferry_queue_retain(NULL));
+    IGNORED(ferry_queue_release(NULL));
+    IGNORED(ferry_event_retain(NULL));
+    IGNORED(ferry_event_release(NULL));
+    IGNORED(ferry_buffer_retain(NULL));
+    IGNORED(ferry_buffer_release(NULL));
+    IGNORED(ferry_batch_retain(NULL));
+    IGNORED(ferry_batch_release(NULL));
+    IGNORED(ferry_program_retain(NULL));
+    IGNORED(ferry_program_release(NULL));
+    IGNORED(ferry_kernel_retain(NULL));
+    IGNORED(ferry_kernel_release(NULL));
+    IGNORED(ferry_file_retain(NULL));
+    IGNORED(ferry_file_release(NULL));
+    IGNORED(ferry_tensor_retain(NULL));
+    IGNORED(ferry_tensor_release(NULL));
+    IGNORED(ferry_archive_retain(NULL));
+    IGNORED(ferry_archive_release(NULL));
+    IGNORED(ferry_topology_retain(NULL));
+    IGNORED(ferry_topology_release(NULL));
+    IGNORED(ferry_lease_release(NULL));
+    IGNORED(ferry_plan_release(NULL));
+    ANSWERS(ferry_last_error()->status == FERRY_OK && ferry_last_error()->message != NULL);
+}
 
+static void calls_without_a_status_give_nothing(const target *on)
+{
+    ANSWERS(ferry_context_engine(NULL) == FERRY_ENGINE_NONE);
+    ANSWERS(ferry_hardware_at(NULL, 0) == NULL);
+    ANSWERS(ferry_hardware_at(rig_context(), SIZE_MAX) == NULL);
+    ANSWERS(ferry_device_id(NULL) == 0);
+    ANSWERS(ferry_device_member_count(NULL) == 0);
+    ANSWERS(ferry_device_member(NULL, 0) == NULL);
+    ANSWERS(ferry_device_member(on->device, SIZE_MAX) == NULL);
+    ANSWERS(ferry_device_context(NULL) == NULL);
+    ANSWERS(ferry_device_hardware(NULL) == NULL);
+    ANSWERS(ferry_device_can_alias(NULL) == false);
+    ANSWERS(ferry_queue_device(NULL) == NULL);
+    ANSWERS(ferry_queue_hardware(NULL) == NULL);
+    ANSWERS(ferry_buffer_context(NULL) == NULL);
+    ANSWERS(ferry_buffer_size(NULL) == 0);
+    ANSWERS(ferry_whole(NULL).buffer == NULL);
+    ANSWERS(ferry_lease_pointer(NULL) == NULL);
+
+    ANSWERS(ferry_backend_name((ferry_backend)-1) == NULL);
+    ANSWERS(ferry_engine_name((ferry_engine)-1) == NULL);
+    ANSWERS(ferry_route_name((ferry_route)-1) == NULL);
+    ANSWERS(ferry_memory_kind_name((ferry_memory_kind)-1) == NULL);
+    ANSWERS(ferry_hardware_type_name((ferry_hardware_type)-1) != NULL);
+    ANSWERS(ferry_status_name((ferry_status)-1) != NULL);
+    ANSWERS(ferry_version() != NULL);
+}
+
+TEST(arguments, null_and_nonsense_are_refused_by_every_function)
+{
+    null_is_ignored_by_retains_and_releases();
+    ON_HOST(calls_without_a_status_give_nothing);
     ON_HOST(null_contexts_and_devices);
     ON_EACH_DEVICE(null_queues_and_events);
     ON_EACH_DEVICE(null_pointers);
     ON_EACH_DEVICE(null_buffers_and_leases);
     ON_EACH_DEVICE(null_files);
+    ON_HOST(null_drafts_and_extents);
     ON_EACH_DEVICE(bad_programs_and_launches);
+    ON_EACH_DEVICE(null_batches_and_routes);
+    ON_EACH_DEVICE(null_pools_and_pages);
+    ON_EACH_DEVICE(null_interop);
+    ON_EACH_DEVICE(null_tensors);
+    ON_HOST(null_archives);
+    ON_HOST(null_topologies_and_plans);
+    check_roll_call();
 }
 
 static void check_view_refused(const target *on, ferry_view view, ferry_status status)
@@ -206,6 +323,11 @@ static void check_view_refused(const target *on, ferry_view view, ferry_status s
     GIVES(status, ferry_file_write(on->queue, file, 0, view, &done));
     GIVES(status, ferry_map(view, FERRY_WRITE, &lease));
     GIVES(status, ferry_map_on(on->queue, view, FERRY_WRITE, &lease));
+    GIVES(status, ferry_map_async(view, FERRY_WRITE, &lease));
+    GIVES(status, ferry_copy(on->queue, view, view, &done));
+    GIVES(status, ferry_copy_batch(on->queue, &(ferry_piece){view, view}, 1, &done));
+    GIVES(status, ferry_discard(view));
+    GIVES(status, ferry_publish(view));
     CHECK(done == NULL && lease == NULL);
 }
 
@@ -225,6 +347,8 @@ static void views_must_lie_in_their_buffer(const target *on)
         ferry_rows(buffer, 0, 1, 3, half),
         ferry_rows(buffer, 0, 2, half + 1, 2),
         ferry_box(buffer, 0, 1, 2, 3, 1, half),
+        ferry_subview(data, SIZE_MAX, 0, 0, 2, 1, 1),
+        ferry_subview(ferry_rows(buffer, 0, 2, 2, 2), 0, half, 0, 1, half, 1),
     };
     for (size_t i = 0; i < COUNT(outside); i++) {
         note_case("view %zu", i);
@@ -252,6 +376,22 @@ static void sizes_must_not_wrap_around(const target *on)
     TOO_LARGE(ferry_file_read(on->queue, file, UINT64_MAX - 1, data, NULL));
     TOO_LARGE(ferry_file_write(on->queue, file, UINT64_MAX - 1, data, NULL));
     TOO_LARGE(ferry_file_write(on->queue, file, INT64_MAX, data, NULL));
+    GIVES(FERRY_TRANSFER_FAILED, ferry_file_reserve(file, UINT64_MAX));
+    TOO_LARGE(ferry_fill(on->queue, data, array, SIZE_MAX, NULL));
+    TOO_LARGE(ferry_fill(on->queue, ferry_plain(array, SIZE_MAX), array, 1, NULL));
+
+    ferry_route_info info = {.size = sizeof info};
+    const ferry_extent pitched = {0, ferry_rows(data.buffer, 0, 1, 3, 2), SIZE_MAX / 2 + 1, 0};
+    size_t on_node[64];
+    TOO_LARGE(ferry_memcpy_route(on->queue, remote + 1, array, SIZE_MAX, &info));
+    TOO_LARGE(ferry_file_route(file, FERRY_READ, UINT64_MAX, SIZE_MAX, NULL, &info));
+    TOO_LARGE(ferry_file_write_extents(on->queue, file, &pitched, 1, NULL, NULL));
+    TOO_LARGE(ferry_pages_locate(array, SIZE_MAX, on_node, COUNT(on_node)));
+
+    const int64_t vast[] = {INT64_MAX, INT64_MAX}, small[] = {3, 3};
+    ferry_tensor *tensor;
+    TOO_LARGE(ferry_tensor_create(rig_context(), FERRY_INT64, 2, vast, NULL, &tensor));
+    TOO_LARGE(ferry_tensor_over(rig_context(), data, FERRY_INT64, 2, small, vast, &tensor));
 
     kernel_job job = job_for(ferry_out(data), ferry_out(data));
     ferry_arg args[] = {ferry_out(data), ferry_value(&job, sizeof job)};

@@ -1,5 +1,5 @@
 /* Callbacks: when they run, and what they may do. */
-#include "support/support.h"
+#include "archive_samples.h"
 
 #include <pthread.h>
 
@@ -124,6 +124,10 @@ static void try_to_block(ferry_status status, void *user)
     GIVES(FERRY_WOULD_BLOCK, ferry_queue_wait_for(queue, 1));
     GIVES(FERRY_WOULD_BLOCK, ferry_device_wait(work->on->device));
     GIVES(FERRY_WOULD_BLOCK, ferry_event_wait(later));
+    GIVES(FERRY_WOULD_BLOCK, ferry_event_wait_for(later, 1));
+    GIVES(FERRY_WOULD_BLOCK, ferry_publish(work->data));
+    GIVES(FERRY_WOULD_BLOCK, ferry_buffer_migrate(work->data.buffer, work->on->device, NULL));
+    GIVES(FERRY_WOULD_BLOCK, ferry_pool_set_limits(work->on->device, FERRY_POOL_DEVICE, NULL));
     GIVES(FERRY_WOULD_BLOCK, ferry_map(work->data, FERRY_READ, &lease));
     GIVES(FERRY_WOULD_BLOCK, ferry_copy_out(queue, work->pageable, work->data, NULL));
     GIVES(FERRY_WOULD_BLOCK, ferry_memcpy(queue, work->pageable, work->pageable + KiB, KiB));
@@ -141,6 +145,59 @@ static void try_to_block(ferry_status status, void *user)
 static void blocking_calls_are_refused(const target *on)
 {
     CHECK_EQ(run_errand(on, new_stamped(on, BYTES, FERRY_RESIDENT), try_to_block), 1);
+}
+
+typedef struct belongings {
+    const target *on;
+    ferry_queue *timed;
+    uint8_t *pinned;
+    ferry_buffer *wrapped;
+    ferry_tensor *tensor;
+    ferry_archive *archive;
+    const char *path;
+    bool tried;
+} belongings;
+
+static void try_to_settle(ferry_status status, void *user)
+{
+    belongings *all = user;
+    ferry_queue *queue = all->on->queue;
+    struct DLManagedTensorVersioned *exported;
+    ferry_tensor *loaded;
+    ferry_event *later;
+    double seconds;
+    MUST(status);
+    MUST(ferry_queue_record(all->timed, &later));
+    GIVES(FERRY_WOULD_BLOCK, ferry_event_elapsed(later, later, &seconds));
+    ferry_event_release(later);
+    GIVES(FERRY_WOULD_BLOCK, ferry_host_unpin(all->on->device, all->pinned));
+    GIVES(FERRY_WOULD_BLOCK, ferry_buffer_detach(all->wrapped));
+    GIVES(FERRY_WOULD_BLOCK, ferry_tensor_export(NULL, all->tensor, FERRY_READ, &exported));
+    GIVES(FERRY_WOULD_BLOCK, ferry_archive_load_all(queue, all->archive, &loaded, NULL));
+    GIVES(FERRY_WOULD_BLOCK, ferry_save_npy(queue, all->path, all->tensor, NULL));
+    all->tried = true;
+}
+
+static void calls_that_wait_for_a_whole_object_are_refused(const target *on)
+{
+    const ferry_queue_options timed = {.size = sizeof timed, .timed = true};
+    belongings all = {.on = on,
+                      .timed = new_queue(on->device, &timed),
+                      .pinned = new_pageable(BYTES),
+                      .tensor = new_tensor(FERRY_INT8, SHAPE(4)),
+                      .path = new_path()};
+    MUST(ferry_host_pin(on->device, all.pinned, BYTES));
+    MUST(ferry_buffer_wrap(on->device, new_pageable(BYTES), BYTES, NULL, &all.wrapped));
+    own_buffer(all.wrapped);
+    MUST(ferry_tensor_fill(on->queue, all.tensor, 1, NULL));
+    MUST(ferry_save_npy(on->queue, all.path, all.tensor, NULL));
+    all.archive = new_archive(all.path);
+
+    MUST(ferry_queue_call(all.timed, try_to_settle, &all));
+    MUST(ferry_queue_wait(all.timed));
+    CHECK(all.tried);
+    MUST(ferry_host_unpin(on->device, all.pinned));
+    MUST(ferry_buffer_detach(all.wrapped));
 }
 
 static void fill_the_queue(ferry_status status, void *user)
@@ -182,6 +239,7 @@ static void host_kernels_may_not_block_either(const target *host)
 TEST(callback, may_not_block)
 {
     ON_EACH_DEVICE(blocking_calls_are_refused);
+    ON_EACH_DEVICE(calls_that_wait_for_a_whole_object_are_refused);
     ON_HOST(host_kernels_may_not_block_either);
     ON_EACH_DEVICE(a_full_queue_is_refused);
 }

@@ -1,14 +1,18 @@
-/* Processes that may not use io_uring, or lock memory, or have many slots or workers. */
+/* Processes that lack io_uring, lockable memory, slots or workers, or are interrupted all the time.
+ */
+#include "file_obstacles.h"
 #include "support/support.h"
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <linux/io_uring.h>
 #include <sched.h>
-#include <sys/prctl.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #define BYTES (3 * MiB + 4321)
@@ -36,26 +40,10 @@ static void every_route_works(const target *from, const target *to)
     CHECK_FILE(output, 0, contents, BYTES);
 }
 
-/* As a container's default profile does. Threads made later inherit the filter. */
-static void forbid_io_uring(void)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {COUNT(rules), rules};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
-        cr_skip_test("this kernel takes no seccomp filter: %s", strerror(errno));
-    CHECK(syscall(SYS_io_uring_setup, 1, NULL) == -1 && errno == EPERM);
-}
-
-TEST(seccomp, without_io_uring_the_engine_runs_on_threads)
+static void run_without_io_uring(int code)
 {
     unsetenv("FERRY_ENGINE");
-    forbid_io_uring();
+    fail_system_call(SYS_io_uring_setup, code);
 
     ferry_context *context;
     ferry_context_options insist = {.size = sizeof insist, .engine = FERRY_ENGINE_IO_URING};
@@ -65,7 +53,25 @@ TEST(seccomp, without_io_uring_the_engine_runs_on_threads)
     ferry_route_info info = buffer_route(rig_host(), NULL, FERRY_AUTO, BYTES);
     CHECK_EQ(info.engine, FERRY_ENGINE_THREADS);
     CHECK_MENTIONS(info.reason, "io_uring");
+    CHECK_MENTIONS(info.reason, strerror(code));
+}
+
+static void every_route_works_with_the_host(const target *on)
+{
+    every_route_works(rig_host(), on);
+}
+
+/* As under a container's default profile. */
+TEST(seccomp, without_io_uring_the_engine_runs_on_threads)
+{
+    run_without_io_uring(EPERM);
     ON_EACH_PAIR(every_route_works);
+}
+
+TEST(seccomp, on_a_kernel_that_lacks_io_uring_too)
+{
+    run_without_io_uring(ENOSYS);
+    ON_HOST(every_route_works_with_the_host);
 }
 
 TEST(transfer, with_the_least_staging_and_one_worker)
@@ -93,4 +99,86 @@ TEST(transfer, with_64_kib_of_lockable_memory)
     drop_the_right_to_lock_memory();
     CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){64 * KiB, 64 * KiB}) == 0);
     ON_EACH_PAIR(every_route_works);
+}
+
+/* The kernel counts registered buffers for each user, so another ring stands for another rank. */
+TEST(transfer, with_8_mib_of_lockable_memory_that_another_rank_has_taken)
+{
+    drop_the_right_to_lock_memory();
+    if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){8 * MiB, 8 * MiB}) != 0)
+        cr_skip_test("the limit on locked memory is below 8 MiB, and cannot be raised");
+    const struct iovec most = {new_pageable(7 * MiB), 7 * MiB};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0});
+    if (ring < 0)
+        cr_skip_test("there is no ring to take it with: %s", strerror(errno));
+    /* Tests that run beside this one may have taken it already. */
+    CHECK(syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &most, 1) == 0 ||
+          errno == ENOMEM);
+    rig_open(
+        &(ferry_context_options){.size = sizeof(ferry_context_options), .staging_bytes = 4 * MiB});
+    ON_EACH_SAMPLE(every_route_works_with_the_host);
+    close(ring);
+}
+
+static volatile sig_atomic_t interruptions;
+
+static void count_interruption(int number)
+{
+    (void)number;
+    interruptions++;
+}
+
+/* As under a profiler whose handler lacks SA_RESTART. Drivers have started by then. */
+TEST(transfer, with_signals_arriving_all_the_time)
+{
+    rig_context();
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
+    event._sigev_un._tid = gettid();
+    const struct itimerspec often = {{0, 200000}, {0, 1}};
+    CHECK(sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = count_interruption}, NULL) == 0);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &often, NULL) == 0);
+    ON_EACH_SAMPLE(every_route_works_with_the_host);
+    timer_delete(timer);
+    CHECK(interruptions > 0);
+}
+
+static uint64_t read_calls_so_far(void)
+{
+    char text[512] = "";
+    FILE *counts = fopen("/proc/self/io", "re");
+    if (!counts)
+        cr_skip_test("this kernel does not count a process's reads");
+    CHECK(fread(text, 1, sizeof text - 1, counts) > 0);
+    fclose(counts);
+    CHECK_MENTIONS(text, "syscr:");
+    return strtoull(strstr(text, "syscr:") + strlen("syscr:"), NULL, 10);
+}
+
+/* Each request is a round trip there. The first read warms up whatever reads files of its own. */
+static void reads_are_few(const target *on)
+{
+    const size_t bytes = 16 * MiB;
+    const uint8_t *contents = new_noise(bytes);
+    ferry_file *file = new_file(rig_context(), new_path_holding(contents, bytes), FERRY_READ);
+    ferry_view data = ferry_whole(new_buffer(bytes, FERRY_RESIDENT));
+    uint64_t calls = 0;
+    for (int round = 0; round < 2; round++) {
+        uint64_t before = read_calls_so_far();
+        MUST(load(on->queue, file, contents, 0, data));
+        MUST(finish(on));
+        calls = read_calls_so_far() - before;
+    }
+    CHECK(calls > 2 && calls <= bytes / (128 * KiB));
+    CHECK_CONTENTS(data);
+}
+
+/* On threads, since the kernel does not count a ring's reads. Both engines cut the same chunks. */
+TEST(seccomp, a_network_file_system_gets_large_reads_and_needs_no_mapping)
+{
+    rig_open(&(ferry_context_options){.size = sizeof(ferry_context_options),
+                                      .engine = FERRY_ENGINE_THREADS});
+    fail_system_call_if(SYS_mmap, 2, BPF_JEQ, PROT_READ, ENODEV);
+    ON_HOST(reads_are_few);
 }

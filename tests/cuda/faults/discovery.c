@@ -1,6 +1,7 @@
 /* Finding GPUs, and going on without them. */
 #include "sabotage.h"
 
+#include <criterion/redirect.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,4 +79,29 @@ EARLY_DOUBLE_TEST(discovery, an_open_that_failed_can_be_tried_again)
     check_driver_error("cuDevicePrimaryCtxRetain", PASSING_ERROR);
     cr_assert_null(device);
     OK(ferry_queue_wait(new_queue(open_device(context, "cuda:0"))));
+}
+
+EARLY_LOSS_TEST(discovery, releases_after_the_driver_has_shut_down_are_silent)
+{
+    cr_redirect_stderr();
+    open_rig();
+    new_host_memory(rig.gpu, MIB);
+    new_device_memory(rig.gpu, MIB);
+    OK(ferry_prefetch(queue_on("host"), new_buffer_on(rig.queue, MIB, 1), NULL));
+    driver.control->lose(0, CUDA_ERROR_DEINITIALIZED);
+    release_everything();
+    fflush(stderr);
+    cr_assert_stderr_eq_str("");
+}
+
+/* The pools share their rounding. The double's memory costs nothing until it is used; pins would.
+ */
+EARLY_DOUBLE_TEST(discovery, a_large_request_takes_its_size_and_not_a_power_of_two)
+{
+    const size_t ten_gb = 10000000000, pinned = 66 * MIB + 1;
+    open_small_gpus(12288 * MIB);
+    new_device_memory(rig.gpu, ten_gb);
+    cr_assert_lt(driver.control->census().allocated_bytes - ten_gb, 2 * MIB);
+    new_host_memory(rig.gpu, pinned);
+    cr_assert_lt(driver.control->census().registered_bytes - pinned, 2 * MIB);
 }
