@@ -37,15 +37,16 @@ int pci_compare(pci_address a, pci_address b)
 
 bool uuid_parse(text *value)
 {
-    const size_t length = 36;
+    static const char form[] = "........-....-....-....-............";
     text uuid = *value;
     if (!text_skip(&uuid, "gpu-"))
         text_skip(&uuid, "mig-");
-    if (uuid.length != length)
+    if (uuid.length != sizeof form - 1)
         return false;
-    uint64_t digits = 0;
-    for (text rest = uuid; rest.start;)
-        if (!text_number(text_field(&rest, '-'), 16, UINT64_MAX, &digits))
+    uint64_t digit = 0;
+    for (size_t i = 0; i < uuid.length; i++)
+        if (form[i] == '-' ? uuid.start[i] != '-'
+                           : !text_number((text){uuid.start + i, 1}, 16, 15, &digit))
             return false;
     *value = uuid;
     return true;

@@ -7,6 +7,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -59,16 +60,18 @@ void drop_the_right_to_read_anything(void)
         cr_skip_test("root's right to read any file cannot be dropped: %s", strerror(errno));
 }
 
-void expect_full_disk(const char *name, const char *script)
+const outcome *expect_full_disk(const char *name, const char *script)
 {
     if (shell(ON_SMALL_DISK "'")->status != 0)
         cr_skip_test("a user namespace cannot mount a tmpfs here");
     const outcome *result =
-        shell(ON_SMALL_DISK " && cd disk && printf \"" OLD_TEXT "\" >%s && (%s); status=$?; "
-                            "rm -f filler; ls -A >../names; cp %s ../kept; exit $status'",
+        shell(ON_SMALL_DISK
+              " && cd disk && printf \"" OLD_TEXT "\" >%s && (%s); status=$?; "
+              "rm -f filler; printf %%s \"$(ls -A)\" >../names; cp %s ../kept; exit $status'",
               name, script, name);
     expect_failure(result, 1, strerror(ENOSPC));
     expect_mention(result->err, name);
     expect_text("kept", OLD_TEXT);
-    expect_line(shell("cat names"), name);
+    expect_text("names", name);
+    return result;
 }

@@ -2,7 +2,7 @@
 #ifndef TESTS_COMMAND_CONFINEMENT_H
 #define TESTS_COMMAND_CONFINEMENT_H
 
-#include <stddef.h>
+#include "process.h"
 
 /* Each skips the test where the kernel does not allow it. */
 void refuse_system_call(unsigned number, int code);
@@ -18,6 +18,6 @@ void drop_the_right_to_read_anything(void);
  * Runs `script` in a folder on a disk of its own, of 256 KiB. The disk holds the file `name` with
  * OLD_TEXT, and must hold just that afterwards. The script must fail for want of space.
  */
-void expect_full_disk(const char *name, const char *script);
+const outcome *expect_full_disk(const char *name, const char *script);
 
 #endif

@@ -2,6 +2,8 @@
  * A program that leaves before Ferry is done, for test_departure.c:
  *   ferry-departure exit DEVICE PATH           calls exit with every kind of work in flight
  *   ferry-departure late-release DEVICE PATH   the same, and an exit handler releases it all
+ *   ferry-departure stuck DEVICE PATH          calls exit behind a callback that never returns
+ *   ferry-departure callback DEVICE PATH       calls exit in a callback
  *   ferry-departure save DEVICE PATH [SIGNAL]  saves a tensor, and gets the signal before the end
  */
 #include <ferry/ferry.h>
@@ -75,6 +77,23 @@ static int leave_work_behind(const char *path)
     return CHOSEN_STATUS;
 }
 
+static void never_return(ferry_status status, void *exits)
+{
+    need(status);
+    if (exits)
+        exit(CHOSEN_STATUS);
+    for (;;)
+        pause();
+}
+
+static int leave_a_callback_behind(bool exits_there)
+{
+    need(ferry_queue_call(computing, never_return, exits_there ? computing : NULL));
+    if (exits_there)
+        need(ferry_queue_wait(computing));
+    return exits_there ? 1 : CHOSEN_STATUS;
+}
+
 /* A save reports its progress at least once before it commits. */
 static bool get_signal(uint64_t done, uint64_t total, void *number)
 {
@@ -108,5 +127,7 @@ int main(int argc, char **argv)
     need(ferry_context_create(NULL, &context));
     need(ferry_device_open(context, argv[2], &device));
     need(ferry_queue_create(device, NULL, &computing));
+    if (strcmp(argv[1], "stuck") == 0 || strcmp(argv[1], "callback") == 0)
+        return leave_a_callback_behind(strcmp(argv[1], "callback") == 0);
     return strcmp(argv[1], "save") == 0 ? save(argv[3], argv[4]) : leave_work_behind(argv[3]);
 }

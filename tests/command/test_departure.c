@@ -67,6 +67,15 @@ Test(departure, an_exit_handler_may_release_what_is_in_flight)
     leave_on_each_device("late-release");
 }
 
+/* The first sleeps through all the time that a device's work gets at exit. */
+Test(departure, work_that_never_ends_does_not_keep_the_process)
+{
+    write_text("out", OLD_TEXT);
+    expect_end(RUN("ferry-departure", "stuck", some_driven_device(), "out"), CHOSEN_STATUS, "out",
+               1);
+    leave_on_each_device("callback");
+}
+
 Test(departure, a_signal_during_a_tensor_save_leaves_the_old_file)
 {
     write_text("t.npy", OLD_TEXT);
@@ -115,7 +124,7 @@ Test(departure, a_full_disk_during_a_copy_or_a_tensor_save_leaves_the_old_file)
     expect_full_disk("t.npy", "ferry-departure save host t.npy");
     for (const char *const *device = some_devices(); *device; device++) {
         snprintf(script, sizeof script, "ferry copy /dev/zero out --window 96k --via %s", *device);
-        expect_full_disk("out", script);
+        expect_mention(expect_full_disk("out", script)->err, "at offset");
         snprintf(script, sizeof script, "ferry-departure save %s t.safetensors", *device);
         expect_full_disk("t.safetensors", script);
     }

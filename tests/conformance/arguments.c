@@ -21,6 +21,7 @@ static void null_contexts_and_devices(const target *on)
     REFUSED(ferry_device_open(NULL, "host", &device));
     REFUSED(ferry_device_open(context, NULL, &device));
     REFUSED(ferry_device_open(context, "host", NULL));
+    REFUSED(ferry_device_open(context, "GPU-d0d1d3-d2d4d5-d6d7-d8d9-dadbdcddde01", &device));
     REFUSED(ferry_device_free_memory(NULL, &bytes));
     REFUSED(ferry_device_free_memory(on->device, NULL));
     REFUSED(ferry_device_wait(NULL));

@@ -144,6 +144,25 @@ TEST(lifetime, a_callback_may_end_the_context)
     check_back_to(before);
 }
 
+TEST(lifetime, a_context_that_only_an_event_keeps_can_be_used_again)
+{
+    census before = take_census();
+    ferry_context_options options = {.size = sizeof options, .backends = "host"};
+    ferry_context *context = new_context(&options);
+    ferry_event *event;
+    ferry_buffer *buffer;
+    MUST(ferry_queue_record(new_queue(new_device(context, "host"), NULL), &event));
+    release_down_to(0);
+    MUST(ferry_buffer_create(context, KiB, NULL, &buffer));
+    ferry_event_release(event);
+
+    ferry_view data = ferry_whole(own_buffer(buffer));
+    MUST(ferry_fill(new_queue(new_device(context, "host"), NULL), data, "x", 1, NULL));
+    CHECK_BYTES(ferry_lease_pointer(new_map(data, FERRY_READ)), "xxxx", 4);
+    release_down_to(0);
+    check_back_to(before);
+}
+
 /* Each handle is retained once and released once, and must then work as before. */
 static void retaining_counts(const target *on)
 {

@@ -144,6 +144,24 @@ TEST(transfer, with_signals_arriving_all_the_time)
     CHECK(interruptions > 0);
 }
 
+static void the_file_shrinks_under_a_read(const target *on)
+{
+    const char *path = new_path_holding(new_noise(BYTES), BYTES);
+    ferry_file *file = new_file(rig_context(), path, FERRY_READ);
+    gate_shut(on->queue);
+    MUST(ferry_file_read(on->queue, file, 0, ferry_whole(new_buffer(BYTES, FERRY_RESIDENT)), NULL));
+    CHECK(truncate(path, BYTES - 1000) == 0);
+    gate_open();
+    GIVES(FERRY_OUT_OF_RANGE, finish(on));
+    CHECK_TEXT(ferry_last_error()->path, path);
+    CHECK_MENTIONS(ferry_last_error()->message, new_text("offset %zu", BYTES - 1000));
+}
+
+TEST(transfer, with_a_file_that_shrinks_the_error_has_path_and_offset)
+{
+    ON_EACH_SAMPLE(the_file_shrinks_under_a_read);
+}
+
 static uint64_t read_calls_so_far(void)
 {
     char text[512] = "";
