@@ -5,7 +5,7 @@
 bool pci_parse(text address, pci_address *parsed)
 {
     text slot = text_field(&address, '.');
-    text fields[3] = {text_field(&slot, ':'), text_field(&slot, ':'), slot};
+    text fields[3] = {text_field(&slot, ':'), text_field(&slot, ':'), text_trim(slot)};
     bool has_domain = slot.start != NULL;
 
     uint64_t domain = 0, bus = 0, device = 0, function = 0;
