@@ -48,7 +48,9 @@ static ferry_status add_open_file(ferry_archive *archive, int descriptor, const 
                                   bool may_be_index)
 {
     struct stat facts;
-    if (fstat(descriptor, &facts) || !S_ISREG(facts.st_mode))
+    if (fstat(descriptor, &facts))
+        return fail_system(FERRY_FILE_ERROR, "fstat", errno, path, "cannot use %s", path);
+    if (!S_ISREG(facts.st_mode))
         return fail_system(FERRY_FILE_ERROR, "fstat", 0, path,
                            "%s is no regular file; tensors are read at offsets, which a pipe lacks",
                            path);
@@ -133,9 +135,12 @@ static ferry_status read_headers(ferry_archive *archive, const char *path)
 {
     struct stat facts;
     archive->path = arena_text(&archive->found.memory, "%s", path);
-    bool is_folder = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-    TRY(is_folder ? archive_add_folder(archive, archive->path)
-                  : archive_add_file(archive, archive->path, true));
+    TRY(arena_check(&archive->found.memory));
+    if (stat(path, &facts))
+        return fail_system(path_status(errno), "open", errno, path, "cannot open %s", path);
+    TRY(S_ISDIR(facts.st_mode) ? archive_add_folder(archive, archive->path)
+                               : archive_add_file(archive, archive->path, true));
+    TRY(arena_check(&archive->found.memory));
     TRY(index_names(archive));
     return drop_repeated_keys(&archive->found);
 }

@@ -121,12 +121,14 @@ static ferry_status list_folder(const char *path, const char *suffix, arena *mem
         return fail_system(FERRY_FILE_ERROR, "opendir", errno, path, "cannot list %s", path);
     const char *slash = ends_with(path, "/") ? "" : "/";
     ferry_status status = FERRY_OK;
-    for (const struct dirent *each; status == FERRY_OK && (each = readdir(folder));)
+    for (const struct dirent *each; status == FERRY_OK && (errno = 0, each = readdir(folder));)
         if (each->d_name[0] != '.' && ends_with(each->d_name, suffix))
             status = VECTOR_PUSH(paths, arena_text(memory, "%s%s%s", path, slash, each->d_name));
+    if (status == FERRY_OK && errno) /* or half a checkpoint would pass for all of it */
+        status = fail_system(FERRY_FILE_ERROR, "readdir", errno, path, "cannot list %s", path);
     closedir(folder);
     sort_distinct(paths);
-    return status;
+    return status == FERRY_OK ? arena_check(memory) : status;
 }
 
 /* Without an index, only names like model-00001-of-00003.safetensors show that a shard is absent.
