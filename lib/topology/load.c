@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,6 +100,30 @@ static ferry_status fill(topology *machine, const char *path, bool detailed, con
     return read_model(machine);
 }
 
+/* hwloc walks its thread over every CPU, which a second discovery would take for our binding. */
+static pthread_mutex_t discovering = PTHREAD_MUTEX_INITIALIZER;
+
+static void unlock_in_child(void)
+{
+    pthread_mutex_init(&discovering, NULL);
+}
+
+static void watch_for_fork(void)
+{
+    pthread_atfork(NULL, NULL, unlock_in_child);
+}
+
+static ferry_status discover(topology *machine, bool detailed, const sighting *seen,
+                             size_t seen_count)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_fork);
+    pthread_mutex_lock(&discovering);
+    ferry_status status = fill(machine, NULL, detailed, seen, seen_count);
+    pthread_mutex_unlock(&discovering);
+    return status;
+}
+
 static ferry_status create(const char *path, bool detailed, const sighting *seen, size_t seen_count,
                            topology **created)
 {
@@ -106,7 +131,8 @@ static ferry_status create(const char *path, bool detailed, const sighting *seen
     if (!machine)
         return fail_no_memory();
     atomic_init(&machine->users, 1);
-    ferry_status status = fill(machine, path, detailed, seen, seen_count);
+    ferry_status status = path ? fill(machine, path, detailed, seen, seen_count)
+                               : discover(machine, detailed, seen, seen_count);
     if (status == FERRY_OK)
         *created = machine;
     else
