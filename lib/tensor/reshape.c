@@ -20,7 +20,7 @@ static ferry_status complete_shape(const ferry_tensor_info *old, size_t rank, co
 {
     int64_t shape[FERRY_MAX_RANK];
     size_t open = rank;
-    for (size_t i = 0; given && i < min_size(rank, FERRY_MAX_RANK); i++) {
+    for (size_t i = 0; given && rank <= FERRY_MAX_RANK && i < rank; i++) {
         open = given[i] == -1 && open == rank ? i : open;
         shape[i] = i == open ? 1 : given[i];
     }
