@@ -34,7 +34,7 @@ set_tests_properties(conformance-threads
 
 if(FERRY_HAVE_CUDA)
   add_test(NAME conformance-peers
-           COMMAND ferry-test-conformance --filter "@(transfer|copy|random|regions)/*")
+           COMMAND ferry-test-conformance --filter "@(transfer|copy|regions)/*")
   set_tests_properties(conformance-peers
                        PROPERTIES ENVIRONMENT "${environment};FERRY_DOUBLE_PEERS=0-1" TIMEOUT 1200)
 endif()

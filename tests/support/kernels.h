@@ -37,7 +37,8 @@ static inline uint8_t scrambled(uint8_t byte, uint64_t seed)
     return (uint8_t)((uint64_t)byte * 3 + seed);
 }
 
-/* A job with a fresh seed, for arguments that access views of the same extents. */
+/* A job for arguments that access views of the same extents. The second picks a fresh seed. */
+kernel_job job_with_seed(ferry_arg to, ferry_arg from, uint64_t seed);
 kernel_job job_for(ferry_arg to, ferry_arg from);
 ferry_dims job_grid(const kernel_job *job);
 

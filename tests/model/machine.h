@@ -1,0 +1,40 @@
+/* A context, with its devices open and the kernels made. It serves a run of programs. */
+#ifndef FERRY_TESTS_MODEL_MACHINE_H
+#define FERRY_TESTS_MODEL_MACHINE_H
+
+#include "model/chance.h"
+#include "model/shadow.h"
+#include "support/kernels.h"
+
+#define PLACEMENTS (FERRY_MANAGED + 1)
+
+typedef struct station {
+    ferry_device *device;
+    const ferry_hardware *hardware;
+    memory_set own;
+    memory_set works_in[PLACEMENTS]; /* two, where Ferry may choose */
+} station;
+
+typedef struct machine {
+    ferry_context *context;
+    test_kernels kernels;
+    station stations[MOST_MEMORIES]; /* the host is the first */
+    size_t count;
+    bool has_managed;
+} machine;
+
+/* `selectors` has commas, or is NULL for all hardware. `variant` picks the context's options. */
+void machine_open(machine *rig, const char *selectors, uint64_t variant);
+
+/* Releases the handles in any order. */
+void machine_close(machine *rig, chance *luck);
+
+/* Waits for all work, none of which may have failed. */
+void machine_drain(const machine *rig);
+
+/* Sets the budget of every device but the host; 0 is none. */
+void machine_limit(const machine *rig, size_t bytes);
+
+ferry_pool_info station_pool(const station *on);
+
+#endif

@@ -1,0 +1,174 @@
+/*
+ * Random programs on every device, from several threads, against plain arrays that say what each
+ * byte is and who holds it. See world.h for how threads share, and program.c for the operations.
+ */
+#include "model/program.h"
+#include "model/report.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define PROGRAMS_PER_CONTEXT 20
+
+static const char usage[] =
+    "usage: ferry-test-model [OPTION]...\n"
+    "  --seed N         of the first program, and one more for each next; FERRY_TEST_SEED or 1\n"
+    "  --operations N   of all programs together; 200000\n"
+    "  --programs N     stops after so many\n"
+    "  --threads N      the most that a program has, up to 16; 4\n"
+    "  --devices LIST   selectors with commas, beside the host; all hardware\n"
+    "  --check-every N  operations, waits for all work and checks the traffic; 500\n"
+    "  --patience N     seconds without progress that count as a hang; 120\n"
+    "  --verbose        prints every operation\n"
+    "  --jobs N         is ignored\n";
+
+typedef struct settings {
+    program_options first;
+    uint64_t programs, patience;
+    const char *command, *devices;
+    bool verbose;
+} settings;
+
+static _Noreturn void refuse(const char *text)
+{
+    if (text)
+        fprintf(stderr, "ferry-test-model: cannot use \"%s\"\n", text);
+    fputs(usage, stderr);
+    exit(2);
+}
+
+static uint64_t number_in(const char *text, uint64_t least, uint64_t most)
+{
+    char *end;
+    errno = 0;
+    uint64_t value = strtoull(text, &end, 10);
+    if (errno || *text < '0' || *text > '9' || *end || value < least || value > most)
+        refuse(text);
+    return value;
+}
+
+static void apply(settings *chosen, int option, const char *value)
+{
+    switch (option) {
+    case 's':
+        chosen->first.seed = number_in(value, 0, UINT64_MAX);
+        break;
+    case 'o':
+        chosen->first.most_operations = number_in(value, 1, UINT64_MAX);
+        break;
+    case 'n':
+        chosen->programs = number_in(value, 1, UINT64_MAX);
+        break;
+    case 't':
+        chosen->first.most_threads = number_in(value, 1, MOST_THREADS);
+        break;
+    case 'c':
+        chosen->first.check_every = number_in(value, 1, UINT64_MAX);
+        break;
+    case 'p':
+        chosen->patience = number_in(value, 1, UINT32_MAX);
+        break;
+    case 'd':
+        chosen->devices = value;
+        break;
+    case 'v':
+        chosen->verbose = true;
+        break;
+    case 'j':
+        break;
+    default:
+        refuse(NULL);
+    }
+}
+
+static settings read_settings(int count, char **words)
+{
+    static const struct option options[] = {
+        {"seed", required_argument, NULL, 's'},     {"operations", required_argument, NULL, 'o'},
+        {"programs", required_argument, NULL, 'n'}, {"threads", required_argument, NULL, 't'},
+        {"devices", required_argument, NULL, 'd'},  {"check-every", required_argument, NULL, 'c'},
+        {"patience", required_argument, NULL, 'p'}, {"verbose", no_argument, NULL, 'v'},
+        {"jobs", required_argument, NULL, 'j'},     {0},
+    };
+    settings chosen = {
+        .first = {.seed = 1, .most_operations = 200000, .most_threads = 4, .check_every = 500},
+        .programs = UINT64_MAX,
+        .patience = 120,
+        .command = words[0],
+    };
+    const char *seed = getenv("FERRY_TEST_SEED");
+    if (seed)
+        apply(&chosen, 's', seed);
+    for (int option; (option = getopt_long(count, words, "", options, NULL)) != -1;)
+        apply(&chosen, option, optarg);
+    if (optind < count)
+        refuse(words[optind]);
+    return chosen;
+}
+
+/* Those that decide which devices there are, and how they behave. */
+static void list_variables(char *text, size_t room)
+{
+    static const char *const names[] = {"LD_LIBRARY_PATH",    "POCL_DEVICES",
+                                        "FERRY_DOUBLE_GPUS",  "FERRY_DOUBLE_PEERS",
+                                        "FERRY_DOUBLE_SEED",  "FERRY_ENGINE"};
+    text[0] = '\0';
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value)
+            snprintf(text + strlen(text), room - strlen(text), "%s='%s' ", names[i], value);
+    }
+}
+
+static void note_program(const settings *chosen, const program_options *next)
+{
+    char variables[512];
+    list_variables(variables, sizeof variables);
+    note_replay("Seed %" PRIu64 " failed. This replays it; a race may take several tries:\n"
+                "  %s%s --seed %" PRIu64 " --programs 1 --threads %" PRIu64
+                " --check-every %" PRIu64 "%s%s\n",
+                next->seed, variables, chosen->command, next->seed, next->most_threads,
+                next->check_every, chosen->devices ? " --devices " : "",
+                chosen->devices ? chosen->devices : "");
+}
+
+static void print_tally(const settings *chosen, const machine *rig, const tally *total)
+{
+    printf("%" PRIu64 " operations in %" PRIu64 " programs from seed %" PRIu64 " agree on",
+           total->operations, total->programs, chosen->first.seed);
+    for (size_t i = 0; i < rig->count; i++)
+        printf(" %s", rig->stations[i].hardware->selector);
+    printf("\n  %" PRIu64 " from several threads, %" PRIu64 " with exact traffic, %" PRIu64
+           " under a budget, %" PRIu64 " on windows\n  %" PRIu64 " refusals, %" PRIu64
+           " evictions, %" PRIu64 " MiB moved\n",
+           total->threaded, total->exact, total->budgeted, total->windowed, total->refusals,
+           total->evictions, total->moved_bytes / MiB);
+    fflush(stdout);
+}
+
+int main(int count, char **words)
+{
+    settings chosen = read_settings(count, words);
+    report_start((unsigned)chosen.patience, chosen.verbose);
+    machine rig = {0};
+    tally total = {0};
+    for (program_options next = chosen.first;;) {
+        note_program(&chosen, &next);
+        if (!rig.context)
+            machine_open(&rig, chosen.devices, next.seed / PROGRAMS_PER_CONTEXT);
+        run_program(&rig, &next, &total);
+        next.most_operations = chosen.first.most_operations - total.operations;
+        bool last = !next.most_operations || total.programs == chosen.programs;
+        if (last)
+            print_tally(&chosen, &rig, &total);
+        if (++next.seed % PROGRAMS_PER_CONTEXT == 0 || last)
+            machine_close(&rig, &(chance){next.seed});
+        if (last)
+            break;
+    }
+    report_stop();
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,91 @@
+/* Choosing the bytes that a step works on. */
+#include "model/step.h"
+
+#define FAVOURITE_SHAPES 4
+
+static zone *any_zone(step *now, store_kind kinds, bool large, const zone *taken)
+{
+    for (;;) {
+        store *found = &now->world->stores[below(&now->luck, now->world->store_count)];
+        zone *part = &found->zones[below(&now->luck, found->zone_count)];
+        if ((found->kind & kinds) && (found->zone_bytes > ZONE_BYTES) == large && part != taken)
+            return part;
+    }
+}
+
+/* A thread tends to stay with a zone, as programs do, so that Ferry's short paths are taken. */
+void choose_zones(step *now, store_kind to_kinds, store_kind from_kinds, bool large)
+{
+    const store *before = now->to.store;
+    bool stays = one_in(&now->luck, 3) && before && (before->kind & to_kinds) && !large &&
+                 before->zone_bytes == ZONE_BYTES;
+    zone *to = stays ? now->to.zone : any_zone(now, to_kinds, large, NULL);
+    zone *from = from_kinds ? any_zone(now, from_kinds, large, to) : NULL;
+    now->to = (operand){.zone = to, .store = to->store};
+    now->from = (operand){.zone = from, .store = from ? from->store : NULL};
+}
+
+operand whole_zone(zone *all)
+{
+    store *owner = all->store;
+    ferry_view view = ferry_slice(owner->buffer, all->offset, owner->zone_bytes);
+    view.plain = owner->kind & PLAIN ? owner->memory : NULL;
+    return (operand){all, owner, view};
+}
+
+static ferry_view extents(size_t width, size_t height, size_t depth)
+{
+    return ferry_box(NULL, 0, width, height, depth, 0, 0);
+}
+
+/* With the widest gaps that `place` adds, each of these still fits its zone. */
+static ferry_view small_shape(chance *luck, size_t unit)
+{
+    size_t kind = below(luck, 8), row = unit * one_to(luck, 256 / unit);
+    if (kind == 0)
+        return extents(ZONE_BYTES >> below(luck, 4), 1, 1);
+    if (kind == 1)
+        return extents(unit * one_to(luck, 8 * KiB / unit), 1, 1);
+    if (kind == 2)
+        return extents(unit * one_to(luck, 16 / unit), one_to(luck, 200), 1);
+    size_t height = kind > 3 ? one_to(luck, 8) : 1;
+    return extents(row, height, kind > 5 ? one_to(luck, 4) : 1);
+}
+
+static ferry_view large_shape(chance *luck, size_t unit)
+{
+    size_t bytes = LARGE_ZONE_BYTES - below(luck, one_in(luck, 2) ? MiB : LARGE_ZONE_BYTES - MiB / 4);
+    if (one_in(luck, 2))
+        return extents(bytes / unit * unit, 1, 1);
+    size_t width = unit * (32 + below(luck, 8 * KiB / unit)), depth = one_to(luck, 3);
+    return extents(width, (bytes / depth - 8 * unit) / (width + 3 * unit), depth);
+}
+
+static operand place(chance *luck, zone *within, ferry_view shape, size_t unit)
+{
+    operand placed = whole_zone(within);
+    size_t room = placed.view.width;
+    shape.buffer = placed.view.buffer;
+    shape.plain = placed.view.plain;
+    shape.row_pitch = shape.width + unit * below(luck, 4);
+    shape.slice_pitch = shape.row_pitch * shape.height;
+    shape.slice_pitch += one_in(luck, 2) ? unit * below(luck, 9) : 0;
+    size_t offset = unit * below(luck, (room - view_span(shape)) / unit + 1);
+    shape.offset = within->offset + (one_in(luck, 3) ? offset / (4 * KiB) * (4 * KiB) : offset);
+    placed.view = shape;
+    return placed;
+}
+
+/* Half of all small views are the program's few favourites, so the very same ones come again. */
+void choose_views(step *now)
+{
+    bool large = now->to.store->zone_bytes > ZONE_BYTES;
+    chance favourite = {now->world->seed * FAVOURITE_SHAPES + below(&now->luck, FAVOURITE_SHAPES)};
+    chance *luck = large || one_in(&now->luck, 2) ? &now->luck : &favourite;
+    now->unit = (size_t)1 << below(luck, 5);
+    ferry_view shape = (large ? large_shape : small_shape)(luck, now->unit);
+    chance same = *luck;
+    now->to = place(luck, now->to.zone, shape, now->unit);
+    if (now->from.zone)
+        now->from = place(one_in(&now->luck, 2) ? &same : luck, now->from.zone, shape, now->unit);
+}

@@ -1,0 +1,291 @@
+#include "model/program.h"
+
+#include "model/step.h"
+#include "model/traffic.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define OPERATIONS 4000
+#define WINDOWED_OPERATIONS 1000 /* each new window costs a driver far more than a step */
+#define LARGE_ONE_IN 50
+
+enum traits {
+    NEVER_LARGE = 1,
+    TAKES_STORE = 2, /* it locks every zone of its store */
+};
+
+static const struct operation {
+    const char *name;
+    void (*run)(step *now);
+    unsigned weight;
+    store_kind to, from;
+    unsigned traits;
+} operations[] = {
+    {"stamp", do_stamp, 70, BUFFER, 0, NEVER_LARGE},
+    {"scramble", do_scramble, 130, BUFFER, 0, NEVER_LARGE},
+    {"derive", do_derive, 90, BUFFER, BUFFER, NEVER_LARGE},
+    {"fill", do_fill, 70, MEMORY, 0, 0},
+    {"prefetch", do_prefetch, 80, BUFFER, 0, 0},
+    {"discard", do_discard, 25, BUFFER, 0, 0},
+    {"discard all", do_discard_all, 3, BUFFER, 0, TAKES_STORE},
+    {"upload", do_upload, 50, MEMORY, 0, 0},
+    {"check", do_check, 80, MEMORY, 0, 0},
+    {"copy", do_copy, 120, MEMORY, MEMORY, 0},
+    {"memcpy", do_memcpy, 20, PLAIN, PLAIN, 0},
+    {"batch of rows", do_cut_list, 30, MEMORY, MEMORY, 0},
+    {"scattered batch", do_scattered_list, 10, MEMORY, MEMORY, 0},
+    {"plain batch", do_scattered_list, 3, PLAIN, PLAIN, 0},
+    {"file read", do_copy, 20, MEMORY, IN_FILE, 0},
+    {"file write", do_copy, 20, IN_FILE, MEMORY, 0},
+    {"read of extents", do_scattered_list, 3, MEMORY, IN_FILE, 0},
+    {"write of extents", do_cut_list, 3, IN_FILE, MEMORY, 0},
+    {"brief lease", do_brief_lease, 80, BUFFER, 0, 0},
+    {"lasting lease", do_lasting_lease, 35, BUFFER, 0, 0},
+    {"event", do_event, 40, 0, 0, 0},
+    {"callback", do_callback, 5, 0, 0, 0},
+    {"new queue", do_renew_queue, 4, 0, 0, 0},
+    {"new store", do_renew_store, 8, MEMORY | IN_FILE, 0, TAKES_STORE | NEVER_LARGE},
+    {"trim", do_trim, 1, 0, 0, 0},
+};
+
+typedef struct player {
+    step now;
+    unsigned number;
+    uint64_t steps, goal;
+    pthread_t thread;
+} player;
+
+static const struct operation *choose_operation(chance *luck)
+{
+    unsigned total = 0;
+    for (size_t i = 0; i < COUNT(operations); i++)
+        total += operations[i].weight;
+    const struct operation *found = operations;
+    for (size_t left = below(luck, total); left >= found->weight; found++)
+        left -= found->weight;
+    return found;
+}
+
+static void take_queue(step *now)
+{
+    if (one_in(&now->luck, 2) || !now->slot)
+        now->slot = &now->world->slots[below(&now->luck, QUEUE_SLOTS)];
+    pthread_mutex_lock(&now->slot->lock);
+    now->queue = now->slot->queue;
+    ferry_queue_retain(now->queue);
+    pthread_mutex_unlock(&now->slot->lock);
+    now->leases_ended = now->world->leases_ended;
+}
+
+/* The step's event stays with the slot, for any thread to use. */
+static void leave_queue(step *now)
+{
+    if (now->event) {
+        pthread_mutex_lock(&now->slot->lock);
+        ferry_event *older = now->slot->event;
+        now->slot->event = now->event;
+        pthread_mutex_unlock(&now->slot->lock);
+        ferry_event_release(older);
+        now->event = NULL;
+    }
+    ferry_queue_release(now->queue);
+}
+
+/* In the order of their addresses. */
+static void for_each_lock(const step *now, unsigned traits, int (*action)(pthread_mutex_t *lock))
+{
+    zone *one = now->to.zone, *other = now->from.zone;
+    if (traits & TAKES_STORE) {
+        for (size_t i = 0; i < one->store->zone_count; i++)
+            action(&one->store->zones[i].lock);
+        return;
+    }
+    action(other && other < one ? &other->lock : &one->lock);
+    if (other)
+        action(other < one ? &one->lock : &other->lock);
+}
+
+static void run_on_bytes(player *self, const struct operation *chosen)
+{
+    step *now = &self->now;
+    bool large = now->world->is.large && !(chosen->traits & NEVER_LARGE) &&
+                 one_in(&now->luck, LARGE_ONE_IN);
+    choose_zones(now, chosen->to, chosen->from, large);
+    for_each_lock(now, chosen->traits, pthread_mutex_lock);
+    choose_views(now);
+    ferry_view to = now->to.view;
+    note_activity("step %" PRIu64 ": %s on %s, %zu x %zu x %zu at %zu of store %td (at %zu of %td)",
+                  self->steps, chosen->name, now->slot->on->hardware->selector, to.width, to.height,
+                  to.depth, to.offset, now->to.store - now->world->stores, now->from.view.offset,
+                  now->from.store ? now->from.store - now->world->stores : -1);
+    chosen->run(now);
+    for_each_lock(now, chosen->traits, pthread_mutex_unlock);
+}
+
+static void *play(void *argument)
+{
+    player *self = argument;
+    step *now = &self->now;
+    note_thread(self->number);
+    for (; self->steps < self->goal; self->steps++) {
+        const struct operation *chosen = choose_operation(&now->luck);
+        take_queue(now);
+        if (chosen->to) {
+            run_on_bytes(self, chosen);
+        } else {
+            note_activity("step %" PRIu64 ": %s on %s", self->steps, chosen->name,
+                          now->slot->on->hardware->selector);
+            chosen->run(now);
+        }
+        leave_queue(now);
+    }
+    return NULL;
+}
+
+/* Until the threads together have taken `steps` steps. */
+static void play_round(player *players, unsigned count, uint64_t steps)
+{
+    for (unsigned i = 0; i < count; i++) {
+        players[i].goal = (steps + i) / count;
+        if (pthread_create(&players[i].thread, NULL, play, &players[i]))
+            fail_run("cannot start a thread");
+    }
+    for (unsigned i = 0; i < count; i++)
+        pthread_join(players[i].thread, NULL);
+}
+
+/* A budget has room for the plain blocks, two buffers, and OpenCL's aligned copies of them. */
+static flavour choose_flavour(chance *luck, uint64_t most_threads)
+{
+    size_t kind = below(luck, 16), several = 2 + below(luck, most_threads > 1 ? most_threads - 1 : 1);
+    flavour is = {.threads = one_in(luck, 3) || most_threads == 1 ? 1 : (unsigned)several,
+                  .exact = kind < 6,
+                  .large = kind == 0 || kind == 6,
+                  .windowed = kind >= 13};
+    if (kind >= 9 && kind != 13)
+        is.budget = is.windowed ? 5 * WINDOW_BYTES : 6 * STORE_BYTES;
+    return is;
+}
+
+static void add_stores(world *all, store_kind kind, size_t count, bool large)
+{
+    for (; count; count--) {
+        store *added = &all->stores[all->store_count++];
+        *added = (store){.kind = kind,
+                         .zone_count = large ? 1 : MOST_ZONES,
+                         .zone_bytes = large ? LARGE_ZONE_BYTES : ZONE_BYTES};
+        for (size_t i = 0; i < added->zone_count; i++) {
+            added->zones[i].store = added;
+            pthread_mutex_init(&added->zones[i].lock, NULL);
+        }
+    }
+}
+
+static void add_all_stores(world *all, chance *luck)
+{
+    add_stores(all, BUFFER, all->is.budget && !all->is.windowed ? 10 : 3 + below(luck, 4), false);
+    add_stores(all, ON_DEVICE, 1, false);
+    for (store_kind kind = BUFFER; kind <= IN_FILE; kind *= 2) {
+        add_stores(all, kind, kind != BUFFER, false);
+        add_stores(all, kind, all->is.large, true);
+    }
+}
+
+/* A few devices, so that some have several queues and bytes come back to where they were. */
+static void open_queues(world *all, chance *luck)
+{
+    size_t spread = 1 + one_to(luck, 3);
+    for (size_t i = 0; i < QUEUE_SLOTS; i++) {
+        queue_slot *slot = &all->slots[i];
+        pthread_mutex_init(&slot->lock, NULL);
+        slot->on = i < spread ? &all->rig->stations[below(luck, all->rig->count)]
+                              : all->slots[i - spread].on;
+        MUST(ferry_queue_create(slot->on->device, NULL, &slot->queue));
+    }
+}
+
+static void for_each_store(step *now, void (*action)(step *now, store *each))
+{
+    size_t count = now->world->store_count, first = below(&now->luck, count);
+    for (size_t i = 0; i < count; i++) {
+        take_queue(now);
+        action(now, &now->world->stores[(first + i) % count]);
+        leave_queue(now);
+    }
+}
+
+static void open_world(step *now)
+{
+    world *all = now->world;
+    note_activity("making the stores");
+    machine_limit(all->rig, all->is.budget);
+    open_queues(all, &now->luck);
+    add_all_stores(all, &now->luck);
+    for_each_store(now, store_open);
+}
+
+static void close_world(step *now)
+{
+    world *all = now->world;
+    note_activity("checking and releasing the stores");
+    for_each_store(now, store_close);
+    for (queue_slot *slot = all->slots; slot < all->slots + QUEUE_SLOTS; slot++) {
+        ferry_queue_release(slot->queue);
+        if (slot->event)
+            MUST(ferry_event_wait(slot->event));
+        ferry_event_release(slot->event);
+    }
+    machine_drain(all->rig);
+    if (all->callbacks_run != all->callbacks_queued)
+        fail_run("%" PRIu64 " callbacks ran, not %" PRIu64, (uint64_t)all->callbacks_run,
+                 (uint64_t)all->callbacks_queued);
+    await_empty_pools(all->rig);
+}
+
+static void play_all(step *director, const meter *start, uint64_t steps, uint64_t check_every)
+{
+    world *all = director->world;
+    player players[MOST_THREADS];
+    for (unsigned i = 0; i < all->is.threads; i++)
+        players[i] = (player){{.world = all, .luck = {any_word(&director->luck)}}, .number = i + 1};
+    for (uint64_t taken = 0; taken < steps;) {
+        taken += steps - taken < check_every ? steps - taken : check_every;
+        play_round(players, all->is.threads, taken);
+        note_activity("checking the traffic after %" PRIu64 " steps", taken);
+        check_traffic(all, start);
+    }
+}
+
+static void add_up(tally *total, const world *all, const meter *start, uint64_t steps)
+{
+    meter end = read_meter(all->rig);
+    total->programs++;
+    total->operations += steps;
+    total->threaded += all->is.threads > 1 ? steps : 0;
+    total->exact += all->is.exact ? steps : 0;
+    total->budgeted += all->is.budget ? steps : 0;
+    total->windowed += all->is.windowed ? steps : 0;
+    total->refusals += all->refusals;
+    total->evictions += end.evictions - start->evictions;
+    total->moved_bytes += end.moved_bytes - start->moved_bytes;
+}
+
+void run_program(const machine *rig, const program_options *options, tally *total)
+{
+    world *all = allocate(1, sizeof *all);
+    step director = {.world = all, .luck = {options->seed}};
+    all->rig = rig;
+    all->seed = any_word(&director.luck);
+    all->is = choose_flavour(&director.luck, options->most_threads);
+    uint64_t steps = all->is.windowed ? WINDOWED_OPERATIONS : OPERATIONS;
+    steps = steps < options->most_operations ? steps : options->most_operations;
+
+    meter start = read_meter(rig);
+    open_world(&director);
+    play_all(&director, &start, steps, options->check_every);
+    close_world(&director);
+    check_traffic(all, &start);
+    add_up(total, all, &start, steps);
+    free(all);
+}

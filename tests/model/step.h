@@ -1,0 +1,82 @@
+/* One operation of one thread: what it works on, and how the model judges Ferry's answer. */
+#ifndef FERRY_TESTS_MODEL_STEP_H
+#define FERRY_TESTS_MODEL_STEP_H
+
+#include "model/world.h"
+
+/* For a file, the view is the layout of the bytes in it. */
+typedef struct operand {
+    zone *zone;
+    store *store;
+    ferry_view view;
+} operand;
+
+typedef struct step {
+    world *world;
+    chance luck;
+    queue_slot *slot;
+    ferry_queue *queue; /* a reference of the step's own */
+    operand to, from;   /* of the same extents, in different zones */
+    size_t unit;        /* divides their offsets, widths and pitches */
+    ferry_event *event;
+    uint64_t leases_ended; /* when it began */
+} step;
+
+/* A bit for each status that the call must be refused with; any one of them will do. */
+typedef unsigned refusals;
+
+refusals refusals_of(const operand *used, ferry_mode mode);
+
+/* Whether the call went through. Ends the run if it did not do as the model says. */
+bool accepted(step *now, refusals due, ferry_status status);
+
+/* For a call's last argument: now and then, a place for its event. */
+ferry_event **maybe_event(step *now);
+
+/* Makes the step's queue wait for the earlier work on plain memory. */
+void take_turn(step *now, const operand *used);
+void await_zone(zone *used);
+
+/* Tells the model of a use by the step's device, or in the memory `where`. */
+void note_use(step *now, const operand *used, ferry_mode mode);
+void note_use_in(step *now, const operand *used, ferry_mode mode, memory_set where);
+
+/* From operands.c. The zones are among the stores of those kinds; `from_kinds` may be none. */
+void choose_zones(step *now, store_kind to_kinds, store_kind from_kinds, bool large);
+void choose_views(step *now);
+operand whole_zone(zone *all);
+
+/* From store.c. Closing checks the contents, or not, as luck has it. */
+void store_open(step *now, store *made);
+void store_close(step *now, store *old);
+
+/* From leases.c. */
+void end_loans(step *now, zone *lent);
+
+/* From copies.c, on the step's queue. */
+void write_noise(step *now, const operand *to);
+void check_contents(step *now, const operand *from);
+
+/* The operations. Those that take a single operand take `to`. */
+void do_stamp(step *now);
+void do_scramble(step *now);
+void do_derive(step *now);
+void do_fill(step *now);
+void do_prefetch(step *now);
+void do_discard(step *now);
+void do_upload(step *now);
+void do_check(step *now);
+void do_copy(step *now);
+void do_memcpy(step *now);
+void do_cut_list(step *now);
+void do_scattered_list(step *now);
+void do_brief_lease(step *now);
+void do_lasting_lease(step *now);
+void do_event(step *now);
+void do_callback(step *now);
+void do_renew_queue(step *now);
+void do_renew_store(step *now);
+void do_discard_all(step *now);
+void do_trim(step *now);
+
+#endif

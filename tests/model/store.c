@@ -1,0 +1,166 @@
+/* Making and releasing buffers, plain memory and files. */
+#include "model/step.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define HUGE_BUFFER (32 * MiB)
+
+static size_t bytes_of(const store *all)
+{
+    return all->zone_count * all->zone_bytes;
+}
+
+static ferry_view all_of(const store *all)
+{
+    return ferry_slice(NULL, all->model.first, bytes_of(all));
+}
+
+static void fill_with_noise(step *now, store *made, uint8_t *bytes)
+{
+    any_bytes(&now->luck, bytes, bytes_of(made));
+    shadow_set(&made->model, all_of(made), bytes, all_of(made));
+}
+
+static ferry_placement choose_placement(step *now)
+{
+    const world *all = now->world;
+    if (one_in(&now->luck, 2) || (all->is.budget && !one_in(&now->luck, 4)))
+        return FERRY_RESIDENT;
+    if (one_in(&now->luck, 6) && all->rig->has_managed && !all->is.windowed)
+        return FERRY_MANAGED;
+    return one_in(&now->luck, 3) || all->is.exact ? FERRY_ZERO_COPY : FERRY_AUTO;
+}
+
+static void open_buffer(step *now, store *made)
+{
+    const flavour *is = &now->world->is;
+    made->placement = choose_placement(now);
+    ferry_buffer_options options = {.size = sizeof options, .placement = made->placement};
+    if (!is->windowed && made->placement == FERRY_RESIDENT && one_in(&now->luck, 4)) {
+        made->memory = allocate(bytes_of(made), 1);
+        fill_with_noise(now, made, made->memory);
+        shadow_use(&made->model, all_of(made), FERRY_WRITE, HOST_MEMORY);
+        MUST(ferry_buffer_wrap(now->world->rig->stations[0].device, made->memory, bytes_of(made),
+                               &options, &made->buffer));
+        return;
+    }
+    options.contiguous = one_in(&now->luck, 8) && !is->budget && !is->windowed;
+    MUST(ferry_buffer_create(now->world->rig->context, is->windowed ? HUGE_BUFFER : bytes_of(made),
+                             &options, &made->buffer));
+}
+
+static void open_file(step *now, store *made)
+{
+    const char *folder = getenv("TMPDIR");
+    char path[4096];
+    snprintf(path, sizeof path, "%s/ferry-model-XXXXXX", folder ? folder : "/tmp");
+    uint8_t *noise = allocate(bytes_of(made), 1);
+    fill_with_noise(now, made, noise);
+    made->descriptor = mkstemp(path);
+    if (made->descriptor < 0 ||
+        write(made->descriptor, noise, bytes_of(made)) != (ssize_t)bytes_of(made))
+        fail_run("cannot write %s: %s", path, strerror(errno));
+    ferry_status status =
+        ferry_file_open(now->world->rig->context, path, FERRY_READ_WRITE, &made->file);
+    unlink(path);
+    require_success(status, "ferry_file_open");
+    free(noise);
+}
+
+/* Where leases leave no room on the device, pinned memory stands in. */
+static void open_plain(step *now, store *made)
+{
+    void *memory = NULL;
+    ferry_device *device = now->slot->on->device;
+    if (made->kind == PAGEABLE)
+        memory = allocate(bytes_of(made), 1);
+    else if (made->kind == PINNED ||
+             !accepted(now, 0, ferry_device_alloc(device, bytes_of(made), &memory)))
+        MUST(ferry_host_alloc(device, bytes_of(made), NULL, &memory));
+    made->memory = memory;
+    if (made->kind & IN_HOST)
+        fill_with_noise(now, made, made->memory);
+}
+
+void store_open(step *now, store *made)
+{
+    size_t first = 0;
+    if (made->kind == BUFFER && now->world->is.windowed)
+        first = WINDOW_BYTES - ZONE_BYTES / 2 * one_to(&now->luck, 3);
+    made->model = shadow_create(first, bytes_of(made));
+    (made->kind == BUFFER ? open_buffer : made->kind == IN_FILE ? open_file : open_plain)(now, made);
+    bool blank = made->kind == ON_DEVICE || (made->kind == BUFFER && !made->memory);
+    for (size_t i = 0; i < made->zone_count; i++) {
+        made->zones[i].offset = first + i * made->zone_bytes;
+        operand part = whole_zone(&made->zones[i]);
+        if (!one_in(&now->luck, 8) && blank)
+            write_noise(now, &part);
+    }
+}
+
+static void detach(step *now, store *old)
+{
+    MUST(ferry_buffer_detach(old->buffer));
+    count_up(&now->world->due_bytes, shadow_use(&old->model, all_of(old), FERRY_READ, HOST_MEMORY));
+    shadow_compare(&old->model, all_of(old), old->memory, all_of(old));
+}
+
+/* Leases may outlive the handle. */
+static void close_buffer(step *now, store *old)
+{
+    bool handle_first = one_in(&now->luck, 2);
+    if (handle_first)
+        ferry_buffer_release(old->buffer);
+    for (size_t i = 0; i < old->zone_count; i++)
+        end_loans(now, &old->zones[i]);
+    if (!handle_first && old->memory)
+        detach(now, old);
+    if (!handle_first)
+        ferry_buffer_release(old->buffer);
+    free(old->memory);
+}
+
+static void close_file(step *now, store *old)
+{
+    ferry_file_release(old->file);
+    machine_drain(now->world->rig);
+    uint8_t *seen = allocate(bytes_of(old) + 1, 1);
+    ssize_t size = pread(old->descriptor, seen, bytes_of(old) + 1, 0);
+    if (size != (ssize_t)bytes_of(old))
+        fail_run("reading the whole file gave %zd bytes, not %zu", size, bytes_of(old));
+    shadow_compare(&old->model, all_of(old), seen, all_of(old));
+    free(seen);
+    close(old->descriptor);
+}
+
+/* Ferry's own memory is freed with its work unfinished. */
+static void close_plain(step *now, store *old)
+{
+    (void)now;
+    for (zone *each = old->zones; each < old->zones + old->zone_count; each++) {
+        if (old->kind == PAGEABLE)
+            await_zone(each);
+        ferry_queue_release(each->last_queue);
+        each->last_queue = NULL;
+    }
+    if (old->kind == PAGEABLE)
+        free(old->memory);
+    else
+        MUST(ferry_free(old->memory));
+}
+
+void store_close(step *now, store *old)
+{
+    for (size_t i = 0; (old->kind & MEMORY) && i < old->zone_count; i++) {
+        operand part = whole_zone(&old->zones[i]);
+        if (one_in(&now->luck, 2))
+            check_contents(now, &part);
+    }
+    (old->kind == BUFFER ? close_buffer : old->kind == IN_FILE ? close_file : close_plain)(now, old);
+    shadow_destroy(&old->model);
+    old->buffer = NULL;
+    old->memory = NULL;
+}
