@@ -17,8 +17,8 @@ typedef struct ferry_piece {
  * The pieces are copied in no particular order, so a byte that one of them writes is read or
  * written by no other; a batch that breaks this is an invalid argument. The list is read during the
  * call. An error names the piece by its index, or the first of the neighbours that it was merged
- * with. As within one view, unwritten bytes beside written ones may pass. If the operation fails,
- * all its destinations do.
+ * with. A piece that reads only unwritten bytes is FERRY_UNINITIALIZED, whatever its neighbours
+ * read. If the operation fails, all its destinations do.
  */
 FERRY_API ferry_status ferry_copy_batch(ferry_queue *queue, const ferry_piece *pieces, size_t count,
                                         ferry_event **done);

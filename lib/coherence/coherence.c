@@ -37,11 +37,28 @@ ferry_status coherence_check(atlas *map, const box *shape, ferry_mode mode, uint
         TRY(atlas_visit(map, shape, check_cell, &found));
     }
     if ((mode & FERRY_READ) && !found.any_written && box_bytes(shape))
-        return fail(FERRY_UNINITIALIZED,
-                    "nothing was ever written to the %zu bytes read at offset %zu",
-                    box_bytes(shape), shape->offset);
+        return coherence_refuse_unwritten(shape);
     *current = found.current;
     return FERRY_OK;
+}
+
+ferry_status coherence_refuse_unwritten(const box *shape)
+{
+    return fail(FERRY_UNINITIALIZED, "nothing was ever written to the %zu bytes read at offset %zu",
+                box_bytes(shape), shape->offset);
+}
+
+static ferry_status count_if_written(cell *state, const box *part, void *bytes)
+{
+    *(size_t *)bytes += state->holders ? box_bytes(part) : 0;
+    return FERRY_OK;
+}
+
+size_t coherence_written_bytes(atlas *map, const box *shape)
+{
+    size_t bytes = 0;
+    atlas_visit(map, shape, count_if_written, &bytes);
+    return bytes;
 }
 
 typedef struct step {

@@ -29,6 +29,10 @@ typedef VECTOR(use) use_list;
 ferry_status coherence_check(atlas *map, const box *shape, ferry_mode mode, uint64_t lost,
                              uint64_t *current);
 
+/* How much of the box has been written. It changes no cell, so uses stay prepared. */
+size_t coherence_written_bytes(atlas *map, const box *shape);
+ferry_status coherence_refuse_unwritten(const box *shape);
+
 /* Long lists are reordered, so in those, uses of the same bytes of a storage must be of one kind.
  */
 ferry_status coherence_prepare(const use *uses, size_t count, dependencies *waits);

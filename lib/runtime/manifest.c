@@ -7,12 +7,14 @@
 void manifest_init(manifest *list)
 {
     VECTOR_BORROW(&list->parcels, list->only);
+    list->readings = (__typeof__(list->readings)){0};
     list->item = NULL;
 }
 
 void manifest_free(manifest *list)
 {
     VECTOR_FREE(&list->parcels);
+    VECTOR_FREE(&list->readings);
 }
 
 /* `last` is what the previous pointer on this side was found in. */
@@ -39,11 +41,28 @@ ferry_status manifest_blame(const manifest *list, size_t index, ferry_status sta
     return status;
 }
 
+static ferry_status note_readings(manifest *list)
+{
+    VECTOR_EACH (each, &list->parcels) {
+        if (!each->from.buffer)
+            continue;
+        TRY(VECTOR_RESERVE(&list->readings, list->parcels.count));
+        list->readings.items[list->readings.count++] =
+            (reading){each->from.buffer, each->from.at.memory.box, each->index};
+    }
+    return FERRY_OK;
+}
+
 static ferry_status tidy(manifest *list)
 {
     TRY(manifest_sort(list));
     TRY(manifest_check_overlap(list));
+    size_t given = list->parcels.count;
+    if (given > 1)
+        TRY(note_readings(list));
     manifest_merge(list);
+    if (list->parcels.count == given)
+        list->readings.count = 0;
     return FERRY_OK;
 }
 

@@ -19,10 +19,18 @@ typedef struct parcel {
     size_t index; /* in the program's list; of the first, if it is several merged */
 } parcel;
 
+/* What one item of the program's list reads from a buffer. */
+typedef struct reading {
+    ferry_buffer *buffer;
+    box box;
+    size_t index;
+} reading;
+
 /* It may point into itself, so it is never copied. Free it also after a failure. */
 typedef struct manifest {
     VECTOR(parcel) parcels;
     parcel only[1];
+    VECTOR(reading) readings; /* kept if merging has hidden them */
     const char *item; /* what the program's list has, if it has several: "piece" or "extent" */
 } manifest;
 

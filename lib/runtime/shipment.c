@@ -144,6 +144,30 @@ static ferry_status blame(const manifest *list, size_t claim_index, ferry_status
     return manifest_blame(list, each->index, status);
 }
 
+static bool reads_unwritten_bytes(const manifest *list)
+{
+    VECTOR_EACH (each, &list->parcels) {
+        const terminal *from = &each->from;
+        if (from->buffer && coherence_written_bytes(&from->buffer->tracker.map,
+                                                    &from->at.memory.box) <
+                                box_bytes(&from->at.memory.box))
+            return true;
+    }
+    return false;
+}
+
+/* Unwritten padding is fine within an item, but an item must not pass for its neighbours' padding.
+ */
+static ferry_status check_merged_readings(const manifest *list)
+{
+    if (!list->readings.count || !reads_unwritten_bytes(list))
+        return FERRY_OK;
+    VECTOR_EACH (each, &list->readings)
+        if (!coherence_written_bytes(&each->buffer->tracker.map, &each->box))
+            return manifest_blame(list, each->index, coherence_refuse_unwritten(&each->box));
+    return FERRY_OK;
+}
+
 static ferry_status begin_operation(shipment *load, ticket entry, const manifest *list,
                                     tracker *file)
 {
@@ -178,7 +202,9 @@ ferry_status shipment_begin(shipment *load, ticket entry, const manifest *list, 
         free_shipment(load, entry.queue->context, (stamp){0});
         return status;
     }
-    status = add_parcels(list, load->claims.items, &load->work);
+    status = check_merged_readings(list);
+    if (status == FERRY_OK)
+        status = add_parcels(list, load->claims.items, &load->work);
     if (status == FERRY_OK)
         transfer_task_bind(&load->work, ticket_lane(&entry)->space);
     else
