@@ -15,5 +15,12 @@ else()
   list(APPEND environment "FERRY_TEST_REQUIRE=opencl")
 endif()
 
-add_test(NAME model COMMAND ferry-test-model)
+set(operations 200000)
+if(FERRY_SANITIZE MATCHES thread)
+  set(operations 16000)
+elseif(FERRY_SANITIZE)
+  set(operations 40000)
+endif()
+
+add_test(NAME model COMMAND ferry-test-model --operations ${operations})
 set_tests_properties(model PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1200)

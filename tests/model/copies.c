@@ -195,8 +195,9 @@ void do_cut_list(step *now)
         for (size_t x = 0, cuts = 0, bytes; x < to.width; x += bytes, cuts++) {
             size_t left = to.width - x;
             bytes = cuts == most_cuts ? left : one_to(&now->luck, (left + 3) / 4);
-            list.pieces[list.count++] = (ferry_piece){range_of(to, row_start(to, row) + x, bytes),
-                                                      range_of(from, row_start(from, row) + x, bytes)};
+            list.pieces[list.count++] =
+                (ferry_piece){range_of(to, row_start(to, row) + x, bytes),
+                              range_of(from, row_start(from, row) + x, bytes)};
         }
     }
     move_list(now, list);
@@ -213,7 +214,8 @@ void do_scattered_list(step *now)
     piece_list list = {allocate(count, sizeof(ferry_piece)), count};
     for (size_t i = 0; i < count; i++) {
         size_t bytes = one_to(&now->luck, stretch);
-        list.pieces[i].to = range_of(to, i * stretch + below(&now->luck, stretch - bytes + 1), bytes);
+        list.pieces[i].to =
+            range_of(to, i * stretch + below(&now->luck, stretch - bytes + 1), bytes);
         list.pieces[i].from = range_of(from, below(&now->luck, from.width - bytes + 1), bytes);
     }
     move_list(now, list);

@@ -73,7 +73,7 @@ void machine_open(machine *rig, const char *selectors, uint64_t variant)
     /* With so little staging memory, a transfer of a few MiB uses every slot again and again. */
     ferry_context_options options = {
         .size = sizeof options,
-        .staging_bytes = variant % 2 ? 0 : MiB,
+        .staging_bytes = variant % 4 == 3 ? MiB : 0,
         .engine = variant % 3 == 2 ? FERRY_ENGINE_THREADS : FERRY_ENGINE_NONE,
         .no_peers = variant % 5 == 3,
     };

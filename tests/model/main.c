@@ -22,6 +22,7 @@ static const char usage[] =
     "  --devices LIST   selectors with commas, beside the host; all hardware\n"
     "  --check-every N  operations, waits for all work and checks the traffic; 500\n"
     "  --patience N     seconds without progress that count as a hang; 120\n"
+    "  --light          mixes in long programs of cheap operations, for very long runs\n"
     "  --verbose        prints every operation\n"
     "  --jobs N         is ignored\n";
 
@@ -74,6 +75,9 @@ static void apply(settings *chosen, int option, const char *value)
     case 'd':
         chosen->devices = value;
         break;
+    case 'l':
+        chosen->first.light = true;
+        break;
     case 'v':
         chosen->verbose = true;
         break;
@@ -87,11 +91,17 @@ static void apply(settings *chosen, int option, const char *value)
 static settings read_settings(int count, char **words)
 {
     static const struct option options[] = {
-        {"seed", required_argument, NULL, 's'},     {"operations", required_argument, NULL, 'o'},
-        {"programs", required_argument, NULL, 'n'}, {"threads", required_argument, NULL, 't'},
-        {"devices", required_argument, NULL, 'd'},  {"check-every", required_argument, NULL, 'c'},
-        {"patience", required_argument, NULL, 'p'}, {"verbose", no_argument, NULL, 'v'},
-        {"jobs", required_argument, NULL, 'j'},     {0},
+        {"seed", required_argument, NULL, 's'},
+        {"operations", required_argument, NULL, 'o'},
+        {"programs", required_argument, NULL, 'n'},
+        {"threads", required_argument, NULL, 't'},
+        {"devices", required_argument, NULL, 'd'},
+        {"check-every", required_argument, NULL, 'c'},
+        {"patience", required_argument, NULL, 'p'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"jobs", required_argument, NULL, 'j'},
+        {"light", no_argument, NULL, 'l'},
+        {0},
     };
     settings chosen = {
         .first = {.seed = 1, .most_operations = 200000, .most_threads = 4, .check_every = 500},
@@ -112,9 +122,9 @@ static settings read_settings(int count, char **words)
 /* Those that decide which devices there are, and how they behave. */
 static void list_variables(char *text, size_t room)
 {
-    static const char *const names[] = {"LD_LIBRARY_PATH",    "POCL_DEVICES",
-                                        "FERRY_DOUBLE_GPUS",  "FERRY_DOUBLE_PEERS",
-                                        "FERRY_DOUBLE_SEED",  "FERRY_ENGINE"};
+    static const char *const names[] = {"LD_LIBRARY_PATH",   "POCL_DEVICES",
+                                        "FERRY_DOUBLE_GPUS", "FERRY_DOUBLE_PEERS",
+                                        "FERRY_DOUBLE_SEED", "FERRY_ENGINE"};
     text[0] = '\0';
     for (size_t i = 0; i < COUNT(names); i++) {
         const char *value = getenv(names[i]);
@@ -129,10 +139,10 @@ static void note_program(const settings *chosen, const program_options *next)
     list_variables(variables, sizeof variables);
     note_replay("Seed %" PRIu64 " failed. This replays it; a race may take several tries:\n"
                 "  %s%s --seed %" PRIu64 " --programs 1 --threads %" PRIu64
-                " --check-every %" PRIu64 "%s%s\n",
+                " --check-every %" PRIu64 "%s%s%s\n",
                 next->seed, variables, chosen->command, next->seed, next->most_threads,
-                next->check_every, chosen->devices ? " --devices " : "",
-                chosen->devices ? chosen->devices : "");
+                next->check_every, next->light ? " --light" : "",
+                chosen->devices ? " --devices " : "", chosen->devices ? chosen->devices : "");
 }
 
 static void print_tally(const settings *chosen, const machine *rig, const tally *total)
@@ -142,10 +152,10 @@ static void print_tally(const settings *chosen, const machine *rig, const tally 
     for (size_t i = 0; i < rig->count; i++)
         printf(" %s", rig->stations[i].hardware->selector);
     printf("\n  %" PRIu64 " from several threads, %" PRIu64 " with exact traffic, %" PRIu64
-           " under a budget, %" PRIu64 " on windows\n  %" PRIu64 " refusals, %" PRIu64
-           " evictions, %" PRIu64 " MiB moved\n",
-           total->threaded, total->exact, total->budgeted, total->windowed, total->refusals,
-           total->evictions, total->moved_bytes / MiB);
+           " under a budget, %" PRIu64 " on windows, %" PRIu64 " light\n  %" PRIu64
+           " refusals, %" PRIu64 " evictions, %" PRIu64 " MiB moved\n",
+           total->threaded, total->exact, total->budgeted, total->windowed, total->light,
+           total->refusals, total->evictions, total->moved_bytes / MiB);
     fflush(stdout);
 }
 

@@ -54,7 +54,8 @@ static ferry_view small_shape(chance *luck, size_t unit)
 
 static ferry_view large_shape(chance *luck, size_t unit)
 {
-    size_t bytes = LARGE_ZONE_BYTES - below(luck, one_in(luck, 2) ? MiB : LARGE_ZONE_BYTES - MiB / 4);
+    size_t bytes =
+        LARGE_ZONE_BYTES - below(luck, one_in(luck, 2) ? MiB : LARGE_ZONE_BYTES - MiB / 4);
     if (one_in(luck, 2))
         return extents(bytes / unit * unit, 1, 1);
     size_t width = unit * (32 + below(luck, 8 * KiB / unit)), depth = one_to(luck, 3);
@@ -76,12 +77,14 @@ static operand place(chance *luck, zone *within, ferry_view shape, size_t unit)
     return placed;
 }
 
-/* Half of all small views are the program's few favourites, so the very same ones come again. */
+/* Half of all small views, or more, are the program's few favourites, so the very same ones come
+ * again. */
 void choose_views(step *now)
 {
     bool large = now->to.store->zone_bytes > ZONE_BYTES;
     chance favourite = {now->world->seed * FAVOURITE_SHAPES + below(&now->luck, FAVOURITE_SHAPES)};
-    chance *luck = large || one_in(&now->luck, 2) ? &now->luck : &favourite;
+    bool fresh = large || one_in(&now->luck, now->world->is.light ? 16 : 2);
+    chance *luck = fresh ? &now->luck : &favourite;
     now->unit = (size_t)1 << below(luck, 5);
     ferry_view shape = (large ? large_shape : small_shape)(luck, now->unit);
     chance same = *luck;

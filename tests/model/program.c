@@ -8,11 +8,13 @@
 
 #define OPERATIONS 4000
 #define WINDOWED_OPERATIONS 1000 /* each new window costs a driver far more than a step */
-#define LARGE_ONE_IN 50
+#define LARGE_ONE_IN 100
+#define LIGHT_FACTOR 8 /* light programs are so much longer, and costly steps so much rarer */
 
 enum traits {
     NEVER_LARGE = 1,
     TAKES_STORE = 2, /* it locks every zone of its store */
+    COSTLY = 4,
 };
 
 static const struct operation {
@@ -28,25 +30,25 @@ static const struct operation {
     {"fill", do_fill, 70, MEMORY, 0, 0},
     {"prefetch", do_prefetch, 80, BUFFER, 0, 0},
     {"discard", do_discard, 25, BUFFER, 0, 0},
-    {"discard all", do_discard_all, 3, BUFFER, 0, TAKES_STORE},
-    {"upload", do_upload, 50, MEMORY, 0, 0},
-    {"check", do_check, 80, MEMORY, 0, 0},
-    {"copy", do_copy, 120, MEMORY, MEMORY, 0},
-    {"memcpy", do_memcpy, 20, PLAIN, PLAIN, 0},
-    {"batch of rows", do_cut_list, 30, MEMORY, MEMORY, 0},
-    {"scattered batch", do_scattered_list, 10, MEMORY, MEMORY, 0},
-    {"plain batch", do_scattered_list, 3, PLAIN, PLAIN, 0},
-    {"file read", do_copy, 20, MEMORY, IN_FILE, 0},
-    {"file write", do_copy, 20, IN_FILE, MEMORY, 0},
-    {"read of extents", do_scattered_list, 3, MEMORY, IN_FILE, 0},
-    {"write of extents", do_cut_list, 3, IN_FILE, MEMORY, 0},
-    {"brief lease", do_brief_lease, 80, BUFFER, 0, 0},
+    {"discard all", do_discard_all, 3, BUFFER, 0, TAKES_STORE | COSTLY},
+    {"upload", do_upload, 50, MEMORY, 0, COSTLY},
+    {"check", do_check, 80, MEMORY, 0, COSTLY},
+    {"copy", do_copy, 120, MEMORY, MEMORY, COSTLY},
+    {"memcpy", do_memcpy, 20, PLAIN, PLAIN, COSTLY},
+    {"batch of rows", do_cut_list, 30, MEMORY, MEMORY, COSTLY},
+    {"scattered batch", do_scattered_list, 10, MEMORY, MEMORY, COSTLY},
+    {"plain batch", do_scattered_list, 3, PLAIN, PLAIN, COSTLY},
+    {"file read", do_copy, 20, MEMORY, IN_FILE, COSTLY},
+    {"file write", do_copy, 20, IN_FILE, MEMORY, COSTLY},
+    {"read of extents", do_scattered_list, 3, MEMORY, IN_FILE, COSTLY},
+    {"write of extents", do_cut_list, 3, IN_FILE, MEMORY, COSTLY},
+    {"brief lease", do_brief_lease, 80, BUFFER, 0, COSTLY},
     {"lasting lease", do_lasting_lease, 35, BUFFER, 0, 0},
     {"event", do_event, 40, 0, 0, 0},
-    {"callback", do_callback, 5, 0, 0, 0},
-    {"new queue", do_renew_queue, 4, 0, 0, 0},
-    {"new store", do_renew_store, 8, MEMORY | IN_FILE, 0, TAKES_STORE | NEVER_LARGE},
-    {"trim", do_trim, 1, 0, 0, 0},
+    {"callback", do_callback, 5, 0, 0, COSTLY},
+    {"new queue", do_renew_queue, 4, 0, 0, COSTLY},
+    {"new store", do_renew_store, 8, MEMORY | IN_FILE, 0, TAKES_STORE | NEVER_LARGE | COSTLY},
+    {"trim", do_trim, 1, 0, 0, COSTLY},
 };
 
 typedef struct player {
@@ -56,7 +58,7 @@ typedef struct player {
     pthread_t thread;
 } player;
 
-static const struct operation *choose_operation(chance *luck)
+static const struct operation *any_operation(chance *luck)
 {
     unsigned total = 0;
     for (size_t i = 0; i < COUNT(operations); i++)
@@ -67,9 +69,18 @@ static const struct operation *choose_operation(chance *luck)
     return found;
 }
 
+static const struct operation *choose_operation(step *now)
+{
+    for (;;) {
+        const struct operation *found = any_operation(&now->luck);
+        if (!now->world->is.light || !(found->traits & COSTLY) || one_in(&now->luck, LIGHT_FACTOR))
+            return found;
+    }
+}
+
 static void take_queue(step *now)
 {
-    if (one_in(&now->luck, 2) || !now->slot)
+    if (one_in(&now->luck, now->world->is.light ? LIGHT_FACTOR : 2) || !now->slot)
         now->slot = &now->world->slots[below(&now->luck, QUEUE_SLOTS)];
     pthread_mutex_lock(&now->slot->lock);
     now->queue = now->slot->queue;
@@ -109,8 +120,8 @@ static void for_each_lock(const step *now, unsigned traits, int (*action)(pthrea
 static void run_on_bytes(player *self, const struct operation *chosen)
 {
     step *now = &self->now;
-    bool large = now->world->is.large && !(chosen->traits & NEVER_LARGE) &&
-                 one_in(&now->luck, LARGE_ONE_IN);
+    bool large =
+        now->world->is.large && !(chosen->traits & NEVER_LARGE) && one_in(&now->luck, LARGE_ONE_IN);
     choose_zones(now, chosen->to, chosen->from, large);
     for_each_lock(now, chosen->traits, pthread_mutex_lock);
     choose_views(now);
@@ -129,7 +140,7 @@ static void *play(void *argument)
     step *now = &self->now;
     note_thread(self->number);
     for (; self->steps < self->goal; self->steps++) {
-        const struct operation *chosen = choose_operation(&now->luck);
+        const struct operation *chosen = choose_operation(now);
         take_queue(now);
         if (chosen->to) {
             run_on_bytes(self, chosen);
@@ -156,13 +167,16 @@ static void play_round(player *players, unsigned count, uint64_t steps)
 }
 
 /* A budget has room for the plain blocks, two buffers, and OpenCL's aligned copies of them. */
-static flavour choose_flavour(chance *luck, uint64_t most_threads)
+static flavour choose_flavour(chance *luck, const program_options *options)
 {
-    size_t kind = below(luck, 16), several = 2 + below(luck, most_threads > 1 ? most_threads - 1 : 1);
+    uint64_t most_threads = options->most_threads;
+    size_t kind = below(luck, 16),
+           several = 2 + below(luck, most_threads > 1 ? most_threads - 1 : 1);
     flavour is = {.threads = one_in(luck, 3) || most_threads == 1 ? 1 : (unsigned)several,
                   .exact = kind < 6,
                   .large = kind == 0 || kind == 6,
-                  .windowed = kind >= 13};
+                  .windowed = kind >= 13,
+                  .light = options->light && kind != 0 && kind != 6 && kind < 13};
     if (kind >= 9 && kind != 13)
         is.budget = is.windowed ? 5 * WINDOW_BYTES : 6 * STORE_BYTES;
     return is;
@@ -266,6 +280,7 @@ static void add_up(tally *total, const world *all, const meter *start, uint64_t 
     total->exact += all->is.exact ? steps : 0;
     total->budgeted += all->is.budget ? steps : 0;
     total->windowed += all->is.windowed ? steps : 0;
+    total->light += all->is.light ? steps : 0;
     total->refusals += all->refusals;
     total->evictions += end.evictions - start->evictions;
     total->moved_bytes += end.moved_bytes - start->moved_bytes;
@@ -277,8 +292,9 @@ void run_program(const machine *rig, const program_options *options, tally *tota
     step director = {.world = all, .luck = {options->seed}};
     all->rig = rig;
     all->seed = any_word(&director.luck);
-    all->is = choose_flavour(&director.luck, options->most_threads);
+    all->is = choose_flavour(&director.luck, options);
     uint64_t steps = all->is.windowed ? WINDOWED_OPERATIONS : OPERATIONS;
+    steps *= all->is.light ? LIGHT_FACTOR : 1;
     steps = steps < options->most_operations ? steps : options->most_operations;
 
     meter start = read_meter(rig);

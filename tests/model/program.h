@@ -9,11 +9,12 @@ typedef struct program_options {
     uint64_t most_operations;
     uint64_t most_threads;
     uint64_t check_every; /* so many operations, all work ends and the traffic is checked */
+    bool light;
 } program_options;
 
 typedef struct tally {
     uint64_t programs, operations;
-    uint64_t threaded, exact, budgeted, windowed; /* the operations in such programs */
+    uint64_t threaded, exact, budgeted, windowed, light; /* the operations in such programs */
     uint64_t refusals, evictions, moved_bytes;
 } tally;
 

@@ -91,7 +91,9 @@ void store_open(step *now, store *made)
     if (made->kind == BUFFER && now->world->is.windowed)
         first = WINDOW_BYTES - ZONE_BYTES / 2 * one_to(&now->luck, 3);
     made->model = shadow_create(first, bytes_of(made));
-    (made->kind == BUFFER ? open_buffer : made->kind == IN_FILE ? open_file : open_plain)(now, made);
+    (made->kind == BUFFER    ? open_buffer
+     : made->kind == IN_FILE ? open_file
+                             : open_plain)(now, made);
     bool blank = made->kind == ON_DEVICE || (made->kind == BUFFER && !made->memory);
     for (size_t i = 0; i < made->zone_count; i++) {
         made->zones[i].offset = first + i * made->zone_bytes;
@@ -159,7 +161,9 @@ void store_close(step *now, store *old)
         if (one_in(&now->luck, 2))
             check_contents(now, &part);
     }
-    (old->kind == BUFFER ? close_buffer : old->kind == IN_FILE ? close_file : close_plain)(now, old);
+    (old->kind == BUFFER    ? close_buffer
+     : old->kind == IN_FILE ? close_file
+                            : close_plain)(now, old);
     shadow_destroy(&old->model);
     old->buffer = NULL;
     old->memory = NULL;

@@ -11,7 +11,8 @@ typedef struct meter {
 
 meter read_meter(const machine *rig);
 
-/* Waits for all work, and checks the traffic since `start` and the budget. No step may be running. */
+/* Waits for all work, and checks the traffic since `start` and the budget. No step may be running.
+ */
 void check_traffic(const world *all, const meter *start);
 
 /* Waits until the devices have all their memory back, so that a leak shows as a hang. */

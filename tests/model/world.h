@@ -73,6 +73,7 @@ typedef struct flavour {
     bool exact;    /* it avoids all that leaves Ferry a choice of what to move */
     bool windowed; /* its buffers are huge, and their zones lie across the edge of a window */
     bool large;    /* it also has stores of a few MiB */
+    bool light;    /* what costs most is rare, so that it gets through more operations */
     size_t budget;
 } flavour;
 
