@@ -150,6 +150,25 @@ static void sources_must_have_been_written(const target *on)
     CHECK_CONTENTS(test.to);
 }
 
+/* Neighbours merge into a range, and pieces at a regular stride into rows. */
+static void merging_hides_no_unwritten_piece(const target *on)
+{
+    for (size_t stride = 8; stride <= 16; stride += 8) {
+        ferry_view to = new_stamped(on, BYTES, FERRY_RESIDENT);
+        ferry_view from = new_stamped(on, BYTES, FERRY_RESIDENT);
+        piece_list list = new_list(PIECES);
+        for (size_t i = 0; i < PIECES; i++)
+            add_piece(&list, part_of(to, i * stride, 8), part_of(from, i * stride, 8));
+        MUST(ferry_discard(list.pieces[CULPRIT].from));
+        GIVES(FERRY_UNINITIALIZED, copy_list(on, list));
+        check_blames_the_culprit();
+        GIVES(FERRY_UNINITIALIZED, replay(on, new_batch(list), list));
+        CHECK_CONTENTS(to);
+        MUST(stamp(on, part_of(list.pieces[CULPRIT].from, 7, 1)));
+        MUST(copy_list(on, list));
+    }
+}
+
 static void null_arguments(const target *on)
 {
     trial test = new_trial(on, PINNED_AREA);
@@ -184,6 +203,7 @@ TEST(batch, refuses_leased_and_unwritten_bytes)
 {
     ON_EACH_DEVICE(leased_bytes_are_busy);
     ON_EACH_DEVICE(sources_must_have_been_written);
+    ON_EACH_DEVICE(merging_hides_no_unwritten_piece);
 }
 
 static void interleaved_columns_are_told_apart(const target *on)

@@ -118,6 +118,12 @@ static void one_bad_extent_refuses_the_list(const target *on)
     extents[1].view = ferry_whole(new_buffer(100, FERRY_RESIDENT));
     GIVES(FERRY_UNINITIALIZED,
           ferry_file_write_extents(on->queue, bench.file, extents, 2, NULL, NULL));
+    MUST(stamp(on, part_of(extents[1].view, 0, 50)));
+    ferry_extent halves[] = {ferry_at(0, part_of(extents[1].view, 0, 50)),
+                             ferry_at(50, part_of(extents[1].view, 50, 50))};
+    for (int snapshot = 0; snapshot < 2; snapshot++)
+        GIVES(FERRY_UNINITIALIZED, ferry_file_write_extents(on->queue, bench.file, halves, 2,
+                                                            IO(.snapshot = snapshot), NULL));
     extents[1] = (ferry_extent){UINT64_MAX - 50, extents[0].view, 0, 0};
     GIVES_EITHER(FERRY_OUT_OF_RANGE, FERRY_INVALID_ARGUMENT,
                  ferry_file_write_extents(on->queue, bench.file, extents, 2, NULL, NULL));

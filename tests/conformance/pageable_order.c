@@ -1,0 +1,44 @@
+/* A pageable source is read in the queue's order, though a small one is often copied at the call. */
+#include "support/support.h"
+
+#include <unistd.h>
+
+#define BYTES ((size_t)256)
+
+/* Long enough for the next calls to be made meanwhile; if they are not, the test passes anyway. */
+static void dawdle(ferry_status status, void *unused)
+{
+    (void)status, (void)unused;
+    usleep(20000);
+}
+
+static void upload_sees_a_fill_by(const target *writer, const target *on, bool by_memcpy)
+{
+    uint8_t *source = new_noise(BYTES), seen[BYTES], wanted[BYTES];
+    block landed = new_block(ON_DEVICE, on, BYTES);
+    ferry_view to = ferry_plain(landed.pointer, BYTES);
+    ferry_event *filled;
+    memset(wanted, 7, BYTES);
+    MUST(ferry_queue_call(writer->queue, dawdle, NULL));
+    MUST(ferry_fill(writer->queue, ferry_plain(source, BYTES), wanted, 1, &filled));
+    if (writer != on)
+        MUST(ferry_queue_after(on->queue, filled));
+    ferry_event_release(filled);
+    MUST(by_memcpy ? ferry_memcpy(on->queue, landed.pointer, source, BYTES)
+                   : ferry_copy_in(on->queue, to, source, NULL));
+    MUST(ferry_copy_out(on->queue, seen, to, NULL));
+    CHECK_BYTES(seen, wanted, BYTES);
+}
+
+static void uploads_wait_for_writers_of_their_source(const target *on)
+{
+    for (int by_memcpy = 0; by_memcpy < 2; by_memcpy++) {
+        upload_sees_a_fill_by(on, on, by_memcpy);
+        upload_sees_a_fill_by(rig_host(), on, by_memcpy);
+    }
+}
+
+TEST(order, holds_for_pageable_sources)
+{
+    ON_EACH_SAMPLE(uploads_wait_for_writers_of_their_source);
+}
