@@ -27,6 +27,7 @@ typedef struct task {
     void (*dispose)(struct task *self); /* called once if the task was accepted, run or not */
     bool blocks;  /* it does its work inside `run`, so all that precedes it must have finished */
     bool apart;   /* it calls the program, so it runs on the lane's thread, where no lock is held */
+    bool joins;   /* it brings the work of another queue into the order */
     bool always;  /* it runs even if the device is lost */
     bool fenced;  /* somebody will soon wait for just this */
     bool awaited; /* its submitter is about to wait for it */
@@ -45,6 +46,7 @@ struct lane {
     _Atomic uint64_t submitted;
     _Atomic uint64_t issued;  /* the driver has every task up to here */
     _Atomic uint64_t awaited; /* the first task that a sleeper on `progress` waits for; else 0 */
+    _Atomic uint64_t host_writer; /* the latest task that may change pageable memory, or join one */
     struct deferred *first, **last; /* those that no thread has taken up yet */
     struct deferred *spares;        /* used ones: freeing them would contend with the next malloc */
     struct deferred *kept;          /* one that precedes them, for its submitter to run */

@@ -131,6 +131,8 @@ void pointer_bounce(ferry_queue *queue, pointee *from)
         box_bytes(&shape) > (idle ? MOST_BOUNCED_IF_IDLE : MOST_BOUNCED) ||
         !queue->site->space.pin_domain)
         return;
+    if (!stamp_done((stamp){&queue->lane->line, queue->lane->host_writer}))
+        return; /* earlier work may have yet to write the source */
     void *copy =
         bounce_begin(&queue->bounce, queue->site, region_address(&from->memory), box_bytes(&shape));
     if (copy)

@@ -197,7 +197,7 @@ ferry_status ferry_queue_after(ferry_queue *queue, ferry_event *event)
     TRY(check_same_context(queue->context, event->context, "event"));
     TRY(queue_enter(queue));
     dependency only = {event->at, true};
-    return ticket_run(&(ticket){.queue = queue}, &(task){.bytes = sizeof(task)},
+    return ticket_run(&(ticket){.queue = queue}, &(task){.bytes = sizeof(task), .joins = true},
                       &(dependencies){.items = &only, .count = 1});
 }
 

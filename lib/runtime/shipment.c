@@ -148,9 +148,9 @@ static bool reads_unwritten_bytes(const manifest *list)
 {
     VECTOR_EACH (each, &list->parcels) {
         const terminal *from = &each->from;
-        if (from->buffer && coherence_written_bytes(&from->buffer->tracker.map,
-                                                    &from->at.memory.box) <
-                                box_bytes(&from->at.memory.box))
+        if (from->buffer &&
+            coherence_written_bytes(&from->buffer->tracker.map, &from->at.memory.box) <
+                box_bytes(&from->at.memory.box))
             return true;
     }
     return false;

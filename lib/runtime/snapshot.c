@@ -78,6 +78,9 @@ static size_t bytes_needed(const manifest *list)
 static ferry_status divert(manifest *list, manifest *first_half, const block *memory)
 {
     size_t used = 0;
+    first_half->item = list->item;
+    first_half->readings = list->readings;
+    first_half->readings.borrowed = true;
     VECTOR_EACH (each, &list->parcels) {
         const box *in_file = &each->to.at.memory.box;
         used = place_after(used, in_file);
