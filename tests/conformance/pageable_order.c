@@ -1,4 +1,5 @@
-/* A pageable source is read in the queue's order, though a small one is often copied at the call. */
+/* A pageable source is read in the queue's order, though a small one is often copied at the call.
+ */
 #include "support/support.h"
 
 #include <unistd.h>

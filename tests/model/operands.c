@@ -52,6 +52,13 @@ static ferry_view small_shape(chance *luck, size_t unit)
     return extents(row, height, kind > 5 ? one_to(luck, 4) : 1);
 }
 
+static ferry_view tiny_shape(chance *luck, size_t unit)
+{
+    if (one_in(luck, 2))
+        return extents(unit * one_to(luck, 2 * KiB / unit), 1, 1);
+    return extents(unit * one_to(luck, 256 / unit), one_to(luck, 3), one_to(luck, 2));
+}
+
 static ferry_view large_shape(chance *luck, size_t unit)
 {
     size_t bytes =
@@ -86,7 +93,9 @@ void choose_views(step *now)
     bool fresh = large || one_in(&now->luck, now->world->is.light ? 16 : 2);
     chance *luck = fresh ? &now->luck : &favourite;
     now->unit = (size_t)1 << below(luck, 5);
-    ferry_view shape = (large ? large_shape : small_shape)(luck, now->unit);
+    ferry_view shape = (large                  ? large_shape
+                        : now->world->is.light ? tiny_shape
+                                               : small_shape)(luck, now->unit);
     chance same = *luck;
     now->to = place(luck, now->to.zone, shape, now->unit);
     if (now->from.zone)

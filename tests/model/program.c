@@ -9,7 +9,9 @@
 #define OPERATIONS 4000
 #define WINDOWED_OPERATIONS 1000 /* each new window costs a driver far more than a step */
 #define LARGE_ONE_IN 100
-#define LIGHT_FACTOR 8 /* light programs are so much longer, and costly steps so much rarer */
+#define LIGHT_OPERATIONS 80000
+#define LIGHT_FACTOR 12 /* in light programs, costly steps and changes of queue are so much rarer \
+                         */
 
 enum traits {
     NEVER_LARGE = 1,
@@ -293,8 +295,9 @@ void run_program(const machine *rig, const program_options *options, tally *tota
     all->rig = rig;
     all->seed = any_word(&director.luck);
     all->is = choose_flavour(&director.luck, options);
-    uint64_t steps = all->is.windowed ? WINDOWED_OPERATIONS : OPERATIONS;
-    steps *= all->is.light ? LIGHT_FACTOR : 1;
+    uint64_t steps = all->is.light      ? LIGHT_OPERATIONS
+                     : all->is.windowed ? WINDOWED_OPERATIONS
+                                        : OPERATIONS;
     steps = steps < options->most_operations ? steps : options->most_operations;
 
     meter start = read_meter(rig);

@@ -28,11 +28,12 @@ bool accepted(step *now, refusals due, ferry_status status)
 {
     if (!due && status == FERRY_OK)
         return true;
-    if (due && !(due & REFUSAL(status)))
+    refusals allowed = due | (may_lack_memory(now) ? REFUSAL(FERRY_OUT_OF_MEMORY) : 0);
+    if (!due && !(allowed & REFUSAL(status)))
+        require_success(status, "the call");
+    if (!(allowed & REFUSAL(status)))
         fail_run("the call gave \"%s\", not \"%s\"", ferry_status_name(status),
                  ferry_status_name((ferry_status)__builtin_ctz(due)));
-    if (!due && !(status == FERRY_OUT_OF_MEMORY && may_lack_memory(now)))
-        require_success(status, "the call");
     count_up(&now->world->refusals, 1);
     return false;
 }
