@@ -42,7 +42,7 @@ static void use_on_host(step *now, shadow *model, const loan *held)
 {
     MUST(ferry_lease_wait(held->lease));
     uint8_t *first = ferry_lease_pointer(held->lease);
-    if (held->mode & FERRY_READ)
+    if ((held->mode & FERRY_READ) || held->used)
         shadow_compare(model, held->view, first, held->view);
     if (!(held->mode & FERRY_WRITE))
         return;
@@ -58,7 +58,7 @@ static void use_on_device(step *now, shadow *model, const loan *held)
                                         view.depth, view.row_pitch, view.slice_pitch);
     size_t bytes = ferry_view_bytes(view);
     uint8_t *packed = allocate(bytes, 1);
-    if (held->mode & FERRY_READ) {
+    if ((held->mode & FERRY_READ) || held->used) {
         MUST(ferry_copy_out(held->queue, packed, leased, NULL));
         shadow_compare(model, view, packed, packed_like(view));
         count_up(&now->world->due_bytes, bytes);
@@ -74,11 +74,17 @@ static void use_on_device(step *now, shadow *model, const loan *held)
     free(packed);
 }
 
+static void use_loan(step *now, store *lender, loan *held)
+{
+    (held->queue ? use_on_device : use_on_host)(now, &lender->model, held);
+    held->used = true;
+}
+
 /* A reader may leave without a look, and so before its bytes have come. */
 static void end_loan(step *now, store *lender, loan *held)
 {
     if (held->mode != FERRY_READ || !one_in(&now->luck, 4))
-        (held->queue ? use_on_device : use_on_host)(now, &lender->model, held);
+        use_loan(now, lender, held);
     ferry_queue_release(held->queue);
     ferry_lease_release(held->lease);
     now->world->leases_ended++;
@@ -106,6 +112,6 @@ void do_lasting_lease(step *now)
     loan *place = &now->to.zone->loans[below(&now->luck, COUNT(now->to.zone->loans))];
     if (place->lease)
         end_loan(now, now->to.store, place);
-    else
-        begin_loan(now, place);
+    else if (begin_loan(now, place) && one_in(&now->luck, 2))
+        use_loan(now, now->to.store, place);
 }

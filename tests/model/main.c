@@ -169,6 +169,7 @@ int main(int count, char **words)
         note_program(&chosen, &next);
         if (!rig.context)
             machine_open(&rig, chosen.devices, next.seed / PROGRAMS_PER_CONTEXT);
+        report_crashes();
         run_program(&rig, &next, &total);
         next.most_operations = chosen.first.most_operations - total.operations;
         bool last = !next.most_operations || total.programs == chosen.programs;

@@ -10,8 +10,9 @@
 #define WINDOWED_OPERATIONS 1000 /* each new window costs a driver far more than a step */
 #define LARGE_ONE_IN 100
 #define LIGHT_OPERATIONS 80000
-#define LIGHT_FACTOR 12 /* in light programs, costly steps and changes of queue are so much rarer \
-                         */
+#define LIGHT_FACTOR                                                             \
+    12 /* in light programs, costly steps and changes of queue are so much rarer \
+        */
 
 enum traits {
     NEVER_LARGE = 1,

@@ -40,7 +40,7 @@ static void crash(int number)
     raise(number);
 }
 
-static void report_crashes(void)
+void report_crashes(void)
 {
     if (__sanitizer_set_death_callback) {
         __sanitizer_set_death_callback(print_replay);

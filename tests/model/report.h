@@ -15,6 +15,10 @@
 void report_start(unsigned patience_seconds, bool verbose);
 void report_stop(void);
 
+/* A driver may install signal handlers of its own when it loads, so this is called again and again.
+ */
+void report_crashes(void);
+
 __attribute__((format(printf, 1, 2))) void note_replay(const char *format, ...);
 
 /* Threads count from 1; the main thread is 0. */

@@ -37,6 +37,7 @@ typedef struct loan {
     ferry_view view;
     ferry_mode mode;
     ferry_queue *queue; /* NULL on the host */
+    bool used;          /* then its bytes must stay as they are while it lasts */
 } loan;
 
 typedef struct zone {
