@@ -19,6 +19,19 @@ static void a_merged_lease_keeps_the_window_it_will_land_in(const target *on)
     CHECK_CONTENTS(leased);
 }
 
+static void no_write_back_lands_on_a_host_lease(const target *on)
+{
+    ferry_view all = new_written(on, GRANULE), leased = part_of(all, 0, 4096);
+    ferry_lease *lease = new_map(leased, FERRY_WRITE);
+    write_leased(lease, leased);
+    void *rest = NULL;
+    GIVES(FERRY_OUT_OF_MEMORY, ferry_device_alloc(on->device, BUDGET, &rest));
+    CHECK_LEASED(ferry_lease_pointer(lease), leased);
+    release_now(lease);
+    release_now(new_device_memory(on->device, BUDGET));
+    CHECK_CONTENTS(all);
+}
+
 static ferry_view new_wrap_written_on(const target *on, uint8_t *memory)
 {
     const ferry_buffer_options resident = {.size = sizeof resident, .placement = FERRY_RESIDENT};
@@ -97,6 +110,7 @@ TEST(eviction, spares_bystanders)
 {
     limit_devices(BUDGET);
     ON_EACH_BUT_HOST(a_merged_lease_keeps_the_window_it_will_land_in);
+    ON_EACH_BUT_HOST(no_write_back_lands_on_a_host_lease);
     ON_EACH_BUT_HOST(a_write_back_over_an_outside_write_is_reported);
     ON_EACH_BUT_HOST(a_discard_makes_an_outside_write_safe);
     ON_EACH_BUT_HOST(a_stuck_window_is_passed_over);

@@ -93,6 +93,29 @@ static void read_to_the_end(const target *on, ferry_caching caching)
     }
 }
 
+/* The extents share a slot, and the short one fails before the long one has arrived. */
+static void a_failed_extent_is_not_forgotten(const target *on)
+{
+    workbench bench = new_workbench(on, 64 * KiB, 64 * KiB);
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        ferry_extent extents[] = {ferry_at(0, memory_at(&bench, kind, 0, 48 * KiB)),
+                                  ferry_at(GiB, memory_at(&bench, kind, 60 * KiB, 100))};
+        MUST(ferry_file_read_extents(on->queue, bench.file, extents, COUNT(extents), NULL, NULL));
+        GIVES(FERRY_OUT_OF_RANGE, finish(on));
+    }
+}
+
+/* Its slot still holds the bytes of some other transfer. */
+static void a_read_that_gets_nothing_delivers_nothing(const target *on)
+{
+    workbench bench = new_workbench(on, PAGE, PAGE);
+    for (int kind = 0; kind < BLOCK_KINDS; kind++) {
+        ferry_view to = memory_at(&bench, kind, 0, PAGE);
+        GIVES(FERRY_OUT_OF_RANGE, outcome_of(start_read(on->queue, bench.file, GiB, to, NULL)));
+    }
+    CHECK_WORKBENCH(&bench);
+}
+
 static void extend(const target *on, ferry_caching caching)
 {
     const size_t lengths[] = {1, PAGE - 2, PAGE + 1, 300 * KiB + 1, 5};
@@ -167,6 +190,8 @@ static void plain_pageable_memory_is_not_waited_for(const target *on)
 TEST(file_edges, ends_far_offsets_and_queue_order)
 {
     ON_EACH_DEVICE(reads_stop_at_the_end);
+    ON_EACH_DEVICE(a_failed_extent_is_not_forgotten);
+    ON_EACH_DEVICE(a_read_that_gets_nothing_delivers_nothing);
     ON_EACH_DEVICE(writes_leave_the_exact_size);
     ON_EACH_DEVICE(offsets_have_64_bits);
     ON_EACH_DEVICE(plain_pageable_memory_is_not_waited_for);
