@@ -94,7 +94,9 @@ void pages_destroy(pages *memory)
     if (!memory)
         return;
     pages_unpin(memory, 0, memory->bytes);
-    if (!memory->stuck)
+    if (memory->stuck) /* the addresses stay taken, and the pages go once the driver lets go */
+        madvise(memory->base, memory->bytes, MADV_DONTNEED);
+    else
         munmap(memory->base, memory->bytes);
     free(memory);
 }

@@ -120,6 +120,26 @@ void reaper_init(reaper *keeper)
     pthread_mutex_init(&keeper->lock, NULL);
     pthread_cond_init(&keeper->changed, NULL);
     pthread_cond_init(&keeper->caught_up, NULL);
+    VECTOR_BORROW(&keeper->leftovers, keeper->first_leftovers);
+}
+
+/* False if there is none. */
+static bool take_leftover(reaper *keeper, leftover *taken)
+{
+    pthread_mutex_lock(&keeper->lock);
+    bool any = keeper->leftovers.count > 0;
+    if (any)
+        *taken = keeper->leftovers.items[--keeper->leftovers.count];
+    pthread_mutex_unlock(&keeper->lock);
+    return any;
+}
+
+void reap_leftovers(ferry_context *context)
+{
+    for (leftover each; take_leftover(&context->reaper, &each);) {
+        context_drain(context);
+        each.destroy(each.object);
+    }
 }
 
 void reaper_stop(reaper *keeper)
@@ -130,6 +150,9 @@ void reaper_stop(reaper *keeper)
     pthread_mutex_unlock(&keeper->lock);
     if (keeper->started)
         pthread_join(keeper->thread, NULL);
+    for (leftover each; take_leftover(keeper, &each);)
+        each.destroy(each.object);
+    VECTOR_FREE(&keeper->leftovers);
     for (waiting_room *room; (room = keeper->rooms); free(room))
         keeper->rooms = room->next;
 }
@@ -178,12 +201,20 @@ static bool reap_later(ferry_context *context, const dependencies *waits, destru
     return admitted;
 }
 
-/* With no memory to note what to wait for, wait for everything. A callback cannot, and leaks. */
-static void reap_blocking(ferry_context *context, destructor destroy, void *object)
+/* With no means to wait in the background, wait here. A callback cannot, and sets it aside. */
+static void reap_blocking(ferry_context *context, const dependencies *waits, destructor destroy,
+                          void *object)
 {
-    if (!thread_may_block())
+    if (!thread_may_block()) {
+        pthread_mutex_lock(&context->reaper.lock);
+        (void)VECTOR_PUSH(&context->reaper.leftovers, (leftover){destroy, object});
+        pthread_mutex_unlock(&context->reaper.lock);
         return;
-    context_drain(context);
+    }
+    if (waits)
+        dependencies_wait(waits, NEVER);
+    else
+        context_drain(context);
     destroy(object);
 }
 
@@ -193,7 +224,7 @@ static void reap_listed(ferry_context *context, const dependencies *waits, destr
     if (dependencies_wait(waits, AT_ONCE) != FERRY_NOT_READY)
         destroy(object);
     else if (!reap_later(context, waits, destroy, object))
-        reap_blocking(context, destroy, object);
+        reap_blocking(context, waits, destroy, object);
 }
 
 void reap(ferry_context *context, const dependencies *waits, destructor destroy, void *object)
@@ -204,7 +235,7 @@ void reap(ferry_context *context, const dependencies *waits, destructor destroy,
     if (waits || context_list_pending(context, &all) == FERRY_OK)
         reap_listed(context, waits ? waits : &all, destroy, object);
     else
-        reap_blocking(context, destroy, object);
+        reap_blocking(context, NULL, destroy, object);
     dependencies_free(&all);
 }
 

@@ -3,10 +3,19 @@
 #define FERRY_RUNTIME_REAPER_H
 
 #include "base/timeline.h"
+#include "base/vector.h"
 
 #include <ferry/types.h>
 
 typedef void (*destructor)(void *object);
+
+/* What a callback released when there was no memory or thread to wait for its work with. */
+typedef struct leftover {
+    destructor destroy;
+    void *object;
+} leftover;
+
+#define ASSURED_LEFTOVERS 256
 
 /* What waits is filed under one lane that it waits for, so a lane that is stuck holds up no other.
  */
@@ -18,6 +27,8 @@ typedef struct reaper {
     pthread_t thread;
     bool started, stopping;
     bool working; /* it has yet to free all that it can */
+    VECTOR(leftover) leftovers;
+    leftover first_leftovers[ASSURED_LEFTOVERS];
 } reaper;
 
 void reaper_init(reaper *keeper);
@@ -28,5 +39,8 @@ void reaper_stop(reaper *keeper);
 /* Destroys at once if it can, and later otherwise. NULL waits for all of the context's work. */
 void reap(ferry_context *context, const dependencies *waits, destructor destroy, void *object);
 void reap_after(ferry_context *context, stamp at, destructor destroy, void *object);
+
+/* If there are leftovers, waits for all of the context's work and destroys them. */
+void reap_leftovers(ferry_context *context);
 
 #endif

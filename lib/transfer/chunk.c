@@ -79,7 +79,7 @@ ferry_status request_take_result(file_request *request, long result)
     return request->moved < request->needed ? FERRY_NOT_READY : FERRY_OK;
 }
 
-static ferry_status carry_out(file_request *request)
+ferry_status request_carry_out(file_request *request)
 {
     ferry_status status = FERRY_NOT_READY;
     while (status == FERRY_NOT_READY) {
@@ -97,6 +97,6 @@ void chunk_file_on_worker(chore *work)
     chunk *part = CONTAINER_OF(work, chunk, chore);
     ferry_status status = FERRY_OK;
     for (size_t i = 0; i < part->request_count && status == FERRY_OK; i++)
-        status = carry_out(&part->requests[i]);
+        status = request_carry_out(&part->requests[i]);
     chunk_return(part, status);
 }

@@ -83,6 +83,9 @@ file_call request_next_call(const file_request *request);
 /* Takes in that call's result, a count or a negative errno. FERRY_NOT_READY asks for another. */
 ferry_status request_take_result(file_request *request, long result);
 
+/* Does what is left of it on this thread. */
+ferry_status request_carry_out(file_request *request);
+
 /* Chores that do a leg on a worker. */
 void chunk_copy_on_worker(chore *work);
 void chunk_file_on_worker(chore *work);

@@ -46,7 +46,7 @@ static ferry_status find_target(const char *path, char target[PATH_MAX])
     for (int hops = 0; hops < MOST_LINKS; hops++) {
         char link[PATH_MAX] = "";
         if (readlink(target, link, sizeof link - 1) < 0)
-            return FERRY_OK;
+            return errno == EINVAL || errno == ENOENT ? FERRY_OK : refuse("readlink", errno, path);
         if (link[0] == '/')
             memcpy(target, link, sizeof link);
         else if (!beside(target, link, target))
@@ -90,7 +90,7 @@ static bool copy_acl(int descriptor, const char *target)
 {
     ssize_t bytes = getxattr(target, ACL_ATTRIBUTE, NULL, 0);
     if (bytes <= 0)
-        return true;
+        return bytes == 0 || errno == ENODATA || errno == ENOTSUP;
     void *acl = malloc((size_t)bytes);
     bool copied = acl && getxattr(target, ACL_ATTRIBUTE, acl, (size_t)bytes) == bytes &&
                   fsetxattr(descriptor, ACL_ATTRIBUTE, acl, (size_t)bytes, 0) == 0;

@@ -36,7 +36,10 @@ static ferry_status examine(open_file *file)
         return fail_system(FERRY_FILE_ERROR, "fstat", errno, path, "cannot use %s", path);
     if (S_ISDIR(facts.st_mode))
         return fail_system(FERRY_FILE_ERROR, "open", EISDIR, path, "cannot use %s", path);
-    if (lseek(file->cached, 0, SEEK_CUR) < 0)
+    bool seeks = lseek(file->cached, 0, SEEK_CUR) >= 0;
+    if (!seeks && errno != ESPIPE)
+        return fail_system(FERRY_FILE_ERROR, "lseek", errno, path, "cannot use %s", path);
+    if (!seeks)
         return fail_system(FERRY_NO_ROUTE, "lseek", 0, path,
                            "cannot use %s: a pipe, socket or terminal has no offsets", path);
     if (flags & O_APPEND)
@@ -143,7 +146,12 @@ static ferry_status sync_name(const open_file *file)
 {
     char link[DESCRIPTOR_PATH_SIZE], path[PATH_MAX] = "";
     descriptor_path(file->cached, link);
-    return readlink(link, path, sizeof path - 1) > 0 ? sync_folder_of(path) : FERRY_OK;
+    if (readlink(link, path, sizeof path - 1) > 0)
+        return sync_folder_of(path);
+    if (errno == ENOENT || errno == EACCES) /* without /proc, the name cannot be known */
+        return FERRY_OK;
+    return fail_system(FERRY_TRANSFER_FAILED, "readlink", errno, file->path,
+                       "cannot make the name %s durable", file->path);
 }
 
 /* The kernel reports a failed write-back once, and then calls the lost pages clean. */

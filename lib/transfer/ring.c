@@ -1,14 +1,16 @@
 #include "transfer/ring.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 
 #include <errno.h>
 #include <liburing.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <time.h>
 
 #define MOST_INLINE (32 * KIB) /* copied sooner than a kernel worker wakes */
+#define PAUSE_NANOSECONDS 100000
 
 struct ring {
     struct io_uring uring;
@@ -100,9 +102,20 @@ static void listen_for_mail(ring *loop)
     loop->listening = true;
 }
 
-static letter *reap(ring *loop)
+/* Puts the chunk on the list once its last request has ended. */
+static void end_request(file_request *asked, ferry_status status, letter ***last)
 {
-    letter *ended = NULL, **last = &ended;
+    chunk *part = asked->owner;
+    if (status != FERRY_OK && !part->error)
+        part->error = failure_capture();
+    if (--part->requests_left)
+        return;
+    **last = &part->letter;
+    *last = &part->letter.next;
+}
+
+static void reap(ring *loop, letter ***last)
+{
     struct io_uring_cqe *completion = NULL;
     while (io_uring_peek_cqe(&loop->uring, &completion) == 0) {
         file_request *asked = io_uring_cqe_get_data(completion);
@@ -113,37 +126,63 @@ static letter *reap(ring *loop)
             continue;
         }
         ferry_status status = request_take_result(asked, result);
-        if (status == FERRY_NOT_READY) {
+        if (status == FERRY_NOT_READY)
             submit(loop, asked);
-            continue;
-        }
-        chunk *part = asked->owner;
-        if (status != FERRY_OK && !part->error)
-            part->error = failure_capture();
-        if (--part->requests_left)
-            continue;
-        *last = &part->letter;
-        last = &part->letter.next;
+        else
+            end_request(asked, status, last);
     }
-    *last = NULL;
-    return ended;
 }
 
+/*
+ * Takes back the requests that the kernel has not seen, and carries them out here. Tells whether
+ * there were any. Without SQPOLL, the kernel reads the queue only during io_uring_enter.
+ */
+static bool do_without_ring(ring *loop, letter ***last)
+{
+    struct io_uring_sq *queue = &loop->uring.sq;
+    bool any = false;
+    for (unsigned i = *queue->khead; i != queue->sqe_tail; i++) {
+        file_request *asked = (void *)(uintptr_t)queue->sqes[i & *queue->kring_mask].user_data;
+        if (asked)
+            end_request(asked, request_carry_out(asked), last);
+        else
+            loop->listening = false;
+        any |= asked != NULL;
+    }
+    *queue->ktail = queue->sqe_head = queue->sqe_tail = *queue->khead;
+    return any;
+}
+
+/* Requests that the kernel took earlier still complete, and the ring's descriptor shows it. */
+static void wait_without_ring(ring *loop)
+{
+    struct pollfd sources[] = {{.fd = loop->uring.ring_fd, .events = POLLIN},
+                               {.fd = loop->listening ? -1 : loop->mail->bell, .events = POLLIN}};
+    if (poll(sources, COUNT_OF(sources), -1) > 0) {
+        if (sources[1].revents)
+            inbox_sleep(loop->mail);
+    } else {
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    }
+}
+
+/* A seccomp filter that comes later can bar io_uring_enter for good, so no refusal is waited out. */
 letter *ring_wait(ring *loop)
 {
+    letter *ended = NULL, **last = &ended;
     if (!loop->listening)
         listen_for_mail(loop);
-    /* The kernel owns the slots of pending requests, so a refusal can only be waited out. */
-    for (uint64_t since = 0;
-         io_uring_submit_and_wait(&loop->uring, 1) < 0 && !io_uring_cq_ready(&loop->uring);) {
-        since = since ? since : clock_now();
-        clock_back_off(since, NEVER);
-    }
+    int result = io_uring_submit_and_wait(&loop->uring, 1);
+    if (result < 0 && result != -EINTR && !do_without_ring(loop, &last))
+        wait_without_ring(loop);
     /* The kernel's workers belong to the thread, and exist only once it has submitted. */
-    if (loop->cpus)
+    if (loop->cpus && result >= 0) {
         io_uring_register_iowq_aff(&loop->uring, sizeof *loop->cpus, loop->cpus->sets);
-    loop->cpus = NULL;
-    return reap(loop);
+        loop->cpus = NULL;
+    }
+    reap(loop, &last);
+    *last = NULL;
+    return ended;
 }
 
 void ring_close(ring *loop)
@@ -168,7 +207,10 @@ static ferry_status try_ring(struct io_uring *uring)
     struct io_uring_sqe *request = io_uring_get_sqe(uring);
     if (request)
         io_uring_prep_nop(request);
-    int result = io_uring_submit_and_wait(uring, 1);
+    int result;
+    do
+        result = io_uring_submit_and_wait(uring, 1);
+    while (result == -EINTR);
     return result < 0 ? refuse("io_uring_enter", result) : FERRY_OK;
 }
 

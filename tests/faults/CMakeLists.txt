@@ -1,0 +1,28 @@
+# Whole scenarios, with each call in turn failing; see main.c. A plain program, which forks.
+file(GLOB sources CONFIGURE_DEPENDS *.c scenarios/*.c)
+file(GLOB wrappers CONFIGURE_DEPENDS wrap/*.c)
+if(NOT FERRY_HAVE_CUDA)
+  list(FILTER wrappers EXCLUDE REGEX "/cuda\\.c$")
+endif()
+add_executable(ferry-test-faults ${sources} ${wrappers})
+target_link_libraries(ferry-test-faults PRIVATE ferry_objects)
+if(FERRY_HAVE_CUDA)
+  target_compile_definitions(ferry-test-faults PRIVATE FAULTS_WITH_CUDA)
+  add_dependencies(ferry-test-faults ferry_double_cuda ferry_double_nvrtc)
+endif()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${wrappers})
+foreach(wrapper IN LISTS wrappers)
+  file(READ "${wrapper}" text)
+  string(REGEX MATCHALL "\n(WRAP|FAILING)\\([a-z_0-9]+" definitions "${text}")
+  list(TRANSFORM definitions REPLACE "^[^(]*\\(" "LINKER:--wrap=")
+  target_link_options(ferry-test-faults PRIVATE ${definitions})
+endforeach()
+
+set(stride 1)
+if(FERRY_SANITIZE)
+  set(stride 5)
+endif()
+add_test(NAME faults COMMAND ferry-test-faults)
+set_tests_properties(faults PROPERTIES
+  ENVIRONMENT "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/double;FERRY_TEST_STRIDE=${stride}" TIMEOUT 900)

@@ -1,0 +1,135 @@
+#include "scenarios.h"
+
+#include <string.h>
+
+#define CREW_BYTES (2 * MIB) /* the least that workers help with */
+#define PIECES 8 /* the fewest that a kernel gathers */
+#define LONG_LIST 256
+#define PIECE_PITCH ((size_t)128)
+#define PIECES_BYTES (PIECES * PIECE_PITCH)
+#define WINDOW (64 * KIB)
+
+static void release_memory(void *pointer)
+{
+    (void)ferry_free(pointer);
+}
+
+/* Pageable memory to a GPU and back, as plain pointers. */
+void run_crew(void)
+{
+    static uint8_t found[CREW_BYTES];
+    const uint8_t *noise = fresh_noise();
+    void *on_gpu = NULL;
+    NEED(WORKS(ferry_device_alloc(ferry_queue_device(rig.queue), CREW_BYTES, &on_gpu)));
+    trial_keep(release_memory, on_gpu);
+    NEED(WORKS(ferry_memcpy(rig.queue, on_gpu, noise, CREW_BYTES)));
+    NEED(WORKS(ferry_queue_wait(rig.queue)));
+    NEED(WORKS(ferry_memcpy(rig.queue, found, on_gpu, CREW_BYTES)));
+    expect_bytes(found, noise, CREW_BYTES, "a download");
+}
+
+/* A long list of pinned pieces, which takes a short cut, and comes back as narrow rows. */
+void run_list(void)
+{
+    enum { WIDTH = 4, PITCH = 16 };
+    ferry_device *gpu = ferry_queue_device(rig.queue);
+    void *on_gpu = NULL, *pinned = NULL;
+    size_t bytes = (size_t)LONG_LIST * PITCH;
+    NEED(WORKS(ferry_device_alloc(gpu, bytes, &on_gpu)));
+    trial_keep(release_memory, on_gpu);
+    NEED(WORKS(ferry_host_alloc(gpu, bytes, NULL, &pinned)));
+    trial_keep(release_memory, pinned);
+    const uint8_t *noise = memcpy(pinned, fresh_noise(), bytes);
+    uint8_t found[LONG_LIST][WIDTH], expected[LONG_LIST][WIDTH];
+    ferry_piece pieces[LONG_LIST];
+    for (size_t i = 0; i < LONG_LIST; i++) {
+        const uint8_t *from = noise + i * i % 509 * WIDTH;
+        pieces[i] = (ferry_piece){ferry_plain((char *)on_gpu + i * PITCH, WIDTH),
+                                  ferry_plain(from, WIDTH)};
+        memcpy(expected[i], from, WIDTH);
+    }
+    NEED(WORKS(ferry_copy_batch(rig.queue, pieces, LONG_LIST, NULL)));
+    NEED(WORKS(ferry_copy_out(rig.queue, found, ferry_plain_rows(on_gpu, WIDTH, LONG_LIST, PITCH), NULL)));
+    NEED(WORKS(ferry_queue_wait(rig.queue)));
+    expect_bytes(found, expected, sizeof found, "a gathered list");
+}
+
+/* Uneven pieces, which no stride describes. */
+static void scatter_into(twin *data, const uint8_t *from)
+{
+    ferry_piece pieces[PIECES];
+    for (size_t i = 0; i < PIECES; i++) {
+        size_t at = i * PIECE_PITCH + i * i % 31, bytes = 40 + i % 7;
+        pieces[i] = (ferry_piece){ferry_slice(data->buffer, at, bytes), ferry_plain(from + at, bytes)};
+    }
+    NEED(WORKS(ferry_copy_batch(rig.queue, pieces, PIECES, NULL)));
+    for (const ferry_piece *each = pieces; each < pieces + PIECES; each++)
+        memcpy(data->bytes + each->to.offset, each->from.plain, each->to.width);
+}
+
+static void fill_and_copy_columns(twin *data)
+{
+    const uint32_t pattern = 0x5eed1e55;
+    ferry_view left = ferry_rows(data->buffer, 8, sizeof pattern, PIECES, PIECE_PITCH);
+    ferry_view right = ferry_rows(data->buffer, 100, sizeof pattern, PIECES, PIECE_PITCH);
+    if (WORKS(ferry_copy(rig.queue, right, left, NULL)))
+        for (uint8_t *row = data->bytes; row < data->bytes + PIECES_BYTES; row += PIECE_PITCH)
+            memcpy(row + right.offset, row + left.offset, sizeof pattern);
+    if (WORKS(ferry_fill(rig.queue, left, &pattern, sizeof pattern, NULL)))
+        for (uint8_t *row = data->bytes; row < data->bytes + PIECES_BYTES; row += PIECE_PITCH)
+            memcpy(row + left.offset, &pattern, sizeof pattern);
+}
+
+/* A batch from pageable memory, and strided views within a GPU and back. */
+void run_pieces(void)
+{
+    twin *data = twin_holding_noise(rig.queue, PIECES_BYTES);
+    NEED(data);
+    twin_check_by_lease(data, 0, PIECES_BYTES);
+    scatter_into(data, fresh_noise());
+    fill_and_copy_columns(data);
+    twin_check_by_copy(rig.queue, data);
+}
+
+static void expect_traffic(void)
+{
+    ferry_route_info way = {.size = sizeof way};
+    ferry_traffic moved = {.size = sizeof moved};
+    NEED(WORKS(ferry_buffer_route(ferry_queue_device(rig.other), ferry_queue_device(rig.queue),
+                                  WINDOW, NULL, &way)));
+    NEED(WORKS(ferry_context_traffic(rig.context, way.route, &moved)));
+    if (!moved.transfers && !injector_has_struck())
+        complain("nothing went by the route %s", ferry_route_name(way.route));
+}
+
+/* To another device and back. The last kernel is still queued when the handles are released. */
+void run_exchange(void)
+{
+    twin *data = twin_holding_noise(rig.queue, 2 * WINDOW);
+    twin *copy = data ? twin_create(2 * WINDOW, FERRY_AUTO) : NULL;
+    NEED(copy);
+    twin_advance(rig.other, data);
+    NEED(twin_copy(rig.queue, copy, data));
+    twin_advance(rig.queue, copy);
+    twin_check_by_lease(copy, 0, 2 * WINDOW);
+    expect_traffic();
+    twin_advance(rig.queue, data);
+}
+
+/* Three buffers take turns on a GPU that has room for two. */
+void run_eviction(void)
+{
+    ferry_device *gpu = ferry_queue_device(rig.queue);
+    ferry_pool_limits limits = {.size = sizeof limits, .bytes = 2 * WINDOW};
+    NEED(WORKS(ferry_pool_set_limits(gpu, FERRY_POOL_DEVICE, &limits)));
+    twin *all[3];
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        NEED(all[i] = twin_holding_noise(rig.queue, WINDOW));
+    twin_advance(rig.queue, all[0]);
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        twin_check_by_lease(all[i], 0, WINDOW);
+    ferry_pool_info used = {.size = sizeof used};
+    NEED(WORKS(ferry_pool_query(gpu, FERRY_POOL_DEVICE, &used)));
+    if (!used.written_back_bytes && !injector_has_struck())
+        complain("nothing was written back");
+}

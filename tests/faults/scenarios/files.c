@@ -1,0 +1,104 @@
+/* From the file "in" through a device to "out", a link to "old", which is replaced in one step. */
+#include "scenarios.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BYTES (136 * KIB + 20) /* a few chunks, and a partial page */
+#define OLD_TEXT "what the file held before"
+
+static const uint8_t *input;
+static uint8_t output[BYTES];
+static enum {
+    UNTOUCHED,
+    IN_DOUBT, /* a commit can fail after the rename, while it makes that durable */
+    REPLACED,
+} outcome;
+
+void prepare_files(void)
+{
+    folder_empty();
+    file_put("in", input = fresh_noise(), BYTES);
+    file_put("old", OLD_TEXT, sizeof OLD_TEXT);
+    if (symlink("old", "out") || chmod("old", 0640))
+        complain("cannot prepare the output");
+    outcome = UNTOUCHED;
+}
+
+void inspect_files(void)
+{
+    static uint8_t found[BYTES + 1];
+    size_t bytes = file_get("old", found, sizeof found);
+    bool is_new = outcome == REPLACED || (outcome == IN_DOUBT && bytes == BYTES);
+    if (bytes != (is_new ? BYTES : sizeof OLD_TEXT))
+        complain("the output has %zu bytes, but should be %s", bytes, is_new ? "new" : "old");
+    expect_bytes(found, is_new ? output : (const void *)OLD_TEXT, bytes, "the output");
+    struct stat facts;
+    if (stat("old", &facts) || (facts.st_mode & ACCESSPERMS & ~0640U))
+        complain("more users may read or write the output than before");
+    if (folder_count() != 3)
+        complain("a draft was left behind");
+}
+
+static void release_file(void *file)
+{
+    ferry_file_release(file);
+}
+
+static bool open_both(ferry_file **in, ferry_file **out)
+{
+    bool opened = WORKS(ferry_file_open(rig.context, "in", FERRY_READ, in)) &&
+                  WORKS(ferry_file_replace(rig.context, "out", out));
+    trial_keep(release_file, *in);
+    trial_keep(release_file, *out);
+    return opened;
+}
+
+/* Nothing has been waited for, so a failure on the way has to get here by itself. */
+static void commit(ferry_file *out)
+{
+    ferry_event *done = NULL;
+    NEED(WORKS(ferry_file_commit(rig.queue, out, &done)));
+    outcome = WORKS(ferry_event_wait(done)) ? REPLACED : IN_DOUBT;
+    ferry_event_release(done);
+}
+
+void run_pipeline(void)
+{
+    ferry_file *in = NULL, *out = NULL;
+    twin *data = twin_create(BYTES, FERRY_AUTO);
+    NEED(data && open_both(&in, &out));
+    NEED(WORKS(ferry_file_read(rig.queue, in, 0, data->all, NULL)));
+    twin_set(data, input);
+    twin_advance(rig.queue, data);
+    twin_edit_in_lease(data);
+    NEED(WORKS(ferry_file_write(rig.queue, out, 0, data->all, NULL)));
+    memcpy(output, data->bytes, BYTES);
+    commit(out);
+}
+
+static bool go_on(uint64_t done, uint64_t total, void *user)
+{
+    (void)done, (void)total, (void)user;
+    return true;
+}
+
+/* Two extents that meet inside a page, past the page cache, and a write from a snapshot. */
+void run_direct_files(void)
+{
+    ferry_file *in = NULL, *out = NULL;
+    twin *data = twin_create(BYTES, FERRY_RESIDENT);
+    NEED(data && open_both(&in, &out));
+    size_t cut = 9000;
+    ferry_extent parts[] = {ferry_at(cut, ferry_slice(data->buffer, cut, BYTES - cut)),
+                            ferry_at(0, ferry_slice(data->buffer, 0, cut))};
+    ferry_io_options how = {sizeof how, FERRY_CACHE_BYPASS, .progress = go_on};
+    NEED(WORKS(ferry_file_read_extents(rig.queue, in, parts, 2, &how, NULL)));
+    twin_set(data, input);
+    how.snapshot = true;
+    NEED(WORKS(ferry_file_write_extents(rig.queue, out, parts, 2, &how, NULL)));
+    memcpy(output, data->bytes, BYTES);
+    twin_edit_in_lease(data);
+    commit(out);
+}

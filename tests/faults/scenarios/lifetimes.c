@@ -1,0 +1,36 @@
+/* A callback releases what unfinished work still uses, and may not wait for that work. */
+#include "scenarios.h"
+
+#include <sched.h>
+
+#define BYTES (16 * KIB)
+
+static atomic_bool queued, called;
+
+static void release_when_queued(ferry_status status, void *buffer)
+{
+    (void)status;
+    while (!queued)
+        sched_yield();
+    ferry_buffer_release(buffer);
+    called = true;
+}
+
+void run_callback(void)
+{
+    twin *data = twin_holding_noise(rig.queue, BYTES);
+    ferry_buffer *passing = NULL;
+    NEED(data && WORKS(ferry_buffer_create(rig.context, BYTES, NULL, &passing)));
+    queued = called = false;
+    if (!WORKS(ferry_queue_call(rig.queue, release_when_queued, passing))) {
+        ferry_buffer_release(passing);
+        return;
+    }
+    if (WORKS(ferry_copy(rig.queue, ferry_whole(passing), data->all, NULL)))
+        WORKS(ferry_copy(rig.other, data->all, ferry_whole(passing), NULL));
+    queued = true;
+    WORKS(ferry_queue_wait(rig.queue));
+    if (!called)
+        complain("the queue finished without its callback");
+    twin_check_by_lease(data, 0, BYTES);
+}

@@ -1,0 +1,34 @@
+#include "scenarios.h"
+
+#define RESOURCES (KIND(MEMORY) | KIND(THREAD))
+#define IO (KIND(SYSTEM) | KIND(SHORT) | KIND(INTERRUPT))
+#define GPU (KIND(DRIVER) | KIND(LOSS))
+
+#define RING .engine = FERRY_ENGINE_IO_URING
+#define THREADS .engine = FERRY_ENGINE_THREADS
+#define FILES .prepare = prepare_files, .inspect = inspect_files
+
+/* Where two scenarios would fail the same calls in the same state, only one sweeps that kind. */
+/* clang-format off */
+const scenario scenarios[] = {
+    {"host-ring",    run_pipeline,     "host",     NULL,       {.backends = "host"},           .kinds = RESOURCES | IO,       FILES, .from_start = true},
+    {"host-threads", run_pipeline,     "host",     NULL,       {.backends = "host", THREADS},  .kinds = RESOURCES | IO,       FILES},
+    {"gpu-ring",     run_pipeline,     "cuda:0",   NULL,       {.backends = "cuda", RING},     .kinds = RESOURCES | IO | GPU, FILES, .from_start = true},
+    {"gpu-threads",  run_pipeline,     "cuda:0",   NULL,       {.backends = "cuda", THREADS},  .kinds = KIND(THREAD) | IO | KIND(LOSS), FILES},
+    {"direct-ring",  run_direct_files, "cuda:0",   NULL,       {.backends = "cuda", RING},     .kinds = RESOURCES | IO,       FILES},
+    {"direct-threads", run_direct_files, "host",   NULL,       {.backends = "host", THREADS},  .kinds = IO,                   FILES},
+    {"crew",         run_crew,         "cuda:0",   NULL,       {.backends = "cuda", .staging_bytes = 8 * MIB}, .kinds = RESOURCES | GPU | KIND(INTERRUPT)},
+    {"list", run_list, "cuda:0", NULL, {.backends = "cuda"}, .kinds = KIND(MEMORY) | GPU},
+    {"pieces",       run_pieces,       "cuda:0",   NULL,       {.backends = "cuda"},           .kinds = RESOURCES | GPU},
+    {"eviction",     run_eviction,     "cuda:0",   NULL,       {.backends = "cuda"},           .kinds = KIND(MEMORY) | GPU},
+    {"relay",        run_exchange,     "cuda:0",   "cuda:1",   {.backends = "cuda", .no_peers = true}, .kinds = RESOURCES | GPU},
+    {"peer",         run_exchange,     "cuda:0",   "cuda:1",   {.backends = "cuda"},           .kinds = KIND(MEMORY) | GPU},
+    {"callback",     run_callback,     "cuda:0",   "host",     {.backends = "cuda"},           .kinds = RESOURCES},
+    {"opencl",       run_exchange,     "opencl:0", "host",     {.backends = "opencl"},         .kinds = KIND(MEMORY) | KIND(DRIVER), .from_start = true},
+    {"tensors",      run_tensors,      "host",     NULL,       {.backends = "host"},           .kinds = RESOURCES | IO,
+     .prepare = prepare_tensors, .inspect = inspect_tensors},
+    {"machine",      run_machine,      NULL,       NULL,       {.backends = "host"},           .kinds = KIND(MEMORY) | IO,
+     .prepare = prepare_machine, .live = true, .from_start = true},
+    {0},
+};
+/* clang-format on */

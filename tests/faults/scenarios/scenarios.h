@@ -1,0 +1,32 @@
+#ifndef FERRY_FAULTS_SCENARIOS_H
+#define FERRY_FAULTS_SCENARIOS_H
+
+#include "../folder.h"
+#include "../twin.h"
+
+/* files.c */
+void prepare_files(void);
+void run_pipeline(void);
+void run_direct_files(void);
+void inspect_files(void);
+
+/* copies.c */
+void run_crew(void);
+void run_list(void);
+void run_pieces(void);
+void run_exchange(void);
+void run_eviction(void);
+
+/* lifetimes.c */
+void run_callback(void);
+
+/* tensors.c */
+void prepare_tensors(void);
+void run_tensors(void);
+void inspect_tensors(void);
+
+/* machine.c */
+void prepare_machine(void);
+void run_machine(void);
+
+#endif

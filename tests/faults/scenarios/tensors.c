@@ -1,0 +1,71 @@
+/* Loads a folder of .npy files, saves it as safetensors with one tensor transposed, and loads that. */
+#include "scenarios.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define SIDE 24
+#define BYTES ((size_t)SIDE * SIDE)
+#define NPY_HEADER 128
+
+static const uint8_t *values;
+
+void prepare_tensors(void)
+{
+    char npy[NPY_HEADER + BYTES] = "\x93NUMPY\x01\x00\x76";
+    snprintf(npy + 10, NPY_HEADER, "%-117s\n",
+             "{'descr': '|u1', 'fortran_order': False, 'shape': (24, 24), }");
+    memcpy(npy + NPY_HEADER, values = fresh_noise(), BYTES);
+    folder_empty();
+    file_put("a.npy", npy, sizeof npy);
+    file_put("b.npy", npy, sizeof npy);
+}
+
+void inspect_tensors(void)
+{
+    remove("saved.safetensors");
+    if (folder_count() != 2)
+        complain("a draft was left behind");
+}
+
+static void release_tensor(void *tensor)
+{
+    ferry_tensor_release(tensor);
+}
+
+static bool load_pair(const char *path, ferry_tensor *pair[2])
+{
+    ferry_archive *archive = NULL;
+    if (!WORKS(ferry_archive_open(rig.context, path, &archive)))
+        return false;
+    if (ferry_archive_count(archive) != 2)
+        complain("%s seems to have %zu tensors", path, ferry_archive_count(archive));
+    bool loaded = WORKS(ferry_archive_load_all(rig.queue, archive, pair, NULL));
+    ferry_archive_release(archive);
+    trial_keep(release_tensor, pair[0]);
+    trial_keep(release_tensor, pair[1]);
+    return loaded;
+}
+
+static void check_tensor(const ferry_tensor *tensor, bool transposed)
+{
+    uint8_t found[BYTES], expected[BYTES];
+    for (size_t i = 0; i < BYTES; i++)
+        expected[i] = values[transposed ? i % SIDE * SIDE + i / SIDE : i];
+    NEED(WORKS(ferry_copy_out(rig.queue, found, ferry_tensor_describe(tensor)->span, NULL)));
+    expect_bytes(found, expected, BYTES, "a tensor");
+}
+
+void run_tensors(void)
+{
+    ferry_tensor *first[2] = {0}, *second[2] = {0}, *turned = NULL;
+    NEED(load_pair(".", first));
+    NEED(WORKS(ferry_tensor_permute(first[1], (const size_t[]){1, 0}, &turned)));
+    trial_keep(release_tensor, turned);
+    ferry_save_item items[] = {{"a", first[0]}, {"b", turned}};
+    ferry_metadata note = {"made by", "a test"};
+    NEED(WORKS(ferry_save_safetensors(rig.queue, "saved.safetensors", items, 2, &note, 1, NULL)));
+    NEED(load_pair("saved.safetensors", second));
+    check_tensor(second[0], false);
+    check_tensor(second[1], true);
+}
