@@ -166,7 +166,8 @@ static void wait_without_ring(ring *loop)
     }
 }
 
-/* A seccomp filter that comes later can bar io_uring_enter for good, so no refusal is waited out. */
+/* A seccomp filter that comes later can bar io_uring_enter for good, so no refusal is waited out.
+ */
 letter *ring_wait(ring *loop)
 {
     letter *ended = NULL, **last = &ended;

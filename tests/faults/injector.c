@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define MOST_CAUSES 256
+#define COUNTED_REPEATS 4
 
 typedef struct cause {
     _Atomic(const char *) call;
@@ -46,21 +47,32 @@ static void note_cause(const char *call, int code)
     }
 }
 
-/* A call that is interrupted every time could never finish, so its repeat is spared. */
-static bool is_spared(fault_kind kind)
+/* A call that is interrupted every time could never finish, so half are spared, in no rhythm. */
+static bool is_spared(fault_kind kind, unsigned number)
 {
-    static _Thread_local bool interrupted;
-    return kind == FAULT_INTERRUPT && planned.for_good && !(interrupted = !interrupted);
+    return kind == FAULT_INTERRUPT && number * number * 2654435761U >> 31;
+}
+
+/* Carving a slab allocates thousands of times in one loop, and the first few tell all. */
+static bool is_repetitive(fault_kind kind, const void *caller)
+{
+    static _Thread_local const void *previous;
+    static _Thread_local unsigned repeats;
+    if (kind != FAULT_MEMORY)
+        return false;
+    repeats = caller == previous ? repeats + 1 : 0;
+    previous = caller;
+    return repeats >= COUNTED_REPEATS && !(planned.for_good && strikes);
 }
 
 bool injector_strikes(fault_kind kind, const char *call, int code, const void *caller)
 {
-    if (!switched_on)
+    if (!switched_on || is_repetitive(kind, caller))
         return false;
     unsigned number = ++calls[kind];
     if (kind != planned.kind || !planned.nth || number < planned.nth)
         return false;
-    if (number > planned.nth && (!planned.for_good || is_spared(kind)))
+    if (number > planned.nth && (!planned.for_good || is_spared(kind, number)))
         return false;
     note_cause(call, code);
     if (!strikes++) {
@@ -68,11 +80,6 @@ bool injector_strikes(fault_kind kind, const char *call, int code, const void *c
         first_fault->caller = caller;
     }
     return true;
-}
-
-unsigned injector_calls(fault_kind kind)
-{
-    return calls[kind];
 }
 
 bool injector_has_struck(void)
@@ -86,7 +93,8 @@ static bool names(const char *message, const char *call, int code)
         return strstr(message, "is lost") || strstr(message, "CUDA_ERROR_ECC_UNCORRECTABLE");
     if (planned.kind == FAULT_DRIVER)
         return strstr(message, call) || strstr(message, "NVRTC_ERROR_OUT_OF_MEMORY") ||
-               strstr(message, "only on a device that is lost"); /* after a wait has failed */
+               strstr(message, "no OpenCL platform has a device") || /* FERRY_LOG says why */
+               strstr(message, "only on a device that is lost");     /* after a wait has failed */
     return strcasestr(message, code == ENOMEM ? "memory" : strerror(code));
 }
 

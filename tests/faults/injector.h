@@ -36,7 +36,6 @@ void injector_switch(bool on);
 /* Counts a call, and tells whether it is to fail with `code`. */
 bool injector_strikes(fault_kind kind, const char *call, int code, const void *caller);
 
-unsigned injector_calls(fault_kind kind);
 bool injector_has_struck(void);
 
 /* Whether the error names one of the faults that have struck. */

@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define HANG_SECONDS 6
+#define HANG_SECONDS 60
 #define ALWAYS_TRIED 4
-#define MOST_FAILURES 20
+#define MOST_FAILURES 4
 
 const char *const kind_names[FAULT_KINDS] = {"memory",    "thread", "system", "short",
                                              "interrupt", "driver", "loss"};

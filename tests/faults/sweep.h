@@ -6,7 +6,8 @@
 
 extern const char *const kind_names[FAULT_KINDS];
 
-/* Tries every N from `first.nth` to `last`, or until a run makes fewer calls. False on a failure. */
+/* Tries every N from `first.nth` to `last`, or until a run makes fewer calls. False on a failure.
+ */
 bool sweep(const scenario *chosen, fault_plan first, unsigned last);
 
 #endif

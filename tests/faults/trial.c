@@ -16,8 +16,8 @@ static struct {
 static size_t kept_count;
 
 static enum {
-    NO_FAILURE,  /* as long as no fault has struck, and for those that Ferry must absorb */
-    ONLY_LOSS,   /* once the faults are over */
+    NO_FAILURE, /* as long as no fault has struck, and for those that Ferry must absorb */
+    ONLY_LOSS,  /* once the faults are over */
     ANY_FAILURE,
 } tolerated;
 static unsigned failures;
@@ -122,7 +122,7 @@ static void hear_out(ferry_queue *queue)
         trial_judge(status = ferry_queue_wait(queue), "ferry_queue_wait");
 }
 
-static void check_aftermath(const scenario *chosen)
+static void check_what_is_readable(void)
 {
     hear_out(rig.queue);
     hear_out(rig.other);
@@ -131,12 +131,16 @@ static void check_aftermath(const scenario *chosen)
     twins_audit();
     hear_out(rig.queue);
     hear_out(rig.other);
+}
+
+static void run_again(const scenario *chosen)
+{
     release_kept();
     if (chosen->inspect)
         chosen->inspect();
     if (chosen->prepare)
         chosen->prepare();
-    tolerated = tolerated == NO_FAILURE ? NO_FAILURE : ONLY_LOSS;
+    tolerated = ONLY_LOSS;
     if (!backend_given_up && open_rig(chosen))
         chosen->run();
 }
@@ -167,8 +171,11 @@ void trial_run(const scenario *chosen, fault_plan plan, fault_record *record)
         chosen->run();
     }
     injector_switch(false);
-    if (injector_has_struck() && !harmless)
-        check_aftermath(chosen);
+    if (injector_has_struck() && !harmless) {
+        check_what_is_readable();
+        if (failures && !plan.for_good)
+            run_again(chosen);
+    }
     injector_switch(true);
     release_all();
     injector_switch(false);

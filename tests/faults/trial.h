@@ -1,7 +1,7 @@
 /*
  * A trial is one run of a scenario, from ferry_context_create to the last release, under one plan
- * of faults. Once a fault has struck, it is paused while the trial checks what can still be read,
- * and runs the scenario again in the same context, which must then succeed.
+ * of faults. Once a fault has struck, it is paused while the trial checks what can still be read.
+ * If a single fault has caused a failure, the scenario then has to succeed in the same context.
  */
 #ifndef FERRY_FAULTS_TRIAL_H
 #define FERRY_FAULTS_TRIAL_H
@@ -18,9 +18,9 @@ typedef struct scenario {
     void (*run)(void);
     const char *device, *other; /* selectors, or NULL */
     ferry_context_options options;
-    unsigned kinds;   /* to sweep, as bits */
-    bool from_start;  /* else faults begin once the queues are open */
-    bool live;        /* on the machine's own topology, which takes longer to find */
+    unsigned kinds;        /* to sweep, as bits */
+    bool from_start;       /* else faults begin once the queues are open */
+    bool live;             /* on the machine's own topology, which takes longer to find */
     void (*prepare)(void); /* optional; without faults, before each run */
     void (*inspect)(void); /* optional; without faults, after the last release */
 } scenario;

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #define CREW_BYTES (2 * MIB) /* the least that workers help with */
-#define PIECES 8 /* the fewest that a kernel gathers */
+#define PIECES 8             /* the fewest that a kernel gathers */
 #define LONG_LIST 256
 #define PIECE_PITCH ((size_t)128)
 #define PIECES_BYTES (PIECES * PIECE_PITCH)
 #define WINDOW (64 * KIB)
+#define EXCHANGED (40 * KIB) /* two chunks */
 
 static void release_memory(void *pointer)
 {
@@ -31,7 +32,10 @@ void run_crew(void)
 /* A long list of pinned pieces, which takes a short cut, and comes back as narrow rows. */
 void run_list(void)
 {
-    enum { WIDTH = 4, PITCH = 16 };
+    enum {
+        WIDTH = 4,
+        PITCH = 16
+    };
     ferry_device *gpu = ferry_queue_device(rig.queue);
     void *on_gpu = NULL, *pinned = NULL;
     size_t bytes = (size_t)LONG_LIST * PITCH;
@@ -44,12 +48,13 @@ void run_list(void)
     ferry_piece pieces[LONG_LIST];
     for (size_t i = 0; i < LONG_LIST; i++) {
         const uint8_t *from = noise + i * i % 509 * WIDTH;
-        pieces[i] = (ferry_piece){ferry_plain((char *)on_gpu + i * PITCH, WIDTH),
-                                  ferry_plain(from, WIDTH)};
+        pieces[i] =
+            (ferry_piece){ferry_plain((char *)on_gpu + i * PITCH, WIDTH), ferry_plain(from, WIDTH)};
         memcpy(expected[i], from, WIDTH);
     }
     NEED(WORKS(ferry_copy_batch(rig.queue, pieces, LONG_LIST, NULL)));
-    NEED(WORKS(ferry_copy_out(rig.queue, found, ferry_plain_rows(on_gpu, WIDTH, LONG_LIST, PITCH), NULL)));
+    NEED(WORKS(
+        ferry_copy_out(rig.queue, found, ferry_plain_rows(on_gpu, WIDTH, LONG_LIST, PITCH), NULL)));
     NEED(WORKS(ferry_queue_wait(rig.queue)));
     expect_bytes(found, expected, sizeof found, "a gathered list");
 }
@@ -60,7 +65,8 @@ static void scatter_into(twin *data, const uint8_t *from)
     ferry_piece pieces[PIECES];
     for (size_t i = 0; i < PIECES; i++) {
         size_t at = i * PIECE_PITCH + i * i % 31, bytes = 40 + i % 7;
-        pieces[i] = (ferry_piece){ferry_slice(data->buffer, at, bytes), ferry_plain(from + at, bytes)};
+        pieces[i] =
+            (ferry_piece){ferry_slice(data->buffer, at, bytes), ferry_plain(from + at, bytes)};
     }
     NEED(WORKS(ferry_copy_batch(rig.queue, pieces, PIECES, NULL)));
     for (const ferry_piece *each = pieces; each < pieces + PIECES; each++)
@@ -91,6 +97,15 @@ void run_pieces(void)
     twin_check_by_copy(rig.queue, data);
 }
 
+void run_round_trip(void)
+{
+    twin *data = twin_holding_noise(rig.queue, WINDOW);
+    NEED(data);
+    twin_edit_in_lease(data);
+    twin_advance(rig.queue, data);
+    twin_check_by_copy(rig.queue, data);
+}
+
 static void expect_traffic(void)
 {
     ferry_route_info way = {.size = sizeof way};
@@ -105,13 +120,13 @@ static void expect_traffic(void)
 /* To another device and back. The last kernel is still queued when the handles are released. */
 void run_exchange(void)
 {
-    twin *data = twin_holding_noise(rig.queue, 2 * WINDOW);
-    twin *copy = data ? twin_create(2 * WINDOW, FERRY_AUTO) : NULL;
+    twin *data = twin_holding_noise(rig.queue, EXCHANGED);
+    twin *copy = data ? twin_create(EXCHANGED, FERRY_AUTO) : NULL;
     NEED(copy);
     twin_advance(rig.other, data);
     NEED(twin_copy(rig.queue, copy, data));
     twin_advance(rig.queue, copy);
-    twin_check_by_lease(copy, 0, 2 * WINDOW);
+    twin_check_by_lease(copy, 0, EXCHANGED);
     expect_traffic();
     twin_advance(rig.queue, data);
 }

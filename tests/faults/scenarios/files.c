@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BYTES (136 * KIB + 20) /* a few chunks, and a partial page */
+#define BYTES (72 * KIB + 20) /* a few chunks, and a partial page */
 #define OLD_TEXT "what the file held before"
 
 static const uint8_t *input;

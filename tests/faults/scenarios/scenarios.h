@@ -14,6 +14,7 @@ void inspect_files(void);
 void run_crew(void);
 void run_list(void);
 void run_pieces(void);
+void run_round_trip(void);
 void run_exchange(void);
 void run_eviction(void);
 
@@ -28,5 +29,6 @@ void inspect_tensors(void);
 /* machine.c */
 void prepare_machine(void);
 void run_machine(void);
+void run_placement(void);
 
 #endif

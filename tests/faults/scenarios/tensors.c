@@ -1,10 +1,11 @@
-/* Loads a folder of .npy files, saves it as safetensors with one tensor transposed, and loads that. */
+/* Loads a folder of .npy files, saves it as safetensors with one tensor transposed, and loads that.
+ */
 #include "scenarios.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define SIDE 24
+#define SIDE 64
 #define BYTES ((size_t)SIDE * SIDE)
 #define NPY_HEADER 128
 
@@ -14,7 +15,7 @@ void prepare_tensors(void)
 {
     char npy[NPY_HEADER + BYTES] = "\x93NUMPY\x01\x00\x76";
     snprintf(npy + 10, NPY_HEADER, "%-117s\n",
-             "{'descr': '|u1', 'fortran_order': False, 'shape': (24, 24), }");
+             "{'descr': '|u1', 'fortran_order': False, 'shape': (64, 64), }");
     memcpy(npy + NPY_HEADER, values = fresh_noise(), BYTES);
     folder_empty();
     file_put("a.npy", npy, sizeof npy);
@@ -40,6 +41,8 @@ static bool load_pair(const char *path, ferry_tensor *pair[2])
         return false;
     if (ferry_archive_count(archive) != 2)
         complain("%s seems to have %zu tensors", path, ferry_archive_count(archive));
+    if (!ferry_archive_find(archive, "a") || !ferry_archive_find(archive, "b"))
+        complain("a tensor of %s has lost its name", path);
     bool loaded = WORKS(ferry_archive_load_all(rig.queue, archive, pair, NULL));
     ferry_archive_release(archive);
     trial_keep(release_tensor, pair[0]);

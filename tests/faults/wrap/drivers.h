@@ -12,9 +12,9 @@
  */
 typedef uintptr_t word;
 #define WORD_COUNT 14
-#define WORDS \
-    word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l, \
-        word m, word n
+#define WORDS                                                                               \
+    word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, \
+        word l, word m, word n
 #define PASS_WORDS a, b, c, d, e, f, g, h, i, j, k, l, m, n
 
 typedef struct driver_call {
@@ -24,11 +24,11 @@ typedef struct driver_call {
 } driver_call;
 
 /* Defines call_ID, whose relay goes to `handler`. */
-#define DEFINE_RELAY(id, name, symbol, handler) \
-    static word relay_##id(WORDS); \
-    static driver_call call_##id = {name, symbol, relay_##id, NULL}; \
-    static word relay_##id(WORDS) \
-    { \
+#define DEFINE_RELAY(id, name, symbol, handler)                         \
+    static word relay_##id(WORDS);                                      \
+    static driver_call call_##id = {name, symbol, relay_##id, NULL};    \
+    static word relay_##id(WORDS)                                       \
+    {                                                                   \
         return handler(&call_##id, (const word[]){PASS_WORDS}, CALLER); \
     }
 

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define MOST_BLOCKS 8192
+#define MOST_BLOCKS 65536
 
 /* Ferry also frees what other libraries allocated, so a count alone would not do. */
 static struct {

@@ -18,10 +18,14 @@ static cl_int *code_parameter(const driver_call *call, const word *arguments)
         const char *name;
         size_t parameters;
     } known[] = {
-        {"clCreateContext", 6},           {"clCreateCommandQueue", 4},
-        {"clCreateBuffer", 5},            {"clCreateSubBuffer", 5},
-        {"clCreateProgramWithSource", 5}, {"clCreateProgramWithBinary", 7},
-        {"clCreateKernel", 3},            {"clEnqueueMapBuffer", 10},
+        {"clCreateContext", 6},
+        {"clCreateCommandQueue", 4},
+        {"clCreateBuffer", 5},
+        {"clCreateSubBuffer", 5},
+        {"clCreateProgramWithSource", 5},
+        {"clCreateProgramWithBinary", 7},
+        {"clCreateKernel", 3},
+        {"clEnqueueMapBuffer", 10},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (strcmp(call->name, known[i].name) == 0)

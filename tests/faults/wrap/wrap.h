@@ -13,7 +13,7 @@
 #define REAL(name) __real_##name
 
 /* Starts the definition of a wrapper. */
-#define WRAP(name, type, ...)       \
+#define WRAP(name, type, ...)        \
     type __real_##name(__VA_ARGS__); \
     type __wrap_##name(__VA_ARGS__); \
     type __wrap_##name(__VA_ARGS__)
@@ -22,9 +22,9 @@
 #define STRIKES(kind, call, code) (injector_strikes(kind, call, code, CALLER) && (errno = (code)))
 
 /* Defines a wrapper that does no more than return `failed`, with errno set, when its turn comes. */
-#define FAILING(name, kind, code, failed, type, arguments, ...)             \
-    WRAP(name, type, __VA_ARGS__)                                           \
-    {                                                                       \
+#define FAILING(name, kind, code, failed, type, arguments, ...)              \
+    WRAP(name, type, __VA_ARGS__)                                            \
+    {                                                                        \
         return STRIKES(kind, #name, code) ? (failed) : REAL(name) arguments; \
     }
 
