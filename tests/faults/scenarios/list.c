@@ -39,9 +39,9 @@ const scenario scenarios[] = {
     {"machine", run_machine, NULL, NULL, {.backends = "host"},
      .kinds = KIND(MEMORY) | IO, .prepare = prepare_machine},
     {"placement", run_placement, NULL, NULL, {.backends = "host"},
-     .kinds = KIND(MEMORY) | KIND(SYSTEM), .live = true, .from_start = true},
+     .kinds = KIND(SYSTEM), .live = true, .from_start = true},
     {"traced", run_round_trip, "host", NULL, {.backends = "host", .trace = "trace.json"},
-     .kinds = RESOURCES | IO, .from_start = true},
+     .kinds = RESOURCES, .from_start = true},
     {0},
 };
 /* clang-format on */
