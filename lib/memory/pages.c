@@ -110,7 +110,7 @@ static void commit_granule(size_t index, void *argument)
     char *start = job->memory->base + number * GRANULE;
     size_t bytes = granule_bytes(job->memory, number);
     if (madvise(start, bytes, MADV_POPULATE_WRITE)) {
-        if (errno == ENOMEM) {
+        if (errno == ENOMEM || errno == EFAULT || errno == EHWPOISON) { /* a touch would kill */
             job->error = errno;
             return;
         }

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#define MOST_PER_CALL (1024 * MIB) /* a ring counts in 32 bits */
+
 void chunk_return(chunk *part, ferry_status status)
 {
     if (status != FERRY_OK)
@@ -38,6 +40,7 @@ file_call request_next_call(const file_request *request)
     const open_file *file = request->owner->file;
     file_call call = {file->cached, request->data + request->moved, request->bytes - request->moved,
                       request->offset + request->moved};
+    call.bytes = min_size(call.bytes, MOST_PER_CALL);
     size_t skew = call.offset % DIRECT_ALIGNMENT;
     if (request->direct && skew) {
         call.bytes = min_size(call.bytes, DIRECT_ALIGNMENT - skew);
@@ -63,6 +66,8 @@ static bool falls_back(file_request *request, long result)
 
 ferry_status request_take_result(file_request *request, long result)
 {
+    /* Under O_NONBLOCK, a ring may answer so for ever unless the request goes to its workers. */
+    request->must_wait |= result == -EAGAIN;
     if (result == -EINTR || result == -EAGAIN || falls_back(request, result))
         return FERRY_NOT_READY;
     bool writes = request->owner->draining;

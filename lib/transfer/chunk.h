@@ -28,6 +28,7 @@ typedef struct file_request {
     size_t bytes; /* a direct read is rounded up, maybe past the end of the file */
     size_t moved;
     bool direct;
+    bool must_wait; /* the file refused to go on without blocking */
 } file_request;
 
 typedef struct chunk {

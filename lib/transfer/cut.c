@@ -43,8 +43,12 @@ static void cut_in_place(cutter *cut, const transfer *move)
     size_t bytes = min_size(transfer_bytes(move) - rank, cut->room - offset % DIRECT_ALIGNMENT);
     const region *memory = move->to.file ? &move->from.memory : &move->to.memory;
     cut->part->requests[cut->part->request_count++] =
-        (file_request){cut->part, region_address(memory) + rank, offset, bytes, bytes,
-                       0,         cut->trip->bypasses_cache};
+        (file_request){.owner = cut->part,
+                       .data = region_address(memory) + rank,
+                       .offset = offset,
+                       .needed = bytes,
+                       .bytes = bytes,
+                       .direct = cut->trip->bypasses_cache};
     advance(cut, rank + bytes);
 }
 

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #define MOST_INLINE (32 * KIB) /* copied sooner than a kernel worker wakes */
@@ -63,6 +64,8 @@ static bool is_registered(ring *loop)
 {
     if (loop->registration == UNTRIED) {
         struct iovec all = {loop->slots->base, loop->slots->bytes};
+        /* Before Linux 5.9, a write after a fork would move the slots off the registered pages. */
+        madvise(all.iov_base, all.iov_len, MADV_DONTFORK);
         int result = io_uring_register_buffers(&loop->uring, &all, 1);
         loop->registration = result ? REFUSED : REGISTERED;
         if (result)
@@ -83,7 +86,7 @@ static void submit(ring *loop, file_request *asked)
     io_uring_prep_rw(part->draining ? write : read, request, call.descriptor, call.data,
                      (unsigned)call.bytes, call.offset);
     /* Otherwise the kernel copies cached pages inline, on this one core. */
-    io_uring_sqe_set_flags(request, call.bytes > MOST_INLINE ? IOSQE_ASYNC : 0);
+    io_uring_sqe_set_flags(request, call.bytes > MOST_INLINE || asked->must_wait ? IOSQE_ASYNC : 0);
     io_uring_sqe_set_data(request, asked);
 }
 
