@@ -94,7 +94,9 @@ void pages_destroy(pages *memory)
     if (!memory)
         return;
     pages_unpin(memory, 0, memory->bytes);
-    if (!memory->stuck)
+    if (memory->stuck) /* the addresses stay taken, and the pages go once the driver lets go */
+        madvise(memory->base, memory->bytes, MADV_DONTNEED);
+    else
         munmap(memory->base, memory->bytes);
     free(memory);
 }
@@ -108,7 +110,7 @@ static void commit_granule(size_t index, void *argument)
     char *start = job->memory->base + number * GRANULE;
     size_t bytes = granule_bytes(job->memory, number);
     if (madvise(start, bytes, MADV_POPULATE_WRITE)) {
-        if (errno == ENOMEM) {
+        if (errno == ENOMEM || errno == EFAULT || errno == EHWPOISON) { /* a touch would kill */
             job->error = errno;
             return;
         }
