@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _abi, _dtypes, _glue, _loan, _pybuffer
-from ._buffer import View
+from ._buffer import View, check_writable
 from ._convert import int64s
 from ._device import Context, Where, default_context, queue_of
 from ._library import lib, make
@@ -92,13 +92,17 @@ def as_tensor(array: Any, context: Context, *, written: bool = False) -> Tensor:
         tensor = from_dlpack(lent, context=context)
     else:
         raise TypeError(f"a {type(array).__name__} has neither the buffer protocol nor DLPack")
-    if written and not tensor.writable:
-        raise ValueError("the destination is read-only")
+    if written:
+        check_writable(tensor)
     return tensor
 
 
 def as_operand(thing: Any, context: Context, *, written: bool = False) -> Tensor | View:
-    return thing if isinstance(thing, View) else as_tensor(thing, context, written=written)
+    if not isinstance(thing, View):
+        return as_tensor(thing, context, written=written)
+    if written:
+        check_writable(thing)
+    return thing
 
 
 def view_of(operand: Tensor | View) -> Any:

@@ -19,6 +19,7 @@ class View:
 
     def __init__(self, context: Context, struct: Any, owner: object) -> None:
         self.context = context
+        self.writable: bool = getattr(owner, "writable", True)
         self._struct = struct
         self._owner = owner
 
@@ -42,7 +43,14 @@ class View:
 
     def discard(self) -> None:
         """Says that the bytes no longer matter."""
+        check_writable(self)
         lib.discard(self._struct)
+
+
+def check_writable(target: Any) -> None:
+    """For a tensor or a view. What is read-only passes that on to all that is made from it."""
+    if not target.writable:
+        raise ValueError("the destination is read-only")
 
 
 def buffer_options(placement: Placement, **others: object) -> Any:
@@ -107,6 +115,8 @@ class Lease(_glue.Exporter):
         self._view, self._mode = view, mode
         self._on_host = queue is None
         number = number_of(_abi.MODE, mode)
+        if mode != "read":
+            check_writable(view)
         self._grant: _Grant | None = (
             _Grant(lib.map_on, queue, view._struct, number)
             if queue

@@ -146,7 +146,8 @@ def _argument(given: Any) -> Any:
     if isinstance(given, Shared):
         return _abi.Arg(shared=True, value_bytes=unsigned(given.nbytes))
     if isinstance(given, _Access):
-        if given._mode != "read" and not getattr(given.target, "writable", True):
+        writable = all(getattr(each, "writable", True) for each in (given.target, given.part))
+        if given._mode != "read" and not writable:
             raise ValueError("the kernel would write a read-only tensor")
         view = view_of(given.target)
         accessed = view if given.part is None else view_of(given.part)

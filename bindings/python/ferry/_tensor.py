@@ -303,4 +303,4 @@ def tensor_over(
         raise ValueError(f"{len(strides)} strides were given for {len(wanted)} axes")
     layout = _dtypes.number(dtype), len(wanted), wanted, int64s(strides) if strides else None
     home = queue_of(device, view.context).device
-    return Tensor(make(lib.tensor_over, view.context, view._struct, *layout), home)
+    return Tensor(make(lib.tensor_over, view.context, view._struct, *layout), home, view.writable)

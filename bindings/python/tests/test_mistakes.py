@@ -32,3 +32,29 @@ def test_transposed_elements_are_not_taken_as_bytes(tmp_path):
         ferry.File(tmp_path / "a", "write").write(transposed)
     with pytest.raises(ValueError, match="order"):
         ferry.copy(ferry.Buffer(48)[:], transposed)
+
+
+def _launch_on(view):
+    ferry.Program(opencl="kernel void k(global char *p) {}").kernel("k")(1, view, on="host")
+
+
+WRITES = {
+    "fill": lambda view: ferry.fill(view, b"x"),
+    "fill a slice": lambda view: ferry.fill(view[1:3], b"x"),
+    "fill a tensor over it": lambda view: ferry.fill(ferry.tensor_over(view, "uint8", 8), 0),
+    "copy": lambda view: ferry.copy(view, bytes(8)),
+    "read a file": lambda view: ferry.File(__file__).read(view),
+    "map": lambda view: view.map("write"),
+    "map on a queue": lambda view: view.map("read_write", view.context.device("host").queue),
+    "discard": lambda view: view.discard(),
+    "launch": _launch_on,
+}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_a_view_of_a_read_only_tensor_is_read_only(write):
+    contents = np.arange(8, dtype="u1")
+    view = ferry.tensor(contents, "host").read_only().view()
+    with pytest.raises(ValueError, match="read-only"):
+        write(view)
+    assert bytes(view.map()) == bytes(contents)
