@@ -1,5 +1,6 @@
 #include "backends/opencl/parts.h"
 
+#include "backends/opencl/environment.h"
 #include "base/log.h"
 
 #include <stdio.h>
@@ -153,6 +154,15 @@ static ferry_status list_platforms(hardware_list *found)
                         : fail(FERRY_DEVICE_NOT_FOUND, "no OpenCL platform has a device");
 }
 
+static ferry_status list_keeping_environment(hardware_list *found)
+{
+    saved_environment saved;
+    TRY(environment_save(&saved));
+    ferry_status status = list_platforms(found);
+    environment_restore(&saved);
+    return status;
+}
+
 ferry_status opencl_discover(const topology *machine, hardware_list *found)
 {
     (void)machine;
@@ -160,7 +170,7 @@ ferry_status opencl_discover(const topology *machine, hardware_list *found)
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
     TRY(opencl_load());
     pthread_mutex_lock(&one_at_a_time);
-    ferry_status status = list_platforms(found);
+    ferry_status status = list_keeping_environment(found);
     pthread_mutex_unlock(&one_at_a_time);
     return status;
 }

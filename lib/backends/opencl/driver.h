@@ -1,66 +1,9 @@
-/* The OpenCL ICD loader, loaded once for the process. Ferry asks for nothing past OpenCL 1.2. */
+/* The OpenCL ICD loader, loaded once for the process. */
 #ifndef FERRY_OPENCL_DRIVER_H
 #define FERRY_OPENCL_DRIVER_H
 
 #include "backends/backend.h"
-
-#include <CL/cl.h>
-
-#define OPENCL_SYMBOLS(X)           \
-    X(clGetPlatformIDs)             \
-    X(clGetDeviceIDs)               \
-    X(clGetDeviceInfo)              \
-    X(clCreateContext)              \
-    X(clRetainContext)              \
-    X(clReleaseContext)             \
-    X(clCreateCommandQueue)         \
-    X(clRetainCommandQueue)         \
-    X(clReleaseCommandQueue)        \
-    X(clGetCommandQueueInfo)        \
-    X(clFlush)                      \
-    X(clFinish)                     \
-    X(clCreateBuffer)               \
-    X(clCreateSubBuffer)            \
-    X(clRetainMemObject)            \
-    X(clReleaseMemObject)           \
-    X(clGetMemObjectInfo)           \
-    X(clEnqueueReadBuffer)          \
-    X(clEnqueueWriteBuffer)         \
-    X(clEnqueueCopyBuffer)          \
-    X(clEnqueueReadBufferRect)      \
-    X(clEnqueueWriteBufferRect)     \
-    X(clEnqueueCopyBufferRect)      \
-    X(clEnqueueFillBuffer)          \
-    X(clEnqueueMapBuffer)           \
-    X(clEnqueueUnmapMemObject)      \
-    X(clEnqueueMarkerWithWaitList)  \
-    X(clEnqueueBarrierWithWaitList) \
-    X(clWaitForEvents)              \
-    X(clGetEventInfo)               \
-    X(clGetEventProfilingInfo)      \
-    X(clReleaseEvent)               \
-    X(clCreateProgramWithSource)    \
-    X(clCreateProgramWithBinary)    \
-    X(clGetProgramInfo)             \
-    X(clGetKernelArgInfo)           \
-    X(clBuildProgram)               \
-    X(clGetProgramBuildInfo)        \
-    X(clReleaseProgram)             \
-    X(clCreateKernel)               \
-    X(clGetKernelInfo)              \
-    X(clGetKernelWorkGroupInfo)     \
-    X(clReleaseKernel)              \
-    X(clSetKernelArg)               \
-    X(clEnqueueNDRangeKernel)
-
-typedef struct opencl_driver {
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
-#define MEMBER(name) __typeof__(name) *name;
-    OPENCL_SYMBOLS(MEMBER)
-#undef MEMBER
-} opencl_driver;
-
-extern opencl_driver opencl;
+#include "backends/opencl/symbols.h"
 
 /* A space's `driver`. */
 typedef struct opencl_device {
@@ -69,8 +12,6 @@ typedef struct opencl_device {
     cl_command_queue mapper; /* for maps that belong to no stream */
     size_t alignment;        /* of a sub-buffer's origin, in bytes */
 } opencl_device;
-
-ferry_status opencl_load(void);
 
 void opencl_describe(const char *call, cl_int result, ferry_status status);
 

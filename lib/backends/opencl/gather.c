@@ -100,9 +100,30 @@ static ferry_status run(space *on, void *stream, const region *to, const region 
     return to->space ? FERRY_OK : opencl_copy(on, stream, to, stand_in);
 }
 
+/* The program's own objects may bar kernels from what copies are free to do. */
+static bool bars_kernels(const region *end, cl_mem_flags barring)
+{
+    cl_mem_flags flags = 0;
+    return end->space &&
+           (opencl.clGetMemObjectInfo(end->handle, CL_MEM_FLAGS, sizeof flags, &flags, NULL) ||
+            (flags & barring));
+}
+
+static ferry_status copy_each(space *on, void *stream, const region *to, const region *from,
+                              const strand *table, size_t count)
+{
+    for (const strand *each = table; each < table + count; each++)
+        TRY(space_copy(on, stream,
+                       (region){to->space, to->handle, box_range(each->to, each->bytes)},
+                       (region){from->space, from->handle, box_range(each->from, each->bytes)}));
+    return FERRY_OK;
+}
+
 ferry_status opencl_gather(space *on, void *stream, const region *to, const region *from,
                            const strand *table, size_t count)
 {
+    if (bars_kernels(to, CL_MEM_READ_ONLY) || bars_kernels(from, CL_MEM_WRITE_ONLY))
+        return copy_each(on, stream, to, from, table, count);
     const opencl_device *device = on->driver;
     const region *on_host = !to->space ? to : !from->space ? from : NULL;
     region stand_in = {on, NULL, box_range(0, on_host ? on_host->box.width : 0)};

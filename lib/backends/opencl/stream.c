@@ -62,17 +62,26 @@ ferry_status opencl_fence_record(space *on, void *stream, bool timed, void **fen
     return status;
 }
 
+static ferry_status read_state(cl_event event, cl_int *state)
+{
+    TRY(OPENCL(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof *state, state,
+               NULL));
+    return opencl_check("a queued command", *state < 0 ? *state : CL_SUCCESS);
+}
+
+/* Only a wait makes what the commands wrote visible to other queues; a look at the state does not.
+ */
 ferry_status opencl_fence_wait(space *on, void *fence, bool block)
 {
     (void)on;
     cl_event event = fence;
     cl_int state = CL_COMPLETE;
-    if (block)
-        TRY(OPENCL(clWaitForEvents, 1, &event));
-    TRY(OPENCL(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-               NULL));
-    return state > CL_COMPLETE && !block ? FERRY_NOT_READY
-                                         : opencl_check("a queued command", state < 0 ? state : 0);
+    if (!block)
+        TRY(read_state(event, &state));
+    if (state > CL_COMPLETE)
+        return FERRY_NOT_READY;
+    TRY(OPENCL(clWaitForEvents, 1, &event));
+    return block ? read_state(event, &state) : FERRY_OK;
 }
 
 ferry_status opencl_fence_elapsed(space *on, void *start, void *end, double *seconds)

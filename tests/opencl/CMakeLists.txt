@@ -1,0 +1,14 @@
+# Ferry's OpenCL backend, with a spy between it and whichever drivers are present. The library is
+# linked in with two of its inner names left in reach, so that the spy can edit its table of calls.
+add_custom_command(OUTPUT ferry.o
+  COMMAND ${CMAKE_LINKER} -r -o ferry.o $<TARGET_OBJECTS:ferry_objects>
+  COMMAND ${CMAKE_OBJCOPY} --wildcard -G "ferry_*" -G opencl -G opencl_load ferry.o
+  DEPENDS ferry_objects $<TARGET_OBJECTS:ferry_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_executable(ferry-test-opencl environment.c objects.c rules.c spy.c ferry.o)
+target_link_libraries(ferry-test-opencl PRIVATE
+  ferry_test_support $<TARGET_PROPERTY:ferry_objects,INTERFACE_LINK_LIBRARIES>)
+target_include_directories(ferry-test-opencl PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+add_test(NAME opencl COMMAND ferry-test-opencl)
+set_tests_properties(opencl PROPERTIES
+  ENVIRONMENT "POCL_DEVICES=pthread pthread;FERRY_TEST_REQUIRE=opencl" TIMEOUT 600)

@@ -1,0 +1,42 @@
+/* Stands between Ferry and the OpenCL loader: counts references, and lies or fails on request. */
+#ifndef FERRY_TESTS_OPENCL_SPY_H
+#define FERRY_TESTS_OPENCL_SPY_H
+
+#include "backends/opencl/symbols.h"
+#include "support/support.h"
+
+#include <stdatomic.h>
+
+typedef enum object_kind {
+    CONTEXTS,
+    QUEUES,
+    MEMORY_OBJECTS,
+    MAPPINGS,
+    EVENTS,
+    PROGRAMS,
+    KERNELS,
+    OBJECT_KINDS,
+} object_kind;
+
+typedef struct spy_state {
+    atomic_long taken[OBJECT_KINDS], dropped[OBJECT_KINDS];
+    atomic_long launches, waits;
+    atomic_long fails_in; /* counts the calls that make or queue something down to one that fails */
+    bool feigns_discrete; /* so that a CPU device takes a GPU's paths, pinning included */
+} spy_state;
+
+extern spy_state spy;
+
+/* The loader's own calls, which the spy does not see. */
+extern opencl_driver loader;
+
+/* Skips the test if there is no loader. */
+void start_spy(void);
+
+/* With the host and OpenCL alone. Skips the test if that has no device. */
+void open_opencl_rig(void);
+
+/* Closes the rig, after which Ferry must hold nothing. */
+void check_all_released(void);
+
+#endif
