@@ -18,6 +18,7 @@ typedef struct location {
     ferry_memory_kind kind;
     size_t ordinal;    /* of the hardware, unless it is pageable */
     size_t begin, end; /* the addresses of its allocation or registration; both 0 if unknown */
+    const void *owner; /* the `driver` of the only spaces whose kernels reach it, or NULL */
 } location;
 
 /* Streams, fences, programs and kernels are the backend's own handles. */
@@ -111,6 +112,8 @@ struct backend {
     /* The program's own objects. */
     ferry_status (*describe)(void *native, hardware *described);
     ferry_status (*stream_adopt)(space *on, void *stream, bool timed);
+    /* Whether the program is recording the stream's work for later, so that none of it runs. */
+    bool (*stream_captures)(space *on, void *stream);
     ferry_status (*memory_adopt)(space *on, void *handle, size_t *bytes);
 };
 

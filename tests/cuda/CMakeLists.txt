@@ -24,10 +24,10 @@ add_library(ferry_nvtx_tool SHARED interop/nvtx_tool.c)
 target_link_libraries(ferry_nvtx_tool PRIVATE ferry_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
 add_cuda_test(cuda
-  interop/attributes.c interop/batches.c interop/binaries.c interop/compiling.c interop/contexts.c
-  interop/dlpack.c interop/fault.c interop/linking.c interop/managed.c interop/memory.c
-  interop/native.c interop/nsight.c interop/pins.c interop/pointers.c interop/program.c
-  interop/shared.c interop/streams.c)
+  interop/attributes.c interop/batches.c interop/binaries.c interop/capture.c interop/compiling.c
+  interop/contexts.c interop/contract.c interop/dlpack.c interop/fault.c interop/linking.c
+  interop/managed.c interop/memory.c interop/native.c interop/nsight.c interop/pins.c
+  interop/pointers.c interop/program.c interop/shared.c interop/streams.c)
 target_link_libraries(ferry-test-cuda PRIVATE ferry_cuda_binaries ferry_nvtx_tool)
 add_cuda_test(cuda-faults
   faults/builds.c faults/crew.c faults/discovery.c faults/economy.c faults/errors.c

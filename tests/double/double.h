@@ -15,6 +15,7 @@
  * Unlike a real driver, it refuses a copy between two GPUs unless the current context has enabled
  * access to the other one. Modules come from the NVRTC double, or are PTX text; see ptx/ptx.h.
  * Only the former can be linked, and have dynamic shared memory; neither has barriers.
+ * A capture counts its stream's work and drops it; its graph cannot be launched.
  *
  * Calls go by their names without a suffix, as in "cuMemAlloc". An unknown name or GPU aborts.
  */

@@ -1,5 +1,6 @@
 #include "entry.h"
 
+#include "capture.h"
 #include "context.h"
 #include "symbols.h"
 
@@ -127,6 +128,7 @@ static CUresult admit(struct call *call, enum needs needs)
     if (needs != NEEDS_NOTHING && (gpu_count() == 0 || forked_after_init))
         return CUDA_ERROR_NOT_INITIALIZED;
     TRY(planned_failure(call));
+    TRY(captures_permit(call->name));
     return needs == NEEDS_CONTEXT ? context_status(context_current()) : CUDA_SUCCESS;
 }
 

@@ -41,6 +41,10 @@ static const struct error errors[] = {
     {NAMED(CUDA_ERROR_NOT_PERMITTED), "operation not permitted"},
     {NAMED(CUDA_ERROR_NOT_SUPPORTED), "operation not supported"},
     {NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH), "unsupported display driver / cuda driver pair"},
+    {NAMED(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED), "not permitted when stream is capturing"},
+    {NAMED(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED), "a previous error during capture"},
+    {NAMED(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT), "the legacy stream would depend on a capture"},
+    {NAMED(CUDA_ERROR_CAPTURED_EVENT), "the event was last recorded in a capturing stream"},
     {NAMED(CUDA_ERROR_UNKNOWN), "unknown error"},
 };
 

@@ -1,4 +1,5 @@
 /* An event names the mark that was last recorded in it. */
+#include "capture.h"
 #include "context.h"
 #include "stream.h"
 
@@ -7,6 +8,7 @@
 struct CUevent_st {
     struct resource resource;
     bool timed;
+    bool captured;     /* last recorded in a capture, so it stands for no work */
     struct mark *mark; /* NULL until it is recorded */
 };
 
@@ -47,7 +49,8 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     TRY(stream_resolve(&hStream));
     TRY(resource_check_own(hEvent, RESOURCE_EVENT));
     mark_release(hEvent->mark);
-    hEvent->mark = stream_mark(hStream);
+    hEvent->captured = capture_is_on(hStream);
+    hEvent->mark = hEvent->captured ? NULL : stream_mark(hStream);
     return CUDA_SUCCESS;
 }
 
@@ -55,7 +58,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 static CUresult check_any_event(CUevent event)
 {
     TRY(resource_check_alive(event, RESOURCE_EVENT));
-    return context_status(event->resource.context);
+    return event->captured ? CUDA_ERROR_CAPTURED_EVENT : context_status(event->resource.context);
 }
 
 CUresult cuEventQuery(CUevent hEvent)

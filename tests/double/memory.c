@@ -187,8 +187,9 @@ CUresult cuMemHostUnregister(void *p)
     return CUDA_SUCCESS;
 }
 
-static void read_attribute(const struct region *region, CUpointer_attribute attribute, void *value)
+static void read_attribute(CUdeviceptr address, CUpointer_attribute attribute, void *value)
 {
+    const struct region *region = region_at(address);
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
         *(CUcontext *)value = region ? region->resource.context : NULL;
@@ -204,6 +205,9 @@ static void read_attribute(const struct region *region, CUpointer_attribute attr
         break;
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         *(unsigned *)value = region && region->origin == REGION_MANAGED;
+        break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+        *(CUdeviceptr *)value = region ? address : 0;
         break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         *(CUdeviceptr *)value = region ? region->start : 0;
@@ -221,6 +225,6 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *att
 {
     ENTER(NEEDS_INIT);
     for (unsigned i = 0; i < numAttributes; i++)
-        read_attribute(region_at(ptr), attributes[i], data[i]);
+        read_attribute(ptr, attributes[i], data[i]);
     return CUDA_SUCCESS;
 }

@@ -1,5 +1,6 @@
 #include "stream.h"
 
+#include "capture.h"
 #include "context.h"
 
 #include <stdlib.h>
@@ -99,15 +100,20 @@ static void perform(CUstream stream, struct work *work)
         mark_reach(work->reaches);
 }
 
-static void retire_first(CUstream stream)
+static void discard(struct work *work)
 {
-    struct work *work = stream->first;
-    stream->first = work->next;
     drop_uses(work);
     mark_release(work->awaits);
     mark_release(work->reaches);
     free(work->uses);
     free(work);
+}
+
+static void retire_first(CUstream stream)
+{
+    struct work *work = stream->first;
+    stream->first = work->next;
+    discard(work);
     if (--stream->resource.context->unfinished_work == 0 || gpu_of(stream)->loss != CUDA_SUCCESS)
         driver_announce_progress();
 }
@@ -169,17 +175,22 @@ void stream_close(CUstream stream)
 }
 
 /* The per-thread default stream is not modelled apart from the legacy one. */
-static bool is_default(CUstream handle)
+bool stream_is_default(CUstream handle)
 {
     return !handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
 }
 
 CUresult stream_resolve(CUstream *stream)
 {
-    if (!is_default(*stream))
+    if (!stream_is_default(*stream))
         return resource_check_own(*stream, RESOURCE_STREAM);
     *stream = context_current()->legacy_stream;
-    return CUDA_SUCCESS;
+    return captures_permit_legacy_stream();
+}
+
+bool stream_is_blocking(CUstream stream)
+{
+    return stream->blocking;
 }
 
 static void append(CUstream stream, struct work *work)
@@ -204,6 +215,10 @@ static bool is_held_up_by(CUstream stream, CUstream other)
 
 void stream_submit(CUstream stream, struct work *work)
 {
+    if (capture_takes_work(stream)) {
+        discard(work);
+        return;
+    }
     for (CUstream other = LIST_FIRST(&streams); other; other = LIST_NEXT(other, link)) {
         if (!is_held_up_by(stream, other))
             continue;
@@ -235,6 +250,7 @@ void stream_await(CUstream stream, struct mark *mark)
 
 CUresult stream_finish(CUstream stream)
 {
+    TRY(capture_permits_wait(stream));
     struct mark *mark = stream_mark(stream);
     CUresult result = mark_wait(mark);
     mark_release(mark);
@@ -297,10 +313,10 @@ CUresult cuStreamDestroy_v2(CUstream hStream)
 
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
 {
-    ENTER(is_default(hStream) ? NEEDS_CONTEXT : NEEDS_INIT);
-    if (!is_default(hStream))
+    ENTER(stream_is_default(hStream) ? NEEDS_CONTEXT : NEEDS_INIT);
+    if (!stream_is_default(hStream))
         TRY(resource_check_alive(hStream, RESOURCE_STREAM));
-    *pctx = is_default(hStream) ? context_current() : hStream->resource.context;
+    *pctx = stream_is_default(hStream) ? context_current() : hStream->resource.context;
     return CUDA_SUCCESS;
 }
 
@@ -308,6 +324,7 @@ CUresult cuStreamQuery(CUstream hStream)
 {
     ENTER(NEEDS_CONTEXT);
     TRY(stream_resolve(&hStream));
+    TRY(capture_permits_wait(hStream));
     return is_idle(hStream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
@@ -315,6 +332,7 @@ CUresult cuStreamSynchronize(CUstream hStream)
 {
     ENTER(NEEDS_CONTEXT);
     TRY(stream_resolve(&hStream));
+    TRY(capture_permits_wait(hStream));
     return is_idle(hStream) ? CUDA_SUCCESS : stream_finish(hStream);
 }
 

@@ -27,6 +27,9 @@ CUstream stream_open(CUcontext context, bool blocking);
 /* Queued work goes on. May give up the lock. */
 void stream_close(CUstream stream);
 
+bool stream_is_default(CUstream handle);
+bool stream_is_blocking(CUstream stream);
+
 /* Checks that a handle is of the current context, and replaces one that stands for the default. */
 CUresult stream_resolve(CUstream *stream);
 

@@ -4,16 +4,20 @@
 
 #include "../../lib/backends/cuda/symbols.h"
 
-#define DOUBLE_SYMBOLS(X)                      \
-    CUDA_SYMBOLS(X)                            \
-    X(cuCtxCreate, "_v2", 3020, true)          \
-    X(cuCtxDestroy, "_v2", 4000, true)         \
-    X(cuCtxSetCurrent, "", 4000, true)         \
-    X(cuCtxSynchronize, "", 2000, true)        \
-    X(cuLaunchHostFunc, "", 10000, true)       \
-    X(cuMemFreeHost, "", 2000, true)           \
-    X(cuMemHostAlloc, "", 2020, true)          \
-    X(cuMemRangeGetAttribute, "", 8000, false) \
+#define DOUBLE_SYMBOLS(X)                       \
+    CUDA_SYMBOLS(X)                             \
+    X(cuCtxCreate, "_v2", 3020, true)           \
+    X(cuCtxDestroy, "_v2", 4000, true)          \
+    X(cuCtxSetCurrent, "", 4000, true)          \
+    X(cuCtxSynchronize, "", 2000, true)         \
+    X(cuLaunchHostFunc, "", 10000, true)        \
+    X(cuMemFreeHost, "", 2000, true)            \
+    X(cuMemHostAlloc, "", 2020, true)           \
+    X(cuMemRangeGetAttribute, "", 8000, false)  \
+    X(cuStreamBeginCapture, "_v2", 10010, true) \
+    X(cuStreamEndCapture, "", 10000, true)      \
+    X(cuGraphDestroy, "", 10000, true)          \
+    X(cuGraphGetNodes, "", 10000, true)         \
     X(cuStreamQuery, "", 2000, true)
 
 #endif

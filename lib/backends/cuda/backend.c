@@ -146,4 +146,5 @@ const backend cuda_backend = {
     .managed_allocate = cuda_managed_allocate,
     .managed_prefetch = cuda_managed_prefetch,
     .stream_adopt = cuda_stream_adopt,
+    .stream_captures = cuda_stream_captures,
 };

@@ -16,7 +16,7 @@ ferry_status cuda_copy(space *on, void *stream, const region *to, const region *
 {
     if (are_peers(to, from))
         return cuda_copy_peer(on, stream, to, from);
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     size_t bytes = to->box.width;
     if (!from->space)
         return CUDA(on, cuMemcpyHtoDAsync, on_device(to), region_address(from), bytes, stream);
@@ -37,7 +37,7 @@ ferry_status cuda_copy_box(space *on, void *stream, const region *to, const regi
         return FERRY_UNSUPPORTED;
     if (are_peers(to, from))
         return cuda_copy_peer(on, stream, to, from);
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     CUDA_MEMCPY3D copy = {
         .srcMemoryType = from->space ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
         .srcHost = region_address(from),
@@ -67,7 +67,7 @@ static size_t period_of(const fill_pattern *pattern)
 
 ferry_status cuda_fill(space *on, void *stream, const region *to, const fill_pattern *pattern)
 {
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     CUdeviceptr start = on_device(to);
     size_t bytes = to->box.width, period = period_of(pattern);
     union {

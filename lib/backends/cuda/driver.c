@@ -38,9 +38,17 @@ ferry_status cuda_load(void)
     return load_failure ? failure_raise(load_failure) : FERRY_OK;
 }
 
+/* Older headers lack these. */
+enum {
+    ERROR_CONTAINED = 226,
+    ERROR_TENSOR_MEMORY_LEAK = 721,
+    ERROR_MPS_CLIENT_TERMINATED = 810,
+    ERROR_EXTERNAL_DEVICE = 911,
+};
+
 static ferry_status status_of(CUresult result)
 {
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return FERRY_OUT_OF_MEMORY;
     case CUDA_ERROR_ASSERT:
@@ -57,6 +65,10 @@ static ferry_status status_of(CUresult result)
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
     case CUDA_ERROR_INVALID_PC:
     case CUDA_ERROR_LAUNCH_FAILED:
+    case ERROR_CONTAINED:
+    case ERROR_TENSOR_MEMORY_LEAK:
+    case ERROR_MPS_CLIENT_TERMINATED:
+    case ERROR_EXTERNAL_DEVICE:
         return FERRY_DEVICE_LOST;
     default:
         return FERRY_DRIVER_ERROR;
@@ -76,18 +88,24 @@ ferry_status cuda_describe(space *on, const char *call, CUresult result)
     return status;
 }
 
-cuda_scope cuda_enter(CUcontext context)
+cuda_scope cuda_enter(CUcontext context, bool relaxes)
 {
+    cuda_scope scope = {.capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
     CUcontext current = NULL;
-    if (cuda.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == context)
-        return (cuda_scope){CUDA_SUCCESS, false};
-    CUresult result = cuda.cuCtxPushCurrent(context);
-    return (cuda_scope){result, result == CUDA_SUCCESS};
+    if (cuda.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != context) {
+        scope.result = cuda.cuCtxPushCurrent(context);
+        scope.pushed = scope.result == CUDA_SUCCESS;
+    }
+    scope.relaxed =
+        relaxes && cuda.cuThreadExchangeStreamCaptureMode(&scope.capture_mode) == CUDA_SUCCESS;
+    return scope;
 }
 
-void cuda_leave(const cuda_scope *scope)
+void cuda_leave(cuda_scope *scope)
 {
     CUcontext popped = NULL;
+    if (scope->relaxed)
+        cuda.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
     if (scope->pushed)
         cuda.cuCtxPopCurrent(&popped);
 }

@@ -30,19 +30,31 @@ static inline ferry_status cuda_check(space *on, const char *call, CUresult resu
 
 typedef struct cuda_scope {
     CUresult result;
-    bool pushed;
+    bool pushed, relaxed;
+    CUstreamCaptureMode capture_mode; /* the caller's */
 } cuda_scope;
 
-cuda_scope cuda_enter(CUcontext context);
-void cuda_leave(const cuda_scope *scope);
+cuda_scope cuda_enter(CUcontext context, bool relaxes);
+void cuda_leave(cuda_scope *scope);
 
-/* Makes a context current until the end of the block, and then restores the caller's. */
-#define CUDA_SCOPE(context) \
-    __attribute__((cleanup(cuda_leave), unused)) cuda_scope scope_ = cuda_enter(context)
+#define CUDA_SCOPE_WITH(context, relaxes) \
+    __attribute__((cleanup(cuda_leave), unused)) cuda_scope scope_ = cuda_enter(context, relaxes)
+
+/*
+ * Makes a context current until the end of the block, and then restores the caller's. It also
+ * relaxes the thread's capture mode: otherwise, while any thread captures a graph, an allocation or
+ * a wait fails and ruins that graph.
+ */
+#define CUDA_SCOPE(context) CUDA_SCOPE_WITH(context, true)
 
 /* The same for a space, whose `driver` is its primary context, returning any failure. */
 #define CUDA_ENTER(on)        \
     CUDA_SCOPE((on)->driver); \
+    TRY(cuda_check(on, "cuCtxPushCurrent", scope_.result))
+
+/* The short form, for calls that only put work in a stream, and so are safe beside a capture. */
+#define CUDA_ENTER_TO_QUEUE(on)           \
+    CUDA_SCOPE_WITH((on)->driver, false); \
     TRY(cuda_check(on, "cuCtxPushCurrent", scope_.result))
 
 static inline CUdevice cuda_device(const space *on)

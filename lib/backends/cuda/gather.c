@@ -47,7 +47,7 @@ void cuda_gather_release(space *on, void *kernels)
 
 static ferry_status start(space *on, void *stream, CUfunction kernel, size_t threads, void **args)
 {
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     return space_queued(CUDA(on, cuLaunchKernel, kernel,
                              (unsigned)divide_up(threads, BLOCK_THREADS), 1, 1, BLOCK_THREADS, 1, 1,
                              0, stream, args, NULL));

@@ -125,7 +125,7 @@ ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call)
             *next++ = arg->mode ? &pointers[i] : (void *)(call->values + arg->value_at);
     }
     const cuda_kernel *entry = kernel;
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     if (call->shared_bytes + entry->info.static_shared_bytes > USUAL_SHARED_BYTES)
         TRY(CUDA(on, cuFuncSetAttribute, entry->function,
                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

@@ -34,6 +34,7 @@ ferry_status cuda_gather_box(space *on, void *stream, const region *to, const re
 ferry_status cuda_stream_create(space *on, bool timed, void **stream);
 ferry_status cuda_stream_adopt(space *on, void *stream, bool timed);
 void cuda_stream_release(space *on, void *stream, bool adopted);
+bool cuda_stream_captures(space *on, void *stream);
 ferry_status cuda_stream_finish(space *on, void *stream);
 ferry_status cuda_stream_await(space *on, void *stream, void *fence);
 ferry_status cuda_fence_record(space *on, void *stream, bool timed, void **fence);

@@ -35,7 +35,7 @@ static ferry_status enqueue(space *on, void *stream, const region *to, const reg
     CUdeviceptr target = (CUdeviceptr)region_address(to),
                 source = (CUdeviceptr)region_address(from);
     const box *into = &to->box, *out_of = &from->box;
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     if (box_is_range(into))
         return CUDA(NULL, cuMemcpyPeerAsync, target, to->space->driver, source, from->space->driver,
                     into->width, stream);

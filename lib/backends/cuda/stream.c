@@ -32,6 +32,16 @@ void cuda_stream_release(space *on, void *stream, bool adopted)
         cuda.cuStreamDestroy(stream);
 }
 
+/* The legacy stream cannot capture, but is barred while a blocking stream does. */
+bool cuda_stream_captures(space *on, void *stream)
+{
+    CUDA_SCOPE_WITH(on->driver, false);
+    CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = cuda.cuStreamIsCapturing(stream, &state);
+    return result == CUDA_SUCCESS ? state != CU_STREAM_CAPTURE_STATUS_NONE
+                                  : result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+}
+
 ferry_status cuda_stream_finish(space *on, void *stream)
 {
     CUDA_ENTER(on);
@@ -40,13 +50,13 @@ ferry_status cuda_stream_finish(space *on, void *stream)
 
 ferry_status cuda_stream_await(space *on, void *stream, void *fence)
 {
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     return CUDA(on, cuStreamWaitEvent, stream, fence, 0);
 }
 
 ferry_status cuda_fence_record(space *on, void *stream, bool timed, void **fence)
 {
-    CUDA_ENTER(on);
+    CUDA_ENTER_TO_QUEUE(on);
     CUevent event = NULL;
     TRY(CUDA(on, cuEventCreate, &event, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
     ferry_status status = CUDA(on, cuEventRecord, event, stream);

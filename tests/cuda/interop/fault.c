@@ -102,3 +102,18 @@ GPU_TEST(fault, kernels_go_on_on_opencl_and_the_host)
                    survivors[i]));
     VIEW_HOLDS(shared.view, 4);
 }
+
+/* Those of cuda.h's fatal errors that no kernel can safely provoke, by number for older headers. */
+GPU_TEST(fault, every_error_that_needs_a_new_process_loses_the_device)
+{
+    static const int fatal[] = {226, 702, 714, 715, 716, 717, 718, 721, 810, 911};
+    if (!driver.control)
+        cr_skip_test("only the test double fails on request");
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        ferry_device *gpu = open_device(new_context(), "cuda:0");
+        ferry_queue *queue;
+        driver.control->fail("cuStreamCreate", 1, fatal[i], DOUBLE_ONCE);
+        GIVES(ferry_queue_create(gpu, NULL, &queue), FERRY_DEVICE_LOST);
+        GIVES(ferry_queue_create(gpu, NULL, &queue), FERRY_DEVICE_LOST);
+    }
+}

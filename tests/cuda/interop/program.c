@@ -134,6 +134,22 @@ ferry_queue *adopt(CUstream stream)
     return queue;
 }
 
+CUstream begin_capture(CUstream stream)
+{
+    CU_OK(driver.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    return stream;
+}
+
+size_t end_capture(CUstream stream)
+{
+    CUgraph graph;
+    size_t nodes = 0;
+    CU_OK(driver.cuStreamEndCapture(stream, &graph));
+    CU_OK(driver.cuGraphGetNodes(graph, NULL, &nodes));
+    CU_OK(driver.cuGraphDestroy(graph));
+    return nodes;
+}
+
 void nap(void *unused)
 {
     (void)unused;

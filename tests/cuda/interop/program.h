@@ -40,6 +40,11 @@ void *own_managed_memory(size_t bytes);
 
 ferry_queue *adopt(CUstream stream);
 
+/* In the global mode, which is the strictest. They return the stream, and the graph's node count.
+ */
+CUstream begin_capture(CUstream stream);
+size_t end_capture(CUstream stream);
+
 /* Holds the stream up for a moment, so that whatever wrongly overtakes its work is caught. */
 void dawdle(CUstream stream);
 void nap(void *unused); /* the host function that does it */
