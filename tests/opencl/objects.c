@@ -80,7 +80,7 @@ static void use_everything(const target *on)
 static void use_everything_and_count(void)
 {
     start_spy();
-    open_opencl_rig();
+    rig_need(FERRY_BACKEND_OPENCL);
     ON_EACH_OF(FERRY_BACKEND_OPENCL, use_everything);
     check_all_released();
     for (int kind = 0; kind < OBJECT_KINDS; kind++)
@@ -142,7 +142,7 @@ static void fail_calls(const target *on)
 TEST(objects, a_failed_call_leaks_none_and_spoils_no_byte)
 {
     start_spy();
-    open_opencl_rig();
+    rig_need(FERRY_BACKEND_OPENCL);
     ON_EACH_OF(FERRY_BACKEND_OPENCL, fail_calls);
     check_all_released();
 }

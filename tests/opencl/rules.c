@@ -15,7 +15,7 @@ static void poll_to_the_end(const target *on)
 TEST(rules, a_poll_ends_in_a_synchronization_point)
 {
     start_spy();
-    open_opencl_rig();
+    rig_need(FERRY_BACKEND_OPENCL);
     ON_EACH_OF(FERRY_BACKEND_OPENCL, poll_to_the_end);
 }
 
@@ -55,6 +55,6 @@ static void gather_with_flags(const target *on)
 TEST(rules, the_gather_kernel_keeps_to_the_flags_of_the_programs_objects)
 {
     start_spy();
-    open_opencl_rig();
+    rig_need(FERRY_BACKEND_OPENCL);
     ON_EACH_OF(FERRY_BACKEND_OPENCL, gather_with_flags);
 }

@@ -151,13 +151,6 @@ void start_spy(void)
     WATCH(clGetDeviceInfo);
 }
 
-void open_opencl_rig(void)
-{
-    rig_open(
-        &(ferry_context_options){.size = sizeof(ferry_context_options), .backends = "host,opencl"});
-    rig_need(FERRY_BACKEND_OPENCL);
-}
-
 void check_all_released(void)
 {
     static const char *const names[OBJECT_KINDS] = {

@@ -33,9 +33,6 @@ extern opencl_driver loader;
 /* Skips the test if there is no loader. */
 void start_spy(void);
 
-/* With the host and OpenCL alone. Skips the test if that has no device. */
-void open_opencl_rig(void);
-
 /* Closes the rig, after which Ferry must hold nothing. */
 void check_all_released(void);
 

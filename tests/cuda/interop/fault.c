@@ -106,7 +106,7 @@ GPU_TEST(fault, kernels_go_on_on_opencl_and_the_host)
 /* Those of cuda.h's fatal errors that no kernel can safely provoke, by number for older headers. */
 GPU_TEST(fault, every_error_that_needs_a_new_process_loses_the_device)
 {
-    static const int fatal[] = {226, 702, 714, 715, 716, 717, 718, 721, 810, 911};
+    static const int fatal[] = {4, 226, 702, 714, 715, 716, 717, 718, 721, 810, 911};
     if (!driver.control)
         cr_skip_test("only the test double fails on request");
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
