@@ -144,9 +144,12 @@ static ferry_status write_command_line(CUdevice device, const char *options, boo
         TRY(VECTOR_PUSH(&line->words, "--relocatable-device-code=true"));
     if (names_architecture(line))
         return FERRY_OK;
-    int chosen = 0,
-        wanted = 10 * cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                 cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    int major = 0, minor = 0;
+    TRY(CUDA(NULL, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+             device));
+    TRY(CUDA(NULL, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+             device));
+    int chosen = 0, wanted = 10 * major + minor;
     TRY(choose_architecture(wanted, &chosen));
     snprintf(line->target, sizeof line->target, "--gpu-architecture=%s_%d",
              chosen == wanted ? "sm" : "compute", chosen);
