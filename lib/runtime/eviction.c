@@ -1,6 +1,7 @@
 #include "runtime/eviction.h"
 
 #include "runtime/fence.h"
+#include "runtime/reaper.h"
 #include "runtime/refresh.h"
 
 /* What is released or in use may be stuck behind other work. After this long, something else goes.
@@ -183,6 +184,7 @@ static ferry_status evict_even_if_stuck(shortage *own, size_t wanted)
 static ferry_status take_last_resort(shortage *own, size_t bytes)
 {
     pool *blocks = own->where->device_pool;
+    reap_leftovers(own->where->context);
     if (!own->last_resorts) /* its own segments may be in the way, or larger than it needs */
         TRY(evict_even_if_stuck(own, SIZE_MAX));
     else

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define UNPOLLED_FENCES 8
+#define LONGEST_CAPTURE_SECONDS 10
 
 typedef struct fence {
     struct fence *next;
@@ -60,19 +61,29 @@ static ferry_status poll_or_block(lane *on, const fence *awaited, bool block)
     return space_fence_wait(on->space, on->stream, awaited->handle, block);
 }
 
-/* Without a fence, the only way to learn anything is to drain the stream. */
+/*
+ * Without a fence, the only way to learn anything is to drain the stream. A capture allows neither,
+ * so then nothing is recorded, also if it has only just begun on another thread.
+ */
 static void record(lane *on)
 {
-    uint64_t number = on->fenced = on->issued;
+    if (lane_is_captured(on))
+        return;
+    uint64_t number = on->issued;
     fence *made = calloc(1, sizeof *made);
     if (!made ||
         on->space->ops->fence_record(on->space, on->stream, false, &made->handle) != FERRY_OK) {
         free(made);
+        on->fenced = number;
         settle(on, number, space_finish(on->space, on->stream));
         return;
     }
-    made->number = number;
     made->references = 1;
+    if (lane_is_captured(on)) {
+        drop(on, made);
+        return;
+    }
+    made->number = on->fenced = number;
     *(on->oldest ? &on->newest->next : &on->oldest) = made;
     on->newest = made;
     on->fence_count++;
@@ -100,7 +111,7 @@ static bool wait_issued(lane *on, uint64_t number, uint64_t deadline)
     return on->issued >= number;
 }
 
-/* The first fence at or after the task. NULL if it is done, or was not issued by the deadline. */
+/* The first fence at or after the task. NULL if it is done, not issued in time, or captured. */
 static fence *hold_fence(stamp at, uint64_t deadline)
 {
     lane *on = lane_of(at);
@@ -137,6 +148,32 @@ static void spin_until_issued(stamp at, uint64_t deadline)
     SPIN_UNTIL(on->issued >= at.number);
 }
 
+static void give_up_on_capture(stamp at)
+{
+    lane *on = lane_of(at);
+    (void)fail(FERRY_DEVICE_LOST,
+               "a graph capture hid the end of earlier work for %d s; wait for the queue before "
+               "capturing its stream",
+               LONGEST_CAPTURE_SECONDS);
+    space_lose(on->space);
+    pthread_mutex_lock(&on->lock);
+    settle(on, at.number, FERRY_DEVICE_LOST);
+    pthread_mutex_unlock(&on->lock);
+}
+
+/* The waiter may be the very thread that would end the capture, so this cannot last for ever. */
+static fence *outwait_capture(stamp at, uint64_t deadline)
+{
+    uint64_t started = clock_now();
+    uint64_t limit = deadline == NEVER ? clock_deadline(LONGEST_CAPTURE_SECONDS) : deadline;
+    fence *held = NULL;
+    while (!held && !stamp_done(at) && clock_back_off(started, limit))
+        held = hold_fence(at, deadline);
+    if (!held && !stamp_done(at) && deadline == NEVER)
+        give_up_on_capture(at);
+    return held;
+}
+
 bool stamp_wait(stamp at, uint64_t deadline)
 {
     spin_until_issued(at, deadline);
@@ -145,6 +182,8 @@ bool stamp_wait(stamp at, uint64_t deadline)
     KEEP_LAST_ERROR();
     lane *on = lane_of(at);
     fence *held = hold_fence(at, deadline);
+    if (!held && deadline != AT_ONCE && !stamp_done(at))
+        held = outwait_capture(at, deadline);
     if (held) {
         uint64_t started = clock_now();
         ferry_status status;

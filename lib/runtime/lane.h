@@ -88,4 +88,11 @@ void lane_attend(void);
 /* Blocks while the lane holds too many unfinished tasks. */
 ferry_status lane_throttle(lane *on);
 
+/* Whether the program is capturing the stream into a graph, where work and fences would not run. */
+static inline bool lane_is_captured(const lane *on)
+{
+    const backend *ops = on->space->ops;
+    return on->shared && ops->stream_captures && ops->stream_captures(on->space, on->stream);
+}
+
 #endif

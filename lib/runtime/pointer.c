@@ -44,6 +44,11 @@ static ferry_status ask_driver(ferry_context *context, ferry_backend id, const v
     site *where = NULL;
     TRY(check_end(backend_get(id), &place, pointer, bytes));
     TRY(context_site(context, hardware_of(listed->hardware[place.ordinal]), &where));
+    if (place.owner && place.owner != where->space.driver)
+        return fail(FERRY_NO_ROUTE,
+                    "%p is of a driver context of the program's own, where Ferry's kernels would "
+                    "fault; allocate it in the primary context",
+                    pointer);
     *found = found_in(&where->space, begin, end, pointer, bytes);
     found->managed = place.kind == FERRY_MEMORY_MANAGED;
     return FERRY_OK;

@@ -106,11 +106,21 @@ const ferry_hardware *ferry_queue_hardware(const ferry_queue *queue)
     return queue ? &queue->site->space.hardware->info : NULL;
 }
 
+static ferry_status check_not_captured(const ferry_queue *queue)
+{
+    if (lane_is_captured(queue->lane))
+        return fail(FERRY_UNSUPPORTED, "the queue's stream is being captured into a graph, which "
+                                       "Ferry's work cannot be part of; end the capture first");
+    return FERRY_OK;
+}
+
 ferry_status queue_enter(ferry_queue *queue)
 {
     TRY(process_check());
-    if (queue->lane->shared)
+    if (queue->lane->shared) {
         TRY(thread_check_may_block());
+        TRY(check_not_captured(queue));
+    }
     return lane_throttle(queue->lane);
 }
 
@@ -161,6 +171,7 @@ ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds)
     REQUIRE(queue);
     uint64_t deadline = NEVER;
     TRY(deadline_in(seconds, &deadline));
+    TRY(check_not_captured(queue));
     lane *on = queue->lane;
     stamp tail = lane_tail(on);
     if (on->shared && deadline != AT_ONCE && !on->space->lost) /* behind the program's own work */

@@ -93,7 +93,8 @@ ferry_status refresh_parts(ferry_buffer *buffer, site *holder, const source_list
     return FERRY_OK;
 }
 
-ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near, motive why)
+static ferry_status refresh_once(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
+                                 motive why)
 {
     tariff prices;
     sourced_part few[4];
@@ -106,4 +107,15 @@ ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane 
         status = refresh_parts(buffer, holder, &stale, near, why);
     VECTOR_FREE(&stale);
     return status;
+}
+
+/* The copy may be the first to find that its source is lost, and another may hold the bytes. */
+ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near, motive why)
+{
+    uint64_t lost = context_lost(buffer->context);
+    ferry_status status = refresh_once(buffer, holder, shape, near, why);
+    if (status == FERRY_OK || holder->space.lost || context_lost(buffer->context) == lost)
+        return status;
+    KEEP_LAST_ERROR(); /* it has the driver's own words */
+    return refresh(buffer, holder, shape, near, why) == FERRY_OK ? FERRY_OK : status;
 }

@@ -22,5 +22,9 @@ if(FERRY_SANITIZE)
   target_compile_definitions(ferry-test-command PRIVATE SANITIZED)
 endif()
 
-add_test(NAME command COMMAND ferry-test-command)
-set_tests_properties(command PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread pthread" TIMEOUT 900)
+set(huge "bench/runs_on_every_device*|bench/*_its_window|heat/restarts*|heat/gives_one*|copy/memory_*")
+add_test(NAME command COMMAND ferry-test-command --filter "!(${huge})")
+add_test(NAME command-huge COMMAND ferry-test-command --filter "@(${huge})")
+set_tests_properties(command command-huge
+                     PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread pthread" TIMEOUT 900)
+set_tests_properties(command-huge PROPERTIES LABELS huge)

@@ -30,6 +30,15 @@ LOSS_TEST(loss, only_what_it_alone_held_is_poisoned)
     VIEW_HOLDS(alone, 3);
 }
 
+LOSS_TEST(loss, the_read_that_discovers_it_turns_to_another_copy)
+{
+    ferry_queue *other = queue_on("cuda:1");
+    ferry_view view = new_buffer_on(rig.queue, MIB, 1);
+    OK(outcome(ferry_prefetch(other, view, NULL), other));
+    lose_gpu();
+    VIEW_HOLDS(view, 1);
+}
+
 LOSS_TEST(loss, the_part_of_a_buffer_that_was_saved_survives)
 {
     ferry_view whole = new_buffer_on(rig.queue, 2 * MIB, 1),

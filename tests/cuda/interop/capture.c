@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include <pthread.h>
+#include <string.h>
 
 static void *use_ferry_from_scratch(void *unused)
 {
@@ -35,5 +36,61 @@ GPU_TEST(capture, ferry_works_while_another_thread_captures)
     pthread_t thread;
     cr_assert_eq(pthread_create(&thread, NULL, use_ferry_from_scratch, NULL), 0);
     pthread_join(thread, NULL);
+    cr_assert_eq(end_capture(stream), 0);
+}
+
+static void check_refused_during_capture(ferry_queue *queue, CUstream captured)
+{
+    void *device = own_device_memory(MIB), *pinned = new_host_memory(rig.gpu, MIB);
+    ferry_view view = new_buffer_holding(MIB, 1);
+    ferry_event *event;
+    begin_capture(captured);
+    GIVES(ferry_memcpy(queue, device, pinned, MIB), FERRY_UNSUPPORTED);
+    GIVES(increment(queue, view, NULL), FERRY_UNSUPPORTED);
+    GIVES(ferry_queue_record(queue, &event), FERRY_UNSUPPORTED);
+    GIVES(ferry_queue_wait(queue), FERRY_UNSUPPORTED);
+    cr_assert_eq(end_capture(captured), 0);
+    OK(increment(queue, view, NULL));
+    VIEW_HOLDS(view, 2);
+}
+
+GPU_TEST(capture, a_queue_refuses_work_while_its_stream_is_captured)
+{
+    CUstream stream = own_stream();
+    check_refused_during_capture(adopt(stream), stream);
+}
+
+GPU_TEST(capture, the_null_stream_refuses_work_while_a_blocking_stream_is_captured)
+{
+    CUstream blocking;
+    CU_OK(driver.cuStreamCreate(&blocking, CU_STREAM_DEFAULT));
+    check_refused_during_capture(adopt(NULL), blocking);
+}
+
+GPU_TEST(capture, a_lease_that_ends_during_a_capture_holds_others_up_until_that_is_over)
+{
+    CUstream stream = own_stream();
+    ferry_view view = new_buffer(MIB);
+    ferry_lease *lease;
+    OK(ferry_map_on(adopt(stream), view, FERRY_WRITE, &lease));
+    own_slow_upload(stream, ferry_lease_pointer(lease), MIB, 1);
+    begin_capture(stream);
+    ferry_lease_release(lease);
+    OK(increment(rig.queue, view, NULL));
+    GIVES(ferry_queue_wait_for(rig.queue, 0.05), FERRY_NOT_READY);
+    cr_assert_eq(end_capture(stream), 0);
+    VIEW_HOLDS(view, 2);
+}
+
+GPU_TEST(capture, a_thread_that_waits_for_its_own_capture_is_told_in_the_end)
+{
+    CUstream stream = own_stream();
+    ferry_view view = new_buffer(MIB);
+    ferry_lease *lease;
+    OK(ferry_map_on(adopt(stream), view, FERRY_WRITE, &lease));
+    begin_capture(stream);
+    ferry_lease_release(lease);
+    GIVES(try_reading(view), FERRY_DEVICE_LOST);
+    cr_assert(strstr(ferry_last_error()->message, "capture"), "%s", ferry_last_error()->message);
     cr_assert_eq(end_capture(stream), 0);
 }

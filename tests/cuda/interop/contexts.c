@@ -64,6 +64,20 @@ GPU_TEST(contexts, ferrys_memory_and_streams_are_of_the_primary_context)
     cr_assert(is_registered(new_host_memory(rig.gpu, MIB)));
 }
 
+GPU_TEST(contexts, device_memory_of_the_programs_other_context_is_refused)
+{
+    CUcontext other;
+    CU_OK(driver.cuCtxCreate(&other, 0, 0));
+    void *unreachable = own_device_memory(MIB);
+    GIVES(ferry_memcpy(rig.queue, unreachable, new_pages(MIB), MIB), FERRY_NO_ROUTE);
+    ferry_view narrow_rows = ferry_plain(unreachable, 4);
+    narrow_rows.height = 4096;
+    narrow_rows.row_pitch = 256;
+    GIVES(ferry_copy(rig.queue, narrow_rows, new_buffer_holding(16 * KIB, 1), NULL),
+          FERRY_NO_ROUTE);
+    CU_OK(driver.cuCtxDestroy(other));
+}
+
 GPU_TEST(contexts, the_programs_memory_outlives_ferry)
 {
     void *device = own_device_memory(MIB);
