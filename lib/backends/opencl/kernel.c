@@ -149,6 +149,8 @@ static ferry_status try_arg(const opencl_kernel *kernel, const launch *call, cl_
             return refuse_arg(kernel, arg, index, "clGetKernelArgInfo", CL_SUCCESS);
     } else if (!arg->shared) { /* a binary may not tell, but only a pointer can be NULL */
         cl_int result = opencl.clSetKernelArg(kernel->handle, index, sizeof(cl_mem), NULL);
+        if (result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY)
+            return opencl_check("clSetKernelArg", result);
         if ((result == CL_SUCCESS) != (arg->mode != 0))
             return refuse_arg(kernel, arg, index, "clSetKernelArg", result);
     }
