@@ -20,7 +20,7 @@ bool driver_repeats_poll(const driver_call *call)
 {
     static const char *const polls[] = {"cuEventQuery", "clGetEventInfo", NULL};
     static _Thread_local const driver_call *previous;
-    bool repeats = call == previous && driver_call_is(call, polls);
+    bool repeats = driver_call_is(call, polls) && call == previous;
     previous = call;
     return repeats;
 }
