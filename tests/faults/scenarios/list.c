@@ -16,7 +16,7 @@ const scenario scenarios[] = {
     {"host-threads", run_pipeline, "host", NULL, {.backends = "host", THREADS},
      .kinds = KIND(THREAD) | IO, FILES},
     {"gpu-ring", run_pipeline, "cuda:0", NULL, {.backends = "cuda", RING},
-     .kinds = RESOURCES | IO | GPU, .from_start = true, FILES},
+     .kinds = RESOURCES | KIND(SYSTEM) | KIND(SHORT) | GPU, .from_start = true, FILES},
     {"gpu-threads", run_pipeline, "cuda:0", NULL, {.backends = "cuda", THREADS},
      .kinds = KIND(THREAD) | KIND(SYSTEM) | KIND(SHORT) | KIND(LOSS), FILES},
     {"direct-ring", run_direct_files, "cuda:0", NULL, {.backends = "cuda", RING},
