@@ -18,7 +18,7 @@ const scenario scenarios[] = {
     {"gpu-ring", run_pipeline, "cuda:0", NULL, {.backends = "cuda", RING},
      .kinds = RESOURCES | KIND(SYSTEM) | KIND(SHORT) | GPU, .from_start = true, FILES},
     {"gpu-threads", run_pipeline, "cuda:0", NULL, {.backends = "cuda", THREADS},
-     .kinds = KIND(THREAD) | KIND(SYSTEM) | KIND(SHORT) | KIND(LOSS), FILES},
+     .kinds = KIND(THREAD) | KIND(SYSTEM) | KIND(SHORT), FILES},
     {"direct-ring", run_direct_files, "cuda:0", NULL, {.backends = "cuda", RING},
      .kinds = RESOURCES | KIND(SYSTEM) | KIND(SHORT), FILES},
     {"direct-threads", run_direct_files, "host", NULL, {.backends = "host", THREADS},

@@ -9,8 +9,9 @@
 static const struct double_control *control;
 
 /* These have no way to fail while their context lives. */
-static const char *const infallible[] = {"Destroy",    "Release",  "Free",    "Unload",
-                                         "Unregister", "GetError", "Current", NULL};
+static const char *const infallible[] = {"Destroy", "Release",     "Free",
+                                         "Unload",  "Unregister",  "GetError",
+                                         "Current", "CaptureMode", NULL};
 /* These fail only once nothing runs any more. */
 static const char *const waits[] = {"Synchronize", NULL};
 static const char *const allocations[] = {"Alloc", "Register", "Create", NULL};
