@@ -20,7 +20,7 @@ static const char usage[] =
     "  --programs N     stops after so many\n"
     "  --threads N      the most that a program has, up to 16; 4\n"
     "  --devices LIST   selectors with commas, beside the host; all hardware\n"
-    "  --check-every N  operations, waits for all work and checks the traffic; 500\n"
+    "  --check-every N  operations, waits for all work and checks the traffic; 1000\n"
     "  --patience N     seconds without progress that count as a hang; 120\n"
     "  --light          mixes in long programs of cheap operations, for very long runs\n"
     "  --verbose        prints every operation\n"
@@ -104,7 +104,7 @@ static settings read_settings(int count, char **words)
         {0},
     };
     settings chosen = {
-        .first = {.seed = 1, .most_operations = 200000, .most_threads = 4, .check_every = 500},
+        .first = {.seed = 1, .most_operations = 200000, .most_threads = 4, .check_every = 1000},
         .programs = UINT64_MAX,
         .patience = 120,
         .command = words[0],

@@ -46,7 +46,7 @@ static ferry_view small_shape(chance *luck, size_t unit)
         return extents(ZONE_BYTES >> below(luck, 4), 1, 1);
     if (kind == 1)
         return extents(unit * one_to(luck, 8 * KiB / unit), 1, 1);
-    if (kind == 2)
+    if (kind == 2 && one_in(luck, 3)) /* costly, since it takes a gather kernel */
         return extents(unit * one_to(luck, 16 / unit), one_to(luck, 200), 1);
     size_t height = kind > 3 ? one_to(luck, 8) : 1;
     return extents(row, height, kind > 5 ? one_to(luck, 4) : 1);

@@ -49,10 +49,11 @@ static uint8_t *destination(uint8_t *to, const kernel_job *job, size_t i)
 }
 
 /* The bytes of a job that lie in a tile. */
-#define EACH_BYTE(i, tile, job)                                                           \
-    for (size_t row_ = (tile)->begin[1] * GRID_WIDTH; row_ < (tile)->end[1] * GRID_WIDTH; \
-         row_ += GRID_WIDTH)                                                              \
-        for (size_t i = row_ + (tile)->begin[0]; i < row_ + (tile)->end[0] && i < (job).count; i++)
+#define EACH_BYTE(i, tile, job)                                                                    \
+    for (size_t row_ = (tile)->begin[1] * GRID_WIDTH; row_ < (tile)->end[1] * GRID_WIDTH;          \
+         row_ += GRID_WIDTH)                                                                       \
+        for (size_t i = row_ + (tile)->begin[0]; (i) < row_ + (tile)->end[0] && (i) < (job).count; \
+             (i)++)
 
 static void stamp_on_host(const ferry_tile *tile, void *const *args)
 {
