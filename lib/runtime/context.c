@@ -206,7 +206,8 @@ void ferry_context_retain(ferry_context *context)
 event_tally *context_retain_for_event(ferry_context *context)
 {
     event_tally *tally = &context->events[shard_of_thread()];
-    ref_take(&tally->holders);
+    if (!atomic_fetch_add(&tally->holders, 1)) /* a retain is reviving the context just now */
+        context->held_tallies++;
     return tally;
 }
 

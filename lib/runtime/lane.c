@@ -286,7 +286,7 @@ ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp 
     work->number = on->submitted + 1;
     ferry_status status =
         now && on->issued == on->submitted ? run_now(on, work) : defer(on, work, waits);
-    if (status == FERRY_OK && (work->blocks || work->joins))
+    if (status == FERRY_OK && (work->blocks || work->apart || work->joins))
         on->host_writer = work->number;
     pthread_mutex_unlock(&on->lock);
     if (status == FERRY_OK)

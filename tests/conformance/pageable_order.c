@@ -31,6 +31,24 @@ static void upload_sees_a_fill_by(const target *writer, const target *on, bool b
     CHECK_BYTES(seen, wanted, BYTES);
 }
 
+static int write_late(const ferry_native_call *call)
+{
+    dawdle(FERRY_OK, NULL);
+    memset(call->user, 7, BYTES);
+    return 0;
+}
+
+static void upload_sees_what_a_native_call_wrote(const target *on)
+{
+    uint8_t *source = new_noise(BYTES), seen[BYTES], wanted[BYTES];
+    block landed = new_block(ON_DEVICE, on, BYTES);
+    memset(wanted, 7, BYTES);
+    MUST(ferry_launch_native(on->queue, "write", write_late, source, NULL, 0, NULL));
+    MUST(ferry_memcpy(on->queue, landed.pointer, source, BYTES));
+    MUST(ferry_memcpy(on->queue, seen, landed.pointer, BYTES));
+    CHECK_BYTES(seen, wanted, BYTES);
+}
+
 static void uploads_wait_for_writers_of_their_source(const target *on)
 {
     for (int by_memcpy = 0; by_memcpy < 2; by_memcpy++) {
@@ -42,4 +60,5 @@ static void uploads_wait_for_writers_of_their_source(const target *on)
 TEST(order, holds_for_pageable_sources)
 {
     ON_EACH_SAMPLE(uploads_wait_for_writers_of_their_source);
+    ON_EACH_SAMPLE(upload_sees_what_a_native_call_wrote);
 }

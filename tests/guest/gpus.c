@@ -9,6 +9,11 @@ static void check_staffed_on(ferry_device *gpu, unsigned node)
     ferry_queue *queue = new_queue(gpu, NULL);
     const uint8_t *contents = new_noise(BYTES);
     ferry_buffer *buffer = new_filled(queue, contents, BYTES, NULL);
+    /* A node has one CPU, so a single copy is left to its caller. A list is not. */
+    const ferry_piece ends[] = {
+        {ferry_slice(buffer, 0, MiB), ferry_plain(contents, MiB)},
+        {ferry_slice(buffer, 3 * MiB, MiB), ferry_plain(contents + 3 * MiB, MiB)}};
+    MUST(ferry_copy_batch(queue, ends, COUNT(ends), NULL));
     ferry_file *file = new_file(ferry_device_context(gpu), new_path(), FERRY_WRITE);
     MUST(ferry_file_write(queue, file, 0, ferry_whole(buffer), NULL));
     MUST(ferry_queue_wait(queue));
