@@ -32,6 +32,7 @@ typedef struct hand {
     size_t at; /* where in that the next slot goes */
 } hand;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads' lines apart */
 typedef struct shift {
     const crew *job;
     atomic_size_t next;    /* the rank of the first byte that no hand has taken, or CLOSED */

@@ -22,9 +22,9 @@ if(FERRY_SANITIZE)
   target_compile_definitions(ferry-test-command PRIVATE SANITIZED)
 endif()
 
-set(huge "bench/runs_on_every_device*|bench/*_its_window|heat/restarts*|heat/gives_one*|copy/memory_*")
-add_test(NAME command COMMAND ferry-test-command --filter "!(${huge})")
-add_test(NAME command-huge COMMAND ferry-test-command --filter "@(${huge})")
-set_tests_properties(command command-huge
+set(long "bench/runs_on_every_device*|bench/*_its_window|heat/restarts*|heat/gives_one*|copy/memory_*")
+add_test(NAME command COMMAND ferry-test-command --filter "!(${long})")
+add_test(NAME command-long COMMAND ferry-test-command --filter "@(${long})")
+set_tests_properties(command command-long
                      PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread pthread" TIMEOUT 900)
-set_tests_properties(command-huge PROPERTIES LABELS huge)
+set_tests_properties(command-long PROPERTIES LABELS long)

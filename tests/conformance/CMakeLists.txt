@@ -24,20 +24,22 @@ else()
   list(APPEND environment "FERRY_TEST_REQUIRE=opencl")
 endif()
 
-add_test(NAME conformance COMMAND ferry-test-conformance --filter "!(huge)/*")
-add_test(NAME conformance-huge COMMAND ferry-test-conformance --filter "huge/*")
-set_tests_properties(conformance conformance-huge
+set(long "*huge/*|scaling/a_million*|segments/cost_follows*")
+add_test(NAME conformance COMMAND ferry-test-conformance --filter "!(${long})")
+add_test(NAME conformance-long COMMAND ferry-test-conformance --filter "@(${long})")
+set_tests_properties(conformance conformance-long
                      PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1200)
-set_tests_properties(conformance-huge PROPERTIES LABELS huge)
+set_tests_properties(conformance-long PROPERTIES LABELS long)
 
 add_test(NAME conformance-threads
          COMMAND ferry-test-conformance --filter "@(file*|transfer|failure)/*")
 set_tests_properties(conformance-threads
-                     PROPERTIES ENVIRONMENT "${environment};FERRY_ENGINE=threads" TIMEOUT 1200)
+                     PROPERTIES ENVIRONMENT "${environment};FERRY_ENGINE=threads" TIMEOUT 1200 LABELS long)
 
 if(FERRY_HAVE_CUDA)
   add_test(NAME conformance-peers
            COMMAND ferry-test-conformance --filter "@(transfer|copy|regions)/*")
   set_tests_properties(conformance-peers
-                       PROPERTIES ENVIRONMENT "${environment};FERRY_DOUBLE_PEERS=0-1" TIMEOUT 1200)
+                       PROPERTIES ENVIRONMENT "${environment};FERRY_DOUBLE_PEERS=0-1" TIMEOUT 1200
+                                  LABELS long)
 endif()
