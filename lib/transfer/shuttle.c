@@ -1,5 +1,4 @@
-/* Sizing a crew and its chunks for a transfer. docs/performance.md has the reasons.
- */
+/* Sizing a crew and its chunks for a transfer; docs/performance.md has the reasons. */
 #include "transfer/shuttle.h"
 
 #include "transfer/crew.h"
