@@ -39,6 +39,7 @@
 #include <ferry/tensor.h>
 #include <ferry/topology.h>
 #include <ferry/trace.h>
+#include <ferry/version.h>
 #include <ferry/view.h>
 
 #endif

@@ -46,7 +46,4 @@ typedef enum ferry_mode {
 /* "host", "cuda" or "opencl"; NULL past the last backend, which ends a loop over them. */
 FERRY_API const char *ferry_backend_name(ferry_backend id);
 
-/* The library's version, such as "0.1.0". */
-FERRY_API const char *ferry_version(void);
-
 #endif

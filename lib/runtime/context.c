@@ -8,11 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *ferry_version(void)
-{
-    return FERRY_VERSION;
-}
-
 static site *find_site(ferry_context *context, const hardware *item, const void *owner,
                        const void *native)
 {
