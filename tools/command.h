@@ -38,6 +38,9 @@ typedef struct command_option {
  */
 int parse_options(const command *self, const command_option *options, int argc, char **argv);
 
+/* For a command without operands. False after reporting a usage error. */
+bool parse_options_alone(const command *self, const command_option *options, int argc, char **argv);
+
 /* Whether -h or --help is among the options. */
 bool asks_for_help(int argc, char **argv);
 

@@ -1,13 +1,15 @@
 /* ferry copy: streams a file through the memory of each device in turn. */
+#include "tools/clock.h"
 #include "tools/copy/litter.h"
 #include "tools/copy/pump.h"
+#include "tools/input.h"
 #include "tools/json.h"
 #include "tools/selector.h"
 #include "tools/size.h"
 #include "tools/table.h"
 #include "tools/terminal.h"
 
-#include <time.h>
+#include <string.h>
 
 /* With the berths, this is all the memory that a copy takes. */
 #define STAGING_BYTES ((size_t)128 << 20)
@@ -105,16 +107,9 @@ static bool print_as_text(const job *done)
     return table_finish(&rows);
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static bool transfer(job *work)
 {
-    double start = now();
+    double start = seconds_now();
     if (!pump_all(work->context, &work->source, &work->itinerary, &work->destination,
                   &work->bytes) ||
         !source_check_unchanged(&work->source))
@@ -123,7 +118,7 @@ static bool transfer(job *work)
     if (!destination_commit(&work->destination, work->itinerary.stops[0].device))
         return false;
     clear_progress();
-    work->seconds = now() - start;
+    work->seconds = seconds_now() - start;
     return true;
 }
 
@@ -166,8 +161,8 @@ static exit_code parse_request(int argc, char **argv, request *asked)
         return usage_error(&copy_command, "name the devices to pass through, as in --via auto");
     if (window && !parse_size_option(&copy_command, "window", window, &asked->window_bytes))
         return EXIT_USAGE;
-    asked->from = argv[0];
-    asked->to = argv[1];
+    asked->from = input_path(argv[0]);
+    asked->to = strcmp(argv[1], "-") == 0 ? "/dev/stdout" : argv[1];
     return EXIT_OK;
 }
 
@@ -192,7 +187,8 @@ static exit_code run(int argc, char **argv)
 static void print_help(void)
 {
     fputs("Streams SRC through the memory of each device in turn, and writes it to DST.\n"
-          "DST appears whole or not at all. If it is a folder, the copy goes into it.\n\n"
+          "DST appears whole or not at all. If it is a folder, the copy goes into it.\n"
+          "'-' is standard input or output.\n\n"
           "Options:\n"
           "  --via SEL[,SEL...]  the stops, in order\n"
           "  --window SIZE       the most that travels as one piece, up to the default of 16 MiB\n"

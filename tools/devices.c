@@ -33,22 +33,19 @@ static bool take_inventory(ferry_context *context, inventory *all)
 
 static json_t *hardware_json(const ferry_hardware *hardware)
 {
-    json_t *nodes = json_array();
-    for (size_t i = 0; i < hardware->numa_node_count; i++)
-        json_push(&nodes, json_integer(hardware->numa_nodes[i]));
     return json_object_of((json_field[]){
         {"selector", json_text(hardware->selector)},
         {"backend", json_text(ferry_backend_name(hardware->backend))},
         {"name", json_text(hardware->name)},
         {"type", json_text(ferry_hardware_type_name(hardware->type))},
-        {"vendor", json_text(hardware->vendor)},
+        {"vendor", json_text_unless(hardware->vendor, "unknown")},
         {"version", json_text(hardware->version)},
         {"compute_units", json_integer(hardware->compute_units)},
         {"memory_bytes", json_integer((json_int_t)hardware->memory_bytes)},
         {"pci", json_text(hardware->pci)},
         {"uuid", json_text(hardware->uuid)},
         {"render_node", json_text(hardware->render_node)},
-        {"numa_nodes", nodes},
+        {"numa_nodes", json_numbers(hardware->numa_nodes, hardware->numa_node_count)},
         {0},
     });
 }
@@ -117,11 +114,8 @@ static exit_code run(int argc, char **argv)
 {
     bool json = false;
     const command_option options[] = {{"json", .flag = &json}, {0}};
-    int operands = parse_options(&devices_command, options, argc, argv);
-    if (operands < 0)
+    if (!parse_options_alone(&devices_command, options, argc, argv))
         return EXIT_USAGE;
-    if (operands > 0)
-        return usage_error(&devices_command, "unexpected argument '%s'", argv[0]);
 
     ferry_context *context = NULL;
     inventory all;

@@ -25,11 +25,8 @@ static exit_code run(int argc, char **argv)
 {
     bool json = false;
     const command_option options[] = {{"json", .flag = &json}, {0}};
-    int operands = parse_options(&doctor_command, options, argc, argv);
-    if (operands < 0)
+    if (!parse_options_alone(&doctor_command, options, argc, argv))
         return EXIT_USAGE;
-    if (operands > 0)
-        return usage_error(&doctor_command, "unexpected argument '%s'", argv[0]);
 
     ferry_context *context = NULL;
     ferry_topology *topology = NULL;

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,6 +22,11 @@ static bool has_no_writer(int fifo)
     close(scratch[0]);
     close(scratch[1]);
     return none;
+}
+
+const char *input_path(const char *name)
+{
+    return strcmp(name, "-") == 0 ? "/dev/stdin" : name;
 }
 
 int open_input(const char *path)

@@ -27,6 +27,26 @@ json_t *json_text(const char *text)
     return string;
 }
 
+json_t *json_text_unless(const char *text, const char *unknown)
+{
+    return json_text(strcmp(text, unknown) == 0 ? NULL : text);
+}
+
+/* Jansson has no number for the infinity that a file can claim. */
+json_t *json_measure(double value)
+{
+    json_t *number = value > 0 ? json_real(value) : NULL;
+    return number ? number : json_null();
+}
+
+json_t *json_numbers(const unsigned *numbers, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_push(&array, json_integer(numbers[i]));
+    return array;
+}
+
 json_t *json_object_of(const json_field *fields)
 {
     json_t *object = json_object();

@@ -1,4 +1,7 @@
-/* The output of --json. */
+/*
+ * The output of --json, whose fields abi/command.txt lists. A field is always there, and null if it
+ * is unknown or was not asked for.
+ */
 #ifndef TOOLS_JSON_H
 #define TOOLS_JSON_H
 
@@ -9,6 +12,14 @@
 
 /* A string with U+FFFD for each byte that is not UTF-8, as a file's name may have. NULL is null. */
 json_t *json_text(const char *text);
+
+/* Null for the text by which the library says that it does not know. */
+json_t *json_text_unless(const char *text, const char *unknown);
+
+/* Null unless it is positive and finite. */
+json_t *json_measure(double value);
+
+json_t *json_numbers(const unsigned *numbers, size_t count);
 
 typedef struct json_field {
     const char *key;

@@ -1,11 +1,12 @@
 /* ferry load: loads the tensors of a file or a checkpoint to a device, or lists them. */
+#include "tools/clock.h"
+#include "tools/input.h"
 #include "tools/load/checksum.h"
 #include "tools/load/report.h"
 #include "tools/selector.h"
 #include "tools/terminal.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 typedef struct request {
     const char *path, *selector;
@@ -21,13 +22,6 @@ typedef struct job {
     uint32_t *checksums;
     double seconds;
 } job;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static bool show_loaded(uint64_t done, uint64_t total, void *user)
 {
@@ -47,10 +41,10 @@ static bool load(job *work, bool checksum)
         return false;
 
     const ferry_archive_options options = {.size = sizeof options, .progress = show_loaded};
-    double start = now();
+    double start = seconds_now();
     if (!succeeded(ferry_archive_load_all(work->queue, work->archive, work->tensors, &options)))
         return false;
-    work->seconds += now() - start;
+    work->seconds += seconds_now() - start;
     if (checksum && !checksum_tensors(work->queue, work->tensors, count, work->checksums))
         return false;
     clear_progress();
@@ -65,10 +59,10 @@ static exit_code carry_out(const request *asked, job *work)
         if (code != EXIT_OK)
             return code;
     }
-    double start = now();
+    double start = seconds_now();
     if (!succeeded(ferry_archive_open(work->context, asked->path, &work->archive)))
         return EXIT_FAILED;
-    work->seconds = now() - start;
+    work->seconds = seconds_now() - start;
     if (!asked->list && !load(work, asked->checksum))
         return EXIT_FAILED;
     const load_report report = {
@@ -114,7 +108,7 @@ static exit_code parse_request(int argc, char **argv, request *asked)
     if (asked->list && (asked->selector || asked->checksum))
         return usage_error(&load_command, "--list loads nothing, so leave out %s",
                            asked->checksum ? "--checksum" : "--device");
-    asked->path = argv[0];
+    asked->path = input_path(argv[0]);
     return EXIT_OK;
 }
 

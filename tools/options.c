@@ -74,3 +74,11 @@ int parse_options(const command *self, const command_option *options, int argc, 
     }
     return operands;
 }
+
+bool parse_options_alone(const command *self, const command_option *options, int argc, char **argv)
+{
+    int operands = parse_options(self, options, argc, argv);
+    if (operands > 0)
+        usage_error(self, "unexpected argument '%s'", argv[0]);
+    return operands == 0;
+}

@@ -1,5 +1,6 @@
 #include "tools/phrase.h"
 
+#include "tools/cpu_lists.h"
 #include "tools/utf8.h"
 
 #include <ctype.h>
@@ -135,18 +136,6 @@ phrase number_list_named(const number_list *self, const char *noun)
 {
     return phrase_of("%s%s %s", noun, self->count == 1 ? "" : "s",
                      folded_cpus(number_list_text(self).text).text);
-}
-
-bool next_range(const char **list, unsigned *first, unsigned *last)
-{
-    if (!isdigit((unsigned char)**list))
-        return false;
-    char *end;
-    *first = *last = (unsigned)strtoul(*list, &end, 10);
-    if (*end == '-')
-        *last = (unsigned)strtoul(end + 1, &end, 10);
-    *list = end + (*end == ',');
-    return true;
 }
 
 /* Takes the single numbers that follow `first` in even steps, if there are enough of them. */

@@ -37,9 +37,6 @@ phrase number_list_text(const number_list *self);
 /* "node 1" or "nodes 0-3". */
 phrase number_list_named(const number_list *self, const char *noun);
 
-/* Takes the next range off the front of a list such as "0-23,48". */
-bool next_range(const char **list, unsigned *first, unsigned *last);
-
 /* A list of CPUs with "0,2,...,46" for even steps. */
 phrase folded_cpus(const char *cpus);
 

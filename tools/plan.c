@@ -29,11 +29,8 @@ static exit_code run(int argc, char **argv)
         {"n", .value = &count},  {"input", .value = &files.input}, {"svg", .value = &files.svg},
         {"json", .flag = &json}, PLAN_OPTIONS(arguments),          {0},
     };
-    int operands = parse_options(&plan_command, options, argc, argv);
-    if (operands < 0)
+    if (!parse_options_alone(&plan_command, options, argc, argv))
         return EXIT_USAGE;
-    if (operands > 0)
-        return usage_error(&plan_command, "unexpected argument '%s'", argv[0]);
     if (!count)
         return usage_error(&plan_command, "give the number of ranks with -n");
 

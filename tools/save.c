@@ -37,6 +37,11 @@ bool is_same_file(const char *path, const char *other)
            (stat(path, &a) == 0 && stat(other, &b) == 0 && is_same_inode(&a, &b));
 }
 
+bool would_overwrite(const char *output, const char *input)
+{
+    return is_same_file(output, input) && strcmp(output, "-") != 0;
+}
+
 /* The static functions from here on leave the cause of a failure in errno. */
 static bool write_durably(int descriptor, const char *text)
 {

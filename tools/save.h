@@ -4,9 +4,10 @@
 
 #include <stdbool.h>
 
-/* By any name. These two take NULL for an option that was not given. */
+/* By any name. These three take NULL for an option that was not given. */
 bool is_stdout(const char *path);
 bool is_same_file(const char *path, const char *other);
+bool would_overwrite(const char *output, const char *input);
 
 /* A regular file appears whole or not at all. */
 bool save_text(const char *path, const char *text);

@@ -6,7 +6,12 @@ add_executable(ferry-test-command
   shell.c simulation.c test_doctor.c test_run.c test_run_binding.c test_run_variables.c
   machine_file.c test_plan.c test_topo.c test_topo_files.c
   confinement.c findings.c test_departure.c test_drivers.c test_odd_input.c
-  test_sysfs.c test_usage.c)
+  test_sysfs.c test_usage.c
+  promises.c test_promises.c)
+# Embedded, since the tests also run where there is no source tree.
+set(promises "${PROJECT_SOURCE_DIR}/abi/command.txt")
+set_source_files_properties(promises.c PROPERTIES
+  COMPILE_DEFINITIONS "PROMISES_PATH=\"${promises}\"" OBJECT_DEPENDS "${promises}")
 target_link_libraries(ferry-test-command PRIVATE PkgConfig::CRITERION PkgConfig::JANSSON)
 add_executable(ferry-departure departure.c)
 target_link_libraries(ferry-departure PRIVATE ferry)

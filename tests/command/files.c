@@ -100,8 +100,13 @@ void expect_entries(const char *folder, size_t count)
 {
     struct dirent **entries = NULL;
     int found = scandir(folder, &entries, NULL, NULL);
-    for (int i = 0; i < found; i++)
+    char names[1024] = "";
+    for (int i = 0; i < found; i++) {
+        size_t length = strlen(names);
+        snprintf(names + length, sizeof names - length, " %s", entries[i]->d_name);
         free(entries[i]);
+    }
     free(entries);
-    cr_assert_eq(found - 2, (int)count, "%s has %d entries, not %zu", folder, found - 2, count);
+    cr_assert_eq(found - 2, (int)count, "%s has %d entries, not %zu:%s", folder, found - 2, count,
+                 names);
 }

@@ -11,6 +11,7 @@
 enum {
     PACKAGES = 2,
     GPUS = 4,
+    GPU_OS_TYPE = 1,
 };
 
 static void open_object(FILE *xml, const char *type, unsigned index, unsigned cpus, unsigned nodes)
@@ -26,21 +27,36 @@ typedef struct device_sort {
     unsigned os_type;
 } device_sort;
 
+#define INFO(name, value) "<info name=\"" name "\" value=\"" value "\"/>\n"
+
+// clang-format off
+static const char link_details[] =
+    INFO("FerryLinkSpeed", "16") INFO("FerryLinkMaxSpeed", "16")
+    INFO("FerryLinkWidth", "16") INFO("FerryLinkMaxWidth", "16");
+static const char gpu_details[] =
+    INFO("FerryDRMDriver", "nvidia-drm") INFO("FerryDRMVersion", "0.0.0")
+    INFO("FerryName", "card0") INFO("FerryName", "renderD128")
+    INFO("FerryName", "cuda0") INFO("FerryName", "cuda1")
+    INFO("FerryUUID", "5ca1ab1e-0000-4000-8000-000000000000");
+// clang-format on
+
 static void put_device(FILE *xml, const machine_traits *traits, const device_sort *sort,
                        unsigned package, unsigned slot, unsigned number)
 {
     fprintf(xml,
             "<object type=\"PCIDev\" pci_busid=\"0000:%u0:%02u.0\" pci_type=\"%s [0000:0000] 00\" "
-            "pci_link_speed=\"31.5\">\n<info name=\"PCIDevice\" value=\"%s\"/>\n"
+            "pci_link_speed=\"31.5\">\n<info name=\"PCIDevice\" value=\"%s\"/>\n%s%s"
             "<object type=\"OSDev\" gp_index=\"%u\" name=\"%s%u\" osdev_type=\"%u\"/>\n</object>\n",
             package + 1, slot, sort->pci_type, traits->name ? traits->name : sort->model,
+            traits->detailed ? link_details : "",
+            traits->detailed && sort->os_type == GPU_OS_TYPE ? gpu_details : "",
             1000 + 100 * sort->os_type + number, traits->name ? traits->name : sort->stem, number,
             sort->os_type);
 }
 
 static void put_devices(FILE *xml, const machine_traits *traits, unsigned package)
 {
-    static const device_sort gpu = {"0302 [10de:20b0]", "nvml", "Test GPU", 1},
+    static const device_sort gpu = {"0302 [10de:20b0]", "nvml", "Test GPU", GPU_OS_TYPE},
                              nic = {"0207 [15b3:101b]", "mlx5_", "Test NIC", 3},
                              disk = {"0108 [144d:a824]", "nvme", "Test disk", 0};
     fprintf(xml,
@@ -60,6 +76,7 @@ static void put_package(FILE *xml, const machine_traits *traits, unsigned packag
     open_object(xml, "Package", package, cpus, node);
     fprintf(xml, ">\n<info name=\"CPUModel\" value=\"%s\"/>\n",
             traits->name ? traits->name : "Test CPU");
+    fputs(traits->detailed ? INFO("CPUVendor", "Test vendor") : "", xml);
     open_object(xml, "NUMANode", package, cpus, node);
     fputs(" local_memory=\"68719476736\"/>\n", xml);
     for (unsigned cpu = 8 * package; cpu < 8 * package + 8; cpu++) {

@@ -17,6 +17,7 @@ typedef struct machine_traits {
     bool unplaced;       /* the devices belong to no package */
     bool restricted;     /* only package 0 is allowed */
     bool without_gpus;
+    bool detailed; /* all that a kernel and a driver can tell of a device is known */
 } machine_traits;
 
 /* Writes MACHINE. Its text lasts until the next call. */

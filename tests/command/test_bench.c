@@ -39,7 +39,7 @@ static void expect_result(json_t *result)
     double ferry = number_field(result, "ferry"), baseline = number_field(result, "baseline");
     cr_assert_str_eq(text_field(result, "unit"), expected_unit(result));
     cr_assert_str_not_empty(text_field(result, "baseline_name"));
-    cr_assert_geq(count_field(result, "pairs"), 9);
+    cr_assert_geq(count_field(result, "pair_count"), 9);
     cr_assert(ferry > 0 && baseline > 0);
     double speedup = strcmp(expected_unit(result), "us") == 0 ? baseline / ferry : ferry / baseline;
     cr_assert_float_eq(number_field(result, "ratio") / speedup, 1, 1e-6);
@@ -171,7 +171,8 @@ Test(bench, quick_runs_every_case_and_names_the_machine)
         (launch){.words = WORDS("ferry", "bench", "--quick", "--json"), .variable = "TMPDIR=."}));
     expect_all_cases(report, quick);
     json_t *machine = json_object_get(report, "machine");
-    for (const char *const *key = WORDS("cpu", "device_name", "kernel", "engine"); *key; key++)
+    for (const char *const *key = WORDS("cpu_model", "device_name", "kernel", "engine"); *key;
+         key++)
         cr_assert_str_not_empty(text_field(machine, *key));
     cr_assert_gt(count_field(machine, "cpu_count"), 0);
     expect_entries(".", 0);
@@ -394,7 +395,9 @@ Test(bench, starpu_prints_nothing_and_leaves_no_files)
 {
     setenv("HOME", ".", 1);
     setenv("TMPDIR", ".", 1);
-    setenv("OCL_ICD_VENDORS", ".", 1); /* or a driver makes its cache there */
+    /* A driver would make its cache there, whether Ferry or StarPU's hwloc loads it. */
+    setenv("FERRY_BACKENDS", "host", 1);
+    setenv("HWLOC_PLUGINS_PATH", ".", 1);
     const outcome *result = FERRY("bench", "task", "--device", "host", "--size", "64k", "--json");
     cr_assert_str_empty(result->err);
     json_t *report = expect_sound(json_of(result));

@@ -49,8 +49,9 @@ static json_t *run_on(const char *device, const row *rows)
     json_t *results = json_array();
     for (; rows->name; rows++)
         json_array_append_new(results, result_of(rows, device));
-    return json_pack("{si s{ss ss ss ss} so}", "schema", 1, "machine", "name", "node17", "cpu",
-                     "Abacus", "device", device, "device_name", "Loom <9>", "results", results);
+    return json_pack("{si s{ss ss ss ss} so}", "schema", 1, "machine", "name", "node17",
+                     "cpu_model", "Abacus", "device", device, "device_name", "Loom <9>", "results",
+                     results);
 }
 
 static void save_json(const char *path, json_t *document)
@@ -184,7 +185,7 @@ Test(bench_output, csv_keeps_text_as_text)
     cr_assert_str_eq(
         expect_success(SHOW("--csv"))->out,
         "case,variant,device,from,to,bytes,unit,ferry,ferry_min,ferry_max,baseline,baseline_min,"
-        "baseline_max,ratio,baseline_name,pairs,route,engine,machine_name,machine_cpu,"
+        "baseline_max,ratio,baseline_name,pair_count,route,engine,machine_name,machine_cpu_model,"
         "machine_device_name\r\n"
         "pinned,\"a, \"\"b\"\"\nc\",cuda:0,host,cuda:0,1073741824,GB/s,10,10,10,5,5,5,2,'=1+1,,,,"
         "node17,Abacus,Loom <9>\r\n"
@@ -298,13 +299,13 @@ Test(bench_output, a_longer_time_is_the_worse_one)
     expect_verdict(old, (row){.unit = "us", .ferry = 12, .high = 90}, "regressed", 1);
     expect_verdict(old, (row){.unit = "us", .ferry = 12, .low = 9}, "unchanged", 0);
     expect_verdict(old, (row){.unit = "us", .ferry = 8}, "improved", 0);
-    expect_verdict(old, (row){.unit = "us", .ferry = 20, .baseline = 10}, "machine-slower", 1);
+    expect_verdict(old, (row){.unit = "us", .ferry = 20, .baseline = 10}, "machine_slower", 1);
 }
 
 Test(bench_output, a_baseline_that_moved_too_points_at_the_machine)
 {
     expect_verdict((row){0}, (row){.ferry = 8, .baseline = 4}, "drifted", 0);
-    expect_verdict((row){0}, (row){.ferry = 5, .baseline = 2.5}, "machine-slower", 1);
+    expect_verdict((row){0}, (row){.ferry = 5, .baseline = 2.5}, "machine_slower", 1);
     expect_verdict((row){0}, (row){.ferry = 5, .baseline = 4}, "regressed", 1);
     expect_verdict((row){0}, (row){.ferry = 8, .baseline = 4, .against = "other"}, "regressed", 1);
     expect_verdict((row){0}, (row){.baseline = 50}, "unchanged", 0);
@@ -327,7 +328,7 @@ Test(bench_output, results_match_by_identity_in_any_order)
     cr_assert_str_eq(text_field(change_at(results, 1), "verdict"), "unchanged");
     cr_assert_str_eq(text_field(change_at(results, 2), "verdict"), "new");
     json_t *comparison = json_object_get(report, "comparison");
-    cr_assert_eq(count_field(comparison, "matched"), 2);
+    cr_assert_eq(count_field(comparison, "match_count"), 2);
     cr_assert_eq(count_field(json_array_get(array_field(comparison, "vanished"), 0), "bytes"),
                  4096);
 

@@ -209,3 +209,13 @@ Test(odd_input, every_command_names_an_odd_variable)
     for (; *commands; commands++)
         expect_variable_named("FERRY_WORKERS", "some", *commands);
 }
+
+Test(odd_input, a_dash_is_standard_input_or_output)
+{
+    write_machine((machine_traits){0});
+    expect_line(shell("echo cargo | ferry copy - - --via host"), "cargo");
+    expect_mention(expect_success(shell("cat " MACHINE " | ferry topo --input -"))->out, "testbed");
+    expect_svg(expect_success(shell("ferry plan -n 2 --input - --svg - <" MACHINE))->out);
+    expect_failure(shell("ferry load - <" MACHINE), 1, "/dev/stdin");
+    expect_entries(".", 2);
+}

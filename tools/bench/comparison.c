@@ -99,7 +99,7 @@ static void list_changes(comparison *found, bool *taken)
 
 static void list_differences(comparison *found)
 {
-    static const char *const keys[] = {"name",   "cpu",         "cpu_count",
+    static const char *const keys[] = {"name",   "cpu_model",   "cpu_count",
                                        "device", "device_name", "device_version",
                                        "kernel", "engine",      "ferry_version"};
     const char **next = found->differences;
@@ -142,7 +142,7 @@ const char *verdict_name(change_verdict verdict)
 {
     static const char *const names[] = {
         [CHANGE_REGRESSED] = "regressed",
-        [CHANGE_MACHINE_SLOWER] = "machine-slower",
+        [CHANGE_MACHINE_SLOWER] = "machine_slower",
         [CHANGE_DRIFTED] = "drifted",
         [CHANGE_VANISHED] = "vanished",
         [CHANGE_NEW] = "new",

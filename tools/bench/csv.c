@@ -18,15 +18,15 @@ typedef struct csv_column {
 } csv_column;
 
 static const csv_column columns[] = {
-    {"case", OF_RESULT},         {"variant", OF_RESULT},   {"device", OF_RESULT},
-    {"from", OF_RESULT},         {"to", OF_RESULT},        {"bytes", OF_RESULT},
-    {"unit", OF_RESULT},         {"ferry", OF_RESULT},     {"ferry_min", OF_RESULT},
-    {"ferry_max", OF_RESULT},    {"baseline", OF_RESULT},  {"baseline_min", OF_RESULT},
-    {"baseline_max", OF_RESULT}, {"ratio", OF_RESULT},     {"baseline_name", OF_RESULT},
-    {"pairs", OF_RESULT},        {"route", OF_RESULT},     {"engine", OF_RESULT},
-    {"name", OF_MACHINE},        {"cpu", OF_MACHINE},      {"device_name", OF_MACHINE},
-    {"verdict", OF_CHANGE},      {"old_ferry", OF_CHANGE}, {"old_baseline", OF_CHANGE},
-    {"old_ratio", OF_CHANGE},    {"speedup", OF_CHANGE},   {"baseline_speedup", OF_CHANGE},
+    {"case", OF_RESULT},         {"variant", OF_RESULT},    {"device", OF_RESULT},
+    {"from", OF_RESULT},         {"to", OF_RESULT},         {"bytes", OF_RESULT},
+    {"unit", OF_RESULT},         {"ferry", OF_RESULT},      {"ferry_min", OF_RESULT},
+    {"ferry_max", OF_RESULT},    {"baseline", OF_RESULT},   {"baseline_min", OF_RESULT},
+    {"baseline_max", OF_RESULT}, {"ratio", OF_RESULT},      {"baseline_name", OF_RESULT},
+    {"pair_count", OF_RESULT},   {"route", OF_RESULT},      {"engine", OF_RESULT},
+    {"name", OF_MACHINE},        {"cpu_model", OF_MACHINE}, {"device_name", OF_MACHINE},
+    {"verdict", OF_CHANGE},      {"old_ferry", OF_CHANGE},  {"old_baseline", OF_CHANGE},
+    {"old_ratio", OF_CHANGE},    {"speedup", OF_CHANGE},    {"baseline_speedup", OF_CHANGE},
 };
 
 static size_t count_columns(bool compared)

@@ -2,11 +2,6 @@
 #include "tools/json.h"
 #include "tools/bench/outputs.h"
 
-static json_t *number_or_null(double value)
-{
-    return value > 0 ? json_real(value) : json_null();
-}
-
 static json_t *field_or_null(const json_t *object, const char *key)
 {
     json_t *value = json_object_get(object, key);
@@ -18,11 +13,11 @@ static json_t *change_json(const change *pair)
     const result_row *old = pair->old;
     return json_object_of((json_field[]){
         {"verdict", json_text(verdict_name(pair->verdict))},
-        {"old_ferry", number_or_null(old ? old->ferry.median : 0)},
-        {"old_baseline", number_or_null(old ? old->baseline.median : 0)},
-        {"old_ratio", number_or_null(old ? old->ratio : 0)},
-        {"speedup", number_or_null(pair->speedup)},
-        {"baseline_speedup", number_or_null(pair->baseline_speedup)},
+        {"old_ferry", json_measure(old ? old->ferry.median : 0)},
+        {"old_baseline", json_measure(old ? old->baseline.median : 0)},
+        {"old_ratio", json_measure(old ? old->ratio : 0)},
+        {"speedup", json_measure(pair->speedup)},
+        {"baseline_speedup", json_measure(pair->baseline_speedup)},
         {0},
     });
 }
@@ -31,8 +26,7 @@ static json_t *change_json(const change *pair)
 static json_t *result_json(const result_row *row, const change *pair)
 {
     json_t *fields = json_copy(row->fields);
-    json_object_del(fields, "change");
-    if (pair && json_object_set_new(fields, "change", change_json(pair)) != 0) {
+    if (json_object_set_new(fields, "change", pair ? change_json(pair) : json_null()) != 0) {
         json_decref(fields);
         return NULL;
     }
@@ -65,8 +59,8 @@ static json_t *comparison_json(const comparison *found)
         {"file", json_text(found->path)},
         {"machine", json_incref(found->old->machine)},
         {"differences", differences},
-        {"matched", json_integer((json_int_t)count_matches(found))},
-        {"regressions", json_integer((json_int_t)count_regressions(found))},
+        {"match_count", json_integer((json_int_t)count_matches(found))},
+        {"regression_count", json_integer((json_int_t)count_regressions(found))},
         {"vanished", vanished},
         {0},
     });

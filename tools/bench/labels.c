@@ -53,8 +53,9 @@ phrase host_summary(const record *run)
 {
     phrase label = phrase_of("%s", text_at(run->machine, "name"));
     phrase count = machine_field(run, "cpu_count");
-    phrase_add(&label, ", ", "%s, %s CPU%s, Linux %s", machine_field(run, "cpu").text, count.text,
-               strcmp(count.text, "1") == 0 ? "" : "s", machine_field(run, "kernel").text);
+    phrase_add(&label, ", ", "%s, %s CPU%s, Linux %s", machine_field(run, "cpu_model").text,
+               count.text, strcmp(count.text, "1") == 0 ? "" : "s",
+               machine_field(run, "kernel").text);
     return label;
 }
 

@@ -15,7 +15,7 @@ static json_t *machine_json(ferry_context *context, ferry_device *device)
     uname(&system);
     return json_object_of((json_field[]){
         {"name", json_text(system.nodename)},
-        {"cpu", json_text(host->name)},
+        {"cpu_model", json_text_unless(host->name, "unknown")},
         {"cpu_count", json_integer(host->compute_units)},
         {"device", json_text(measured->selector)},
         {"device_name", json_text(measured->name)},
@@ -45,8 +45,9 @@ static json_t *result_json(const record *run, const bench_case *which, const ben
         {"baseline_name", json_text(result->baseline_name)},
         {"unit", json_text(result->unit)},
         {"ratio", json_real(result->ratio)},
-        {"pairs", json_integer(BENCH_PAIRS)},
-        {"route", json_text(ferry_route_name(result->route))},
+        {"pair_count", json_integer(BENCH_PAIRS)},
+        {"route", result->route == FERRY_ROUTE_ANY ? json_null()
+                                                   : json_text(ferry_route_name(result->route))},
         {"engine", json_text(ferry_engine_name(result->engine))},
         {0},
     });

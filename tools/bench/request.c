@@ -20,11 +20,6 @@ static bool equals(const char *value, const char *text)
     return value && strcmp(value, text) == 0;
 }
 
-static bool would_overwrite(const char *output, const char *input)
-{
-    return !equals(output, "-") && is_same_file(output, input);
-}
-
 static const char *find_mistake(const bench_request *asked)
 {
     if (equals(asked->input, ""))

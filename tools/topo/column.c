@@ -1,4 +1,5 @@
 /* The box of one place in a picture: its memory, and its cores with their ranks. */
+#include "tools/cpu_lists.h"
 #include "tools/topo/scene.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "tools/topo/files.h"
 
+#include "tools/input.h"
 #include "tools/save.h"
 #include "tools/terminal.h"
 #include "tools/topo/views.h"
@@ -20,7 +21,7 @@ static const char *find_mistake(const topo_files *files, bool json)
         return "--svg is empty; name the file to write";
     if (files->export && !*files->export)
         return "--export is empty; name the file to write";
-    if (is_same_file(files->svg, files->input))
+    if (would_overwrite(files->svg, files->input))
         return "--svg would overwrite the input; name another file";
     if (is_stdout(files->svg) + is_stdout(files->export) + json > 1)
         return "only one output can go to standard output; name a file";
@@ -40,7 +41,7 @@ bool check_files(const command *self, const topo_files *files, bool json)
 bool read_topology(const topo_files *files, ferry_topology **topology)
 {
     if (files->input)
-        return succeeded(ferry_topology_load(files->input, topology));
+        return succeeded(ferry_topology_load(input_path(files->input), topology));
     ferry_context *context = NULL;
     bool surveyed = succeeded(ferry_context_create(NULL, &context)) &&
                     succeeded(ferry_topology_survey(context, topology));

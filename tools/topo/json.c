@@ -3,14 +3,6 @@
 #include "tools/topo/places.h"
 #include "tools/topo/views.h"
 
-static json_t *numbers_json(const unsigned *numbers, size_t count)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_push(&array, json_integer(numbers[i]));
-    return array;
-}
-
 static json_t *texts_json(const char *const *texts, size_t count)
 {
     json_t *array = json_array();
@@ -70,28 +62,21 @@ static json_t *nodes_json(const ferry_machine *machine)
                       {"kind", json_text(ferry_node_kind_name(node->kind))},
                       {"package", package_id_json(machine, node->package)},
                       {"allowed", json_boolean(node->allowed)},
-                      {"distances", numbers_json(node->distances, machine->numa_node_count)},
+                      {"distances", json_numbers(node->distances, machine->numa_node_count)},
                       {0},
                   }));
     }
     return array;
 }
 
-/* Jansson has no number for the infinity that a file can claim. */
-static json_t *rate_json(double rate)
-{
-    json_t *number = rate > 0 ? json_real(rate) : NULL;
-    return number ? number : json_null();
-}
-
 static json_t *link_json(const ferry_pci_device *device)
 {
     return json_object_of((json_field[]){
-        {"speed", rate_json(device->link_speed)},
-        {"max_speed", rate_json(device->link_max_speed)},
+        {"speed", json_measure(device->link_speed)},
+        {"max_speed", json_measure(device->link_max_speed)},
         {"width", device->link_width ? json_integer(device->link_width) : json_null()},
         {"max_width", device->link_max_width ? json_integer(device->link_max_width) : json_null()},
-        {"bandwidth", rate_json(device->link_bandwidth)},
+        {"bandwidth", json_measure(device->link_bandwidth)},
         {0},
     });
 }
@@ -144,7 +129,7 @@ static json_t *device_json(const ferry_topology *topology, const ferry_pci_devic
         {"vendor_id", json_integer(device->vendor_id)},
         {"device_id", json_integer(device->device_id)},
         {"class_id", json_integer(device->class_id)},
-        {"numa_nodes", numbers_json(device->numa_nodes, device->numa_node_count)},
+        {"numa_nodes", json_numbers(device->numa_nodes, device->numa_node_count)},
         {"cpus", json_text(device->cpus)},
         {"locality", json_text(device->locality_known ? "known" : "unknown")},
         {"link", link_json(device)},
@@ -185,10 +170,10 @@ static json_t *paths_json(const ferry_topology *topology, ferry_pci_kind kind)
 bool print_topology_json(const ferry_topology *topology, bool with_paths)
 {
     const ferry_machine *machine = ferry_topology_machine(topology);
-    json_t *fields = json_object_of((json_field[]){
-        {"name", json_text(machine->name)},
+    return print_json(json_object_of((json_field[]){
+        {"name", json_text_unless(machine->name, "")},
         {"live", json_boolean(machine->live)},
-        {"cpu_model", json_text(machine->cpu_model)},
+        {"cpu_model", json_text_unless(machine->cpu_model, "unknown")},
         {"cpus", json_text(machine->cpus)},
         {"allowed_cpus", json_text(machine->allowed_cpus)},
         {"bound_cpus", json_text(machine->bound_cpus)},
@@ -198,15 +183,10 @@ bool print_topology_json(const ferry_topology *topology, bool with_paths)
         {"nics", devices_json(topology, FERRY_PCI_NIC)},
         {"disks", devices_json(topology, FERRY_PCI_DISK)},
         {"cores", cores_json(machine)},
+        {"gpu_paths", with_paths ? paths_json(topology, FERRY_PCI_GPU) : json_null()},
+        {"nic_paths", with_paths ? paths_json(topology, FERRY_PCI_NIC) : json_null()},
         {0},
-    });
-    if (with_paths)
-        fields = merged(fields, json_object_of((json_field[]){
-                                    {"gpu_paths", paths_json(topology, FERRY_PCI_GPU)},
-                                    {"nic_paths", paths_json(topology, FERRY_PCI_NIC)},
-                                    {0},
-                                }));
-    return print_json(fields);
+    }));
 }
 
 static json_t *rank_json(const ferry_rank *rank)
@@ -220,8 +200,8 @@ static json_t *rank_json(const ferry_rank *rank)
     return json_object_of((json_field[]){
         {"rank", json_integer(rank->rank)},
         {"cpus", json_text(rank->cpus)},
-        {"cores", json_integer(rank->core_count)},
-        {"numa_nodes", numbers_json(rank->numa_nodes, rank->numa_node_count)},
+        {"core_count", json_integer(rank->core_count)},
+        {"numa_nodes", json_numbers(rank->numa_nodes, rank->numa_node_count)},
         {"gpus", gpus},
         {"partitions", partitions},
         {"nic", address_json(rank->nic)},

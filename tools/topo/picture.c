@@ -1,4 +1,5 @@
 /* Lays a picture out: a heading, rows of packages, the links between GPUs, and a legend. */
+#include "tools/cpu_lists.h"
 #include "tools/terminal.h"
 #include "tools/topo/describe.h"
 #include "tools/topo/scene.h"

@@ -1,4 +1,5 @@
 /* Which rank has what in a picture, and in which colour. */
+#include "tools/cpu_lists.h"
 #include "tools/topo/scene.h"
 
 #include <stdlib.h>
