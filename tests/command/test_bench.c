@@ -395,9 +395,11 @@ Test(bench, starpu_prints_nothing_and_leaves_no_files)
 {
     setenv("HOME", ".", 1);
     setenv("TMPDIR", ".", 1);
-    /* A driver would make its cache there, whether Ferry or StarPU's hwloc loads it. */
+    /* A driver would make its cache there, whether Ferry, StarPU or its hwloc loads it. */
     setenv("FERRY_BACKENDS", "host", 1);
     setenv("HWLOC_PLUGINS_PATH", ".", 1);
+    setenv("OCL_ICD_VENDORS", ".", 1);
+    unsetenv("OCL_ICD_FILENAMES");
     const outcome *result = FERRY("bench", "task", "--device", "host", "--size", "64k", "--json");
     cr_assert_str_empty(result->err);
     json_t *report = expect_sound(json_of(result));
