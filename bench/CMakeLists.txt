@@ -1,13 +1,28 @@
 # The measurements behind `ferry bench`. The baselines load their drivers at run time.
 add_library(ferry_bench STATIC
-  bench.c compare.c copies.c cpus.c disk.c failure.c fleet.c kernel.c label.c membind.c memory.c
+  bench.c compare.c copies.c cpus.c failure.c fleet.c kernel.c label.c membind.c memory.c
   pattern.c rig.c run.c scratch.c sides.c spinners.c tally.c
-  raw.c raw_cuda.c raw_host.c raw_opencl.c raw_launch_cuda.c raw_launch_opencl.c raw_starpu.c
+  raw.c raw_host.c raw_starpu.c
   cases/all_gpus.c cases/allocation.c cases/duplex.c cases/few_cpus.c cases/file_cached.c
   cases/file_disk.c cases/halo.c cases/latency.c cases/launch.c cases/numa.c cases/pageable.c
   cases/pinned.c cases/relay.c cases/roundtrip.c cases/scaling.c cases/scatter.c cases/task.c)
 target_include_directories(ferry_bench PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(ferry_bench
-  PUBLIC ferry
-  PRIVATE ferry_cuda_headers ferry_opencl_headers ferry_starpu_headers PkgConfig::URING
-          Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC ferry PRIVATE ferry_starpu_headers Threads::Threads ${CMAKE_DL_LIBS})
+
+# Each baseline is a target of its own, so that its flags reach no other file.
+function(ferry_add_baseline name enabled dependency)
+  if(enabled)
+    add_library(ferry_bench_${name} OBJECT ${ARGN})
+    target_include_directories(ferry_bench_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+    target_link_libraries(ferry_bench_${name} PRIVATE ferry ${dependency})
+    target_sources(ferry_bench PRIVATE $<TARGET_OBJECTS:ferry_bench_${name}>)
+    target_link_libraries(ferry_bench INTERFACE $<LINK_ONLY:${dependency}>)
+  else()
+    target_sources(ferry_bench PRIVATE ${name}_off.c)
+  endif()
+endfunction()
+
+ferry_add_baseline(raw_cuda ${FERRY_HAVE_CUDA} ferry_cuda_headers raw_cuda.c raw_launch_cuda.c)
+ferry_add_baseline(raw_opencl ${FERRY_WITH_OPENCL} ferry_opencl_headers raw_opencl.c raw_launch_opencl.c)
+ferry_add_baseline(disk ${FERRY_WITH_URING} PkgConfig::FERRY_URING disk.c)

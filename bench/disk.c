@@ -3,6 +3,8 @@
 #include "bench/failure.h"
 
 #include <errno.h>
+#include <liburing.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,13 +20,29 @@ typedef struct transfer {
     int error; /* the first */
 } transfer;
 
-int disk_open_ring(struct io_uring *ring)
+static int set_up(struct io_uring *ring)
 {
     int error = -io_uring_queue_init(DEPTH, ring, 0);
     if (error || (ring->features & IORING_FEAT_RW_CUR_POS)) /* it came with IORING_OP_READ */
         return error;
     io_uring_queue_exit(ring);
     return ENOSYS;
+}
+
+const char *disk_open_ring(struct io_uring **ring)
+{
+    *ring = malloc(sizeof **ring);
+    int error = *ring ? set_up(*ring) : ENOMEM;
+    if (!error)
+        return NULL;
+    free(*ring);
+    return strerror(error);
+}
+
+void disk_close_ring(struct io_uring *ring)
+{
+    io_uring_queue_exit(ring);
+    free(ring);
 }
 
 static size_t end_of_request(const transfer *job, size_t offset)

@@ -2,14 +2,17 @@
 #ifndef BENCH_DISK_H
 #define BENCH_DISK_H
 
-#include <liburing.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Memory and sizes must be multiples of this. */
 #define DISK_ALIGNMENT ((size_t)4096)
 
-/* Returns 0, or the errno with which the kernel refuses. End it with io_uring_queue_exit. */
-int disk_open_ring(struct io_uring *ring);
+struct io_uring;
+
+/* Returns NULL, or why there can be no ring. */
+const char *disk_open_ring(struct io_uring **ring);
+void disk_close_ring(struct io_uring *ring);
 
 /* Both start at the file's first byte. A write ends with fdatasync. */
 bool disk_read(struct io_uring *ring, int descriptor, void *to, size_t bytes);

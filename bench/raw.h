@@ -65,7 +65,7 @@ typedef struct raw_driver {
     bool (*finish)(raw_device *device, raw_call call);
 } raw_driver;
 
-/* NULL in a build without the toolkit's headers. */
+/* NULL in a build without that backend. */
 extern const raw_driver *const raw_cuda;
 extern const raw_driver *const raw_opencl;
 extern const raw_driver *const raw_memcpy; /* for the host */

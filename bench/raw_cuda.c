@@ -1,7 +1,5 @@
 #include "bench/raw.h"
 
-#if FERRY_HAVE_CUDA
-
 #include "bench/failure.h"
 
 #include <cuda.h>
@@ -305,9 +303,3 @@ const raw_driver *const raw_cuda = &(const raw_driver){
     .stream = stream_of,
     .finish = finish,
 };
-
-#else
-
-const raw_driver *const raw_cuda = NULL;
-
-#endif

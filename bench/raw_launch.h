@@ -26,7 +26,7 @@ typedef struct raw_launcher {
     bool (*launch)(raw_kernel *kernel, uint32_t count);
 } raw_launcher;
 
-/* NULL in a build without the toolkit's headers. */
+/* NULL in a build without that backend. */
 extern const raw_launcher *const raw_cuda_launcher;
 extern const raw_launcher *const raw_opencl_launcher;
 

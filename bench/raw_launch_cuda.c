@@ -1,7 +1,5 @@
 #include "bench/raw_launch.h"
 
-#if FERRY_HAVE_CUDA
-
 #include "bench/failure.h"
 
 #include <cuda.h>
@@ -57,9 +55,3 @@ static bool launch(raw_kernel *kernel, uint32_t count)
 
 const raw_launcher *const raw_cuda_launcher = &(const raw_launcher){
     .name = "cuLaunchKernel", .load = load, .unload = unload, .launch = launch};
-
-#else
-
-const raw_launcher *const raw_cuda_launcher = NULL;
-
-#endif

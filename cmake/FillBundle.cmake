@@ -1,5 +1,5 @@
 # A script: copies PROGRAMS and MODULES, the libraries they need, those in LOADED and RUNNER into BUNDLE.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 
 # The C and C++ runtimes stay the node's own, since its drivers need those. So does MPI, which
 # must match the node's mpirun.

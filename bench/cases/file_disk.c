@@ -4,11 +4,10 @@
 #include "bench/scratch.h"
 
 #include <stdio.h>
-#include <string.h>
 
 typedef struct disk_case {
     scratch_file scratch;
-    struct io_uring ring;
+    struct io_uring *ring;
     bench_memory *device, *host;
     bench_memory *read_back; /* of what was written */
 } disk_case;
@@ -28,7 +27,7 @@ static bool read_with_ferry(const bench_side *side)
 static bool read_with_ring(const bench_side *side)
 {
     disk_case *self = side->state;
-    return disk_read(&self->ring, self->scratch.direct, side->to->pointer, side->to->bytes);
+    return disk_read(self->ring, self->scratch.direct, side->to->pointer, side->to->bytes);
 }
 
 static bool compare_reads(bench_run *run, disk_case *self)
@@ -64,7 +63,7 @@ static bool write_with_ferry(const bench_side *side)
 static bool write_with_ring(const bench_side *side)
 {
     disk_case *self = side->state;
-    return disk_write(&self->ring, self->scratch.direct, side->from->pointer, side->from->bytes);
+    return disk_write(self->ring, self->scratch.direct, side->from->pointer, side->from->bytes);
 }
 
 static bool verify_file(const bench_side *side)
@@ -112,10 +111,10 @@ static bool measure_file(bench_run *run, disk_case *self, memory_kind kind, comp
 static bool measure(bench_run *run, memory_kind kind, comparison *compare)
 {
     disk_case self = {0};
-    int refusal = disk_open_ring(&self.ring);
+    const char *refusal = disk_open_ring(&self.ring);
     if (refusal) {
         char reason[BENCH_MESSAGE_BYTES];
-        snprintf(reason, sizeof reason, "its baseline needs io_uring: %s", strerror(refusal));
+        snprintf(reason, sizeof reason, "its baseline needs io_uring: %s", refusal);
         return bench_skip(run, reason);
     }
     size_t bytes = run->bytes < DISK_ALIGNMENT ? DISK_ALIGNMENT : run->bytes;
@@ -123,7 +122,7 @@ static bool measure(bench_run *run, memory_kind kind, comparison *compare)
         scratch_create(&self.scratch, run->rig->context, bytes - bytes % DISK_ALIGNMENT) &&
         measure_file(run, &self, kind, compare);
     scratch_close(&self.scratch);
-    io_uring_queue_exit(&self.ring);
+    disk_close_ring(self.ring);
     return measured;
 }
 

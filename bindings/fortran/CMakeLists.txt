@@ -20,13 +20,16 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS src/*.f90 src/*.F90)
 add_library(ferry_fortran STATIC ${sources})
 set_target_properties(ferry_fortran PROPERTIES
-  POSITION_INDEPENDENT_CODE ON Fortran_MODULE_DIRECTORY "${PROJECT_BINARY_DIR}/fortran")
-target_include_directories(ferry_fortran PUBLIC "${PROJECT_BINARY_DIR}/fortran")
+  EXPORT_NAME fortran POSITION_INDEPENDENT_CODE ON
+  Fortran_MODULE_DIRECTORY "${PROJECT_BINARY_DIR}/fortran")
+target_include_directories(ferry_fortran PUBLIC "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/fortran>")
 target_link_libraries(ferry_fortran PUBLIC ferry)
+add_library(ferry::fortran ALIAS ferry_fortran)
 
-add_executable(ferry-fortran-example example.f90)
-target_link_libraries(ferry-fortran-example PRIVATE ferry_fortran)
-
+if(FERRY_EXAMPLES)
+  add_executable(ferry-fortran-example example.f90)
+  target_link_libraries(ferry-fortran-example PRIVATE ferry_fortran)
+endif()
 if(FERRY_TESTS)
   add_subdirectory(test)
 endif()

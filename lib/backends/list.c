@@ -7,12 +7,8 @@ static const struct {
     const backend *ops;
 } backends[BACKEND_LIMIT] = {
     [FERRY_BACKEND_HOST] = {"host", &host_backend},
-#if FERRY_HAVE_CUDA
-    [FERRY_BACKEND_CUDA] = {"cuda", &cuda_backend},
-#else
-    [FERRY_BACKEND_CUDA] = {"cuda", NULL},
-#endif
-    [FERRY_BACKEND_OPENCL] = {"opencl", &opencl_backend},
+    [FERRY_BACKEND_CUDA] = {"cuda", FERRY_HAVE_CUDA ? &cuda_backend : NULL},
+    [FERRY_BACKEND_OPENCL] = {"opencl", FERRY_HAVE_OPENCL ? &opencl_backend : NULL},
 };
 
 const backend *backend_get(ferry_backend id)

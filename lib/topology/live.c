@@ -1,14 +1,13 @@
 /* Notes on hwloc's objects what libdrm, the kernel and the compute drivers know of this machine. */
 #include "topology/build.h"
+#include "topology/drm.h"
 #include "topology/sysfs.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <xf86drm.h>
 
 #define DEVICES "/sys/bus/pci/devices"
 
@@ -91,48 +90,28 @@ static bool find_drm_address(const char *node, pci_address *address)
     return found;
 }
 
-static void note_drm_driver(hwloc_obj_t object, const char *node, bool may_open)
+static void note_drm_driver(hwloc_obj_t object, const char *node, const drm_gpu *gpu)
 {
-    int descriptor = may_open ? open(node, O_RDONLY | O_CLOEXEC) : -1;
-    drmVersionPtr version = descriptor >= 0 ? drmGetVersion(descriptor) : NULL;
     sysfs_file file;
-    if (version) {
-        snprintf(file.contents, sizeof file.contents, "%d.%d.%d", version->version_major,
-                 version->version_minor, version->version_patchlevel);
-        note(object, NOTE_DRM_DRIVER, text_or_none(version->name));
-        note(object, NOTE_DRM_VERSION, text_of(file.contents));
-        drmFreeVersion(version);
+    if (gpu->driver) {
+        note(object, NOTE_DRM_DRIVER, text_of(gpu->driver));
+        note(object, NOTE_DRM_VERSION, text_of(gpu->version));
     } else if (realpath(sysfs_path(&file, "/sys/class/drm/%s/device/driver", last_component(node)),
                         file.contents)) {
         note(object, NOTE_DRM_DRIVER, text_of(last_component(file.contents)));
     }
-    if (descriptor >= 0)
-        close(descriptor);
 }
 
-static void note_drm(hwloc_topology_t hwloc, bool detailed)
+static void note_drm(const drm_gpu *gpu, void *hwloc)
 {
-    drmDevicePtr devices[256];
-    int count = drmGetDevices2(0, devices, (int)COUNT_OF(devices));
-    for (int i = 0; i < count; i++) {
-        const drmDevice *device = devices[i];
-        bool renders = device->available_nodes & (1 << DRM_NODE_RENDER);
-        bool has_card = device->available_nodes & (1 << DRM_NODE_PRIMARY);
-        if (device->bustype != DRM_BUS_PCI || (!renders && !has_card))
-            continue;
-        const char *node = device->nodes[renders ? DRM_NODE_RENDER : DRM_NODE_PRIMARY];
-        const drmPciBusInfo *bus = device->businfo.pci;
-        pci_address address = {bus->domain, bus->bus, bus->dev, bus->func};
-        find_drm_address(node, &address);
-        hwloc_obj_t object = find_or_add(hwloc, address);
-        if (renders && has_card)
-            note(object, NOTE_NAME, text_of(last_component(device->nodes[DRM_NODE_PRIMARY])));
-        note(object, NOTE_NAME, text_of(last_component(node)));
-        /* Opening a card can take the display from whoever is about to open it. */
-        note_drm_driver(object, node, detailed && renders);
-    }
-    if (count > 0)
-        drmFreeDevices(devices, count);
+    const char *node = gpu->render_node ? gpu->render_node : gpu->card;
+    pci_address address = gpu->address;
+    find_drm_address(node, &address);
+    hwloc_obj_t object = find_or_add(hwloc, address);
+    if (gpu->render_node && gpu->card)
+        note(object, NOTE_NAME, text_of(last_component(gpu->card)));
+    note(object, NOTE_NAME, text_of(last_component(node)));
+    note_drm_driver(object, node, gpu);
 }
 
 /* libdrm sees only what is in /dev/dri, and a container may have none of it. */
@@ -249,7 +228,7 @@ void live_annotate(hwloc_topology_t hwloc, bool detailed, const sighting *seen, 
 {
     note_cpuless_nodes(hwloc);
     add_dropped_devices(hwloc);
-    note_drm(hwloc, detailed);
+    drm_visit_gpus(detailed, note_drm, hwloc);
     note_absent_render_nodes(hwloc);
     note_rocm_ordinals(hwloc);
     for (size_t i = 0; i < seen_count; i++)

@@ -2,6 +2,9 @@
 # what is too large for it or takes the process apart:
 #   ferry-test-conformance --filter '!(*huge|*seccomp|*fork)/*'
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(NOT FERRY_WITH_OPENCL) # these call OpenCL themselves
+  list(FILTER sources EXCLUDE REGEX "/(hardware_query|native|opencl|opencl_calls|portable_language)\\.c$")
+endif()
 add_executable(ferry-test-conformance ${sources})
 target_link_libraries(ferry-test-conformance
   PRIVATE ferry ferry_test_support ferry_opencl_headers PkgConfig::CRITERION PkgConfig::JANSSON
@@ -15,14 +18,7 @@ target_compile_options(ferry_test_cplusplus PRIVATE -Wall -Wextra -pedantic -Wer
 set_target_properties(ferry_test_cplusplus PROPERTIES CXX_STANDARD 11 CXX_EXTENSIONS OFF)
 add_dependencies(ferry-test-conformance ferry_test_cplusplus)
 
-set(environment "POCL_DEVICES=pthread pthread")
-if(FERRY_HAVE_CUDA)
-  add_dependencies(ferry-test-conformance ferry_double_cuda ferry_double_nvrtc)
-  list(APPEND environment
-       "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/double" "FERRY_TEST_REQUIRE=cuda,opencl")
-else()
-  list(APPEND environment "FERRY_TEST_REQUIRE=opencl")
-endif()
+ferry_test_on_every_backend(ferry-test-conformance environment)
 
 set(long "*huge/*|scaling/a_million*|segments/cost_follows*")
 add_test(NAME conformance COMMAND ferry-test-conformance --filter "!(${long})")

@@ -4,7 +4,7 @@ add_executable(ferry-test-guest
   ../conformance/members_pair.c
   ../conformance/file_workbench.c ../conformance/share_pages.c ../conformance/share_partner.c)
 target_link_libraries(ferry-test-guest
-  PRIVATE ferry ferry_test_support PkgConfig::CRITERION PkgConfig::DRM)
+  PRIVATE ferry ferry_test_support PkgConfig::CRITERION PkgConfig::FERRY_DRM)
 add_dependencies(ferry-test-guest ferry_command)
 if(FERRY_HAVE_CUDA)
   add_dependencies(ferry-test-guest ferry_double_cuda)

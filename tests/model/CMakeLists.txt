@@ -5,15 +5,8 @@ add_executable(ferry-test-model
 target_include_directories(ferry-test-model PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(ferry-test-model PRIVATE ferry Threads::Threads)
 
-set(environment "POCL_DEVICES=pthread pthread")
-if(FERRY_HAVE_CUDA)
-  add_dependencies(ferry-test-model ferry_double_cuda ferry_double_nvrtc)
-  list(APPEND environment
-       "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/double" "FERRY_TEST_REQUIRE=cuda,opencl"
-       "FERRY_DOUBLE_GPUS=3" "FERRY_DOUBLE_PEERS=0-1")
-else()
-  list(APPEND environment "FERRY_TEST_REQUIRE=opencl")
-endif()
+ferry_test_on_every_backend(ferry-test-model environment)
+list(APPEND environment FERRY_DOUBLE_GPUS=3 FERRY_DOUBLE_PEERS=0-1)
 
 set(operations 200000)
 if(FERRY_SANITIZE MATCHES thread)

@@ -1,9 +1,11 @@
 # Ferry's OpenCL backend, with a spy between it and whichever drivers are present. The library is
 # linked in with two of its inner names left in reach, so that the spy can edit its table of calls.
+get_target_property(parts ferry_objects FERRY_PARTS)
+get_target_property(objects ferry_objects INTERFACE_SOURCES)
 add_custom_command(OUTPUT ferry.o
-  COMMAND ${CMAKE_LINKER} -r -o ferry.o $<TARGET_OBJECTS:ferry_objects>
+  COMMAND ${CMAKE_LINKER} -r -o ferry.o ${objects}
   COMMAND ${CMAKE_OBJCOPY} --wildcard -G "ferry_*" -G opencl -G opencl_load ferry.o
-  DEPENDS ferry_objects $<TARGET_OBJECTS:ferry_objects>
+  DEPENDS ${parts} ${objects}
   COMMAND_EXPAND_LISTS VERBATIM)
 add_executable(ferry-test-opencl environment.c objects.c rules.c spy.c ferry.o)
 target_link_libraries(ferry-test-opencl PRIVATE

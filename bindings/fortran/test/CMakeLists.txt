@@ -6,14 +6,7 @@ target_link_libraries(ferry-test-fortran PRIVATE ferry_fortran)
 target_compile_options(ferry-test-fortran
   PRIVATE "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wno-compare-reals>")
 
-set(environment "POCL_DEVICES=pthread pthread")
-if(FERRY_HAVE_CUDA)
-  add_dependencies(ferry-test-fortran ferry_double_cuda ferry_double_nvrtc)
-  list(APPEND environment
-       "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/double" "FERRY_TEST_REQUIRE=cuda,opencl")
-else()
-  list(APPEND environment "FERRY_TEST_REQUIRE=opencl")
-endif()
+ferry_test_on_every_backend(ferry-test-fortran environment)
 
 add_test(NAME fortran COMMAND ferry-test-fortran)
 add_test(NAME fortran-example COMMAND ferry-fortran-example)

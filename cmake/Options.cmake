@@ -1,0 +1,25 @@
+# What to build. A subproject gets only the libraries, unless it asks for more.
+
+set(FERRY_WITH_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if its headers are found")
+option(FERRY_WITH_OPENCL "Build the OpenCL backend" ON)
+option(FERRY_WITH_DRM "Ask libdrm for the GPUs' kernel drivers" ON)
+option(FERRY_WITH_URING "Run transfers on io_uring, through liburing" ON)
+
+get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+set(fortran_wanted ${PROJECT_IS_TOP_LEVEL})
+if(Fortran IN_LIST languages)
+  set(fortran_wanted ON)
+endif()
+option(FERRY_FORTRAN "Build the Fortran binding if there is a compiler" ${fortran_wanted})
+option(FERRY_COMMAND "Build the command" ${PROJECT_IS_TOP_LEVEL})
+option(FERRY_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(FERRY_TESTS "Build the tests, and the command and examples that they run" ${PROJECT_IS_TOP_LEVEL})
+option(FERRY_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})
+if(FERRY_TESTS)
+  set(FERRY_COMMAND ON)
+  set(FERRY_EXAMPLES ON)
+endif()
+
+option(FERRY_WERROR "Treat compiler warnings as errors" OFF)
+option(FERRY_COVERAGE "Count the lines of the library that run, for gcov" OFF)
+set(FERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")

@@ -1,0 +1,20 @@
+# CPack runs this on the staged tree, for what Debian wants otherwise than `cmake --install` does it.
+set(prefix "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")
+
+file(REMOVE "${prefix}/share/doc/ferry/LICENSE")
+file(INSTALL "${CMAKE_CURRENT_LIST_DIR}/copyright" DESTINATION "${prefix}/share/doc/ferry"
+     MESSAGE_NEVER FILE_PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+
+file(GLOB pages "${prefix}/share/man/man*/*")
+foreach(page IN LISTS pages)
+  if(IS_SYMLINK "${page}")
+    file(READ_SYMLINK "${page}" target)
+    file(REMOVE "${page}")
+    file(CREATE_LINK "${target}.gz" "${page}.gz" SYMBOLIC)
+  else()
+    execute_process(COMMAND gzip -9 --no-name "${page}" COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+endforeach()
+
+# The loader finds the library by itself, and this path would outrank LD_LIBRARY_PATH for drivers.
+file(RPATH_REMOVE FILE "${prefix}/bin/ferry")
