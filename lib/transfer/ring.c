@@ -6,12 +6,14 @@
 #include <liburing.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <time.h>
 
 #define MOST_INLINE (32 * KIB) /* copied sooner than a kernel worker wakes */
 #define PAUSE_NANOSECONDS 100000
+#define WITHDRAWN 1 /* the user data of an entry that does nothing */
 
 struct ring {
     struct io_uring uring;
@@ -25,6 +27,11 @@ struct ring {
         REGISTERED,
         REFUSED
     } registration;
+
+    /* The queue's entries that the kernel has not taken, oldest first. Those from `used` on were
+     * withdrawn: they do nothing, and are used again before any new one. */
+    unsigned untaken, used;
+    struct io_uring_sqe *entries[];
 };
 
 static ferry_status refuse(const char *call, int result)
@@ -35,10 +42,11 @@ static ferry_status refuse(const char *call, int result)
 ferry_status ring_open(unsigned most_legs, inbox *mail, const pages *slots, const cpu_mask *cpus,
                        ring **opened)
 {
-    ring *loop = calloc(1, sizeof *loop);
+    unsigned most_entries = most_legs * MAX_REQUESTS + 1;
+    ring *loop = calloc(1, sizeof *loop + most_entries * sizeof(struct io_uring_sqe *));
     if (!loop)
         return fail_no_memory();
-    int result = io_uring_queue_init(most_legs * MAX_REQUESTS + 1, &loop->uring, 0);
+    int result = io_uring_queue_init(most_entries, &loop->uring, 0);
     if (result < 0) {
         free(loop);
         return refuse("io_uring_setup", result);
@@ -54,10 +62,20 @@ ferry_status ring_open(unsigned most_legs, inbox *mail, const pages *slots, cons
  * one. */
 static struct io_uring_sqe *next_request(ring *loop)
 {
-    struct io_uring_sqe *request = io_uring_get_sqe(&loop->uring);
+    if (loop->used == loop->untaken)
+        loop->entries[loop->untaken++] = io_uring_get_sqe(&loop->uring);
+    struct io_uring_sqe *request = loop->entries[loop->used++];
     if (!request)
         __builtin_trap();
     return request;
+}
+
+static void forget_taken_entries(ring *loop)
+{
+    unsigned left = io_uring_sq_ready(&loop->uring), taken = loop->untaken - left;
+    memmove(loop->entries, loop->entries + taken, left * sizeof(struct io_uring_sqe *));
+    loop->untaken = left;
+    loop->used = loop->used > taken ? loop->used - taken : 0;
 }
 
 static bool is_registered(ring *loop)
@@ -124,6 +142,8 @@ static void reap(ring *loop, letter ***last)
         file_request *asked = io_uring_cqe_get_data(completion);
         int result = completion->res;
         io_uring_cqe_seen(&loop->uring, completion);
+        if ((uintptr_t)asked == WITHDRAWN)
+            continue;
         if (!asked) {
             loop->listening = false;
             continue;
@@ -137,22 +157,22 @@ static void reap(ring *loop, letter ***last)
 }
 
 /*
- * Takes back the requests that the kernel has not seen, and carries them out here. Tells whether
+ * Withdraws the requests that the kernel has not seen, and carries them out here. Tells whether
  * there were any. Without SQPOLL, the kernel reads the queue only during io_uring_enter.
  */
 static bool do_without_ring(ring *loop, letter ***last)
 {
-    struct io_uring_sq *queue = &loop->uring.sq;
     bool any = false;
-    for (unsigned i = *queue->khead; i != queue->sqe_tail; i++) {
-        file_request *asked = (void *)(uintptr_t)queue->sqes[i & *queue->kring_mask].user_data;
+    for (unsigned i = 0; i < loop->used; i++) {
+        file_request *asked = (void *)(uintptr_t)loop->entries[i]->user_data;
+        *loop->entries[i] = (struct io_uring_sqe){.opcode = IORING_OP_NOP, .user_data = WITHDRAWN};
         if (asked)
             end_request(asked, request_carry_out(asked), last);
         else
             loop->listening = false;
         any |= asked != NULL;
     }
-    *queue->ktail = queue->sqe_head = queue->sqe_tail = *queue->khead;
+    loop->used = 0;
     return any;
 }
 
@@ -177,6 +197,7 @@ letter *ring_wait(ring *loop)
     if (!loop->listening)
         listen_for_mail(loop);
     int result = io_uring_submit_and_wait(&loop->uring, 1);
+    forget_taken_entries(loop);
     if (result < 0 && result != -EINTR && !do_without_ring(loop, &last))
         wait_without_ring(loop);
     /* The kernel's workers belong to the thread, and exist only once it has submitted. */
