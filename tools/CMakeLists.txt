@@ -14,6 +14,11 @@ add_executable(ferry_command
   load.c load/checksum.c load/report.c)
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_include_directories(ferry_command PRIVATE "${PROJECT_SOURCE_DIR}")
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 target_link_libraries(ferry_command
   PRIVATE ferry ferry_bench PkgConfig::JANSSON PkgConfig::ZLIB Threads::Threads m)
+
+if(FERRY_INSTALL)
+  install(TARGETS ferry_command)
+  install(FILES completion.bash RENAME ferry
+          DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+endif()

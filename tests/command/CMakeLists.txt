@@ -33,3 +33,9 @@ add_test(NAME command-long COMMAND ferry-test-command --filter "@(${long})")
 set_tests_properties(command command-long
                      PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread pthread" TIMEOUT 900)
 set_tests_properties(command-long PROPERTIES LABELS long)
+
+add_test(NAME completion COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/completion" "${PROJECT_BINARY_DIR}")
+if(FERRY_INSTALL)
+  add_test(NAME man-pages COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/man-pages" "${PROJECT_BINARY_DIR}")
+  set_tests_properties(man-pages PROPERTIES SKIP_RETURN_CODE 77)
+endif()

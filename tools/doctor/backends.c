@@ -36,6 +36,9 @@ static void explain_absence(checkup *self, const ferry_machine *machine, ferry_b
                      remedy_for(backend, needed)};
     if (strstr(reason, "FERRY_BACKENDS"))
         found = (finding){found.name, VERDICT_INFO, "add it to FERRY_BACKENDS, or unset that"};
+    if (strstr(reason, "this build of Ferry"))
+        found.remedy = backend == FERRY_BACKEND_CUDA ? "build Ferry with FERRY_WITH_CUDA=ON"
+                                                     : "build Ferry with FERRY_WITH_OPENCL=ON";
     add_finding(self, found, "unavailable: %s", reason);
 }
 
