@@ -39,6 +39,14 @@ if(TARGET ferry_command)
   set_target_properties(ferry_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
+# Builds what is installed, and no tests or examples.
+add_custom_target(ferry_installed)
+foreach(target ferry ferry_static ferry_fortran ferry_command)
+  if(TARGET ${target})
+    add_dependencies(ferry_installed ${target})
+  endif()
+endforeach()
+
 configure_file(cmake/ferry-config.cmake.in "${generated}/ferry-config.cmake" @ONLY)
 write_basic_package_version_file("${generated}/ferry-config-version.cmake"
                                  VERSION ${PROJECT_VERSION} COMPATIBILITY AnyNewerVersion)
