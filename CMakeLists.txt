@@ -29,6 +29,7 @@ if(FERRY_FORTRAN)
 endif()
 
 if(FERRY_INSTALL)
+  add_subdirectory(man)
   include(cmake/Install.cmake)
 endif()
 if(FERRY_INSTALL AND FERRY_COMMAND AND PROJECT_IS_TOP_LEVEL)
