@@ -1,9 +1,11 @@
 # Test doubles of libcuda.so.1 and libnvrtc.so.13; double.h says how to use them. They never ship.
+set(folder "${PROJECT_BINARY_DIR}/double")
 if(NOT FERRY_HAVE_CUDA)
+  # Tests take an earlier build's doubles, or the stand-ins made of them, for a sign of the backend.
+  file(GLOB standins LIST_DIRECTORIES true "${PROJECT_BINARY_DIR}/standins/*/libcuda.so*")
+  file(REMOVE_RECURSE "${folder}" ${standins})
   return()
 endif()
-
-set(folder "${PROJECT_BINARY_DIR}/double")
 
 function(add_double target name version)
   add_library(${target} SHARED ${ARGN})

@@ -45,7 +45,7 @@ class Ferry(CMakePackage):
     # Not linked, but NVRTC is loaded at run time, through the search path that Spack links in.
     depends_on("cuda", when="+cuda")
 
-    def cmake_args(self) -> list[str]:
+    def cmake_args(self) -> "list[str]":  # quoted, since Spack runs on Python 3.6 too
         switches = ("cuda", "opencl", "drm", "uring")
         return [
             *(self.define_from_variant(f"FERRY_WITH_{name.upper()}", name) for name in switches),
