@@ -29,7 +29,8 @@ static bool read_first_line(const char *path, char *line, int capacity)
 static void explain_threads(checkup *self, const char *reason)
 {
     if (strstr(reason, "liburing"))
-        add_finding(self, (finding){"io_uring", VERDICT_INFO, "build Ferry with FERRY_WITH_URING=ON"},
+        add_finding(self,
+                    (finding){"io_uring", VERDICT_INFO, "build Ferry with FERRY_WITH_URING=ON"},
                     "for a transfer from a file, %s", reason);
     else if (strstr(reason, "io_uring")) /* the kernel refused it */
         add_finding(
