@@ -1,14 +1,12 @@
 /* Reading a topology file. hwloc says only that a file is bad, so the cause is found here first. */
 #include "topology/build.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include "base/input_file.h"
+
 #include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define LARGEST_FILE (64 * MIB)
 #define MAX_WIDE_DOMAINS 64
@@ -28,43 +26,31 @@ typedef struct document {
 #define refuse(file, format, ...) \
     fail_system(FERRY_FILE_ERROR, NULL, 0, (file)->path, "%s " format, (file)->path, ##__VA_ARGS__)
 
-static ferry_status read_all(document *file, int descriptor)
+static ferry_status read_all(document *file, const input_file *input)
 {
-    for (size_t capacity = 0;;) {
-        if (file->length == capacity) {
-            capacity = min_size(2 * capacity + 256 * KIB, LARGEST_FILE + 1);
-            char *larger = realloc(file->text, capacity + 1);
-            if (!larger)
-                return fail_no_memory();
-            file->text = larger;
-        }
-        ssize_t count = read(descriptor, file->text + file->length, capacity - file->length);
-        if (count < 0 && errno != EINTR)
-            return fail_system(FERRY_FILE_ERROR, "read", errno, file->path, "cannot read %s",
-                               file->path);
-        file->length += count > 0 ? (size_t)count : 0;
-        file->text[file->length] = 0;
-        if (file->length > LARGEST_FILE)
+    for (size_t capacity = 0, got = 0; file->length == capacity; file->length += got) {
+        if (capacity > LARGEST_FILE)
             return refuse(file, "is too large for a topology: the limit is 64 MiB");
-        if (count == 0)
-            return FERRY_OK;
+        capacity = min_size(2 * capacity + 256 * KIB, LARGEST_FILE + 1);
+        char *larger = realloc(file->text, capacity + 1);
+        if (!larger)
+            return fail_no_memory();
+        file->text = larger;
+        TRY(input_file_read(input, INPUT_ONWARDS, larger + file->length, capacity - file->length,
+                            &got));
+        larger[file->length + got] = 0;
     }
+    if (!file->length && S_ISFIFO(input->mode))
+        return refuse(file, "is a pipe that nothing writes to; start its writer first");
+    return FERRY_OK;
 }
 
-/* Does not wait for a FIFO's writer, who may never come. */
 static ferry_status read_file(document *file)
 {
-    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), error = errno;
-    if (descriptor < 0)
-        return fail_system(path_status(error), "open", error, file->path, "cannot open %s",
-                           file->path);
-    fcntl(descriptor, F_SETFL, 0);
-    struct stat facts;
-    ferry_status status = read_all(file, descriptor);
-    if (status == FERRY_OK && !file->length && !fstat(descriptor, &facts) &&
-        S_ISFIFO(facts.st_mode))
-        status = refuse(file, "is a pipe that nothing writes to; start its writer first");
-    close(descriptor);
+    input_file input;
+    TRY(input_file_open(file->path, &input));
+    ferry_status status = read_all(file, &input);
+    input_file_close(&input);
     return status;
 }
 

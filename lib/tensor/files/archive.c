@@ -1,70 +1,58 @@
 /* Opening tensor files, and listing what they hold. */
 #include "tensor/files/archive.h"
 
+#include "base/input_file.h"
 #include "base/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-static ferry_status read_exactly(int descriptor, const tensor_file *file, size_t offset, void *to,
-                                 size_t bytes)
+static ferry_status read_exactly(const input_file *input, const tensor_file *file, size_t offset,
+                                 void *to, size_t bytes)
 {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t got = pread(descriptor, (char *)to + done, bytes - done, (off_t)(offset + done));
-        if (!got)
-            return fail_format(file, "shrank while its header was read");
-        if (got < 0 && errno != EINTR)
-            return fail_system(FERRY_TRANSFER_FAILED, "read", errno, file->path, "cannot read %s",
-                               file->path);
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return FERRY_OK;
+    size_t got = 0;
+    TRY(input_file_read(input, (off_t)offset, to, bytes, &got));
+    return got == bytes ? FERRY_OK : fail_format(file, "shrank while its header was read");
 }
 
-static ferry_status keep_shard(ferry_archive *archive, int descriptor, const char *path)
+static ferry_status keep_shard(ferry_archive *archive, const input_file *input)
 {
     ferry_file *shard = NULL;
     TRY(VECTOR_RESERVE(&archive->shards, archive->shards.count + 1));
-    TRY(ferry_file_adopt(archive->context, descriptor, path, &shard));
+    TRY(ferry_file_adopt(archive->context, input->descriptor, input->path, &shard));
     return VECTOR_PUSH(&archive->shards, shard);
 }
 
-static ferry_status parse(ferry_archive *archive, int descriptor, const tensor_file *file,
+static ferry_status parse(ferry_archive *archive, const input_file *input, const tensor_file *file,
                           const header_place *place, char *header)
 {
     text source = {header, place->bytes};
-    TRY(read_exactly(descriptor, file, place->offset, header, place->bytes));
+    TRY(read_exactly(input, file, place->offset, header, place->bytes));
     if (place->format == FORMAT_INDEX)
         return archive_add_index(archive, file, source);
     TRY((place->format == FORMAT_NPY ? npy_parse : safetensors_parse)(
         file, source, place->offset + place->bytes, &archive->found));
-    return keep_shard(archive, descriptor, file->path);
+    return keep_shard(archive, input);
 }
 
-static ferry_status add_open_file(ferry_archive *archive, int descriptor, const char *path,
+static ferry_status add_open_file(ferry_archive *archive, const input_file *input,
                                   bool may_be_index)
 {
-    struct stat facts;
-    if (fstat(descriptor, &facts))
-        return fail_system(FERRY_FILE_ERROR, "fstat", errno, path, "cannot use %s", path);
-    if (!S_ISREG(facts.st_mode))
+    const char *path = input->path;
+    if (!S_ISREG(input->mode))
         return fail_system(FERRY_FILE_ERROR, "fstat", 0, path,
                            "%s is no regular file; tensors are read at offsets, which a pipe lacks",
                            path);
-    tensor_file file = {path, (uint64_t)facts.st_size, archive->shards.count};
+    tensor_file file = {path, input->bytes, archive->shards.count};
     unsigned char start[SNIFFED_BYTES] = {0};
     header_place place;
-    TRY(read_exactly(descriptor, &file, 0, start, min_size(file.bytes, sizeof start)));
+    TRY(read_exactly(input, &file, 0, start, min_size(file.bytes, sizeof start)));
     TRY(sniff(&file, start, &place));
     if (place.format == FORMAT_INDEX && !may_be_index)
         return fail_format(&file, "is JSON, where a shard was expected");
     char *header = malloc(place.bytes + 1);
     if (!header)
         return fail_no_memory();
-    ferry_status status = parse(archive, descriptor, &file, &place, header);
+    ferry_status status = parse(archive, input, &file, &place, header);
     free(header);
     return status;
 }
@@ -72,12 +60,11 @@ static ferry_status add_open_file(ferry_archive *archive, int descriptor, const 
 ferry_status archive_add_file(ferry_archive *archive, const char *path, bool may_be_index)
 {
     TRY(arena_check(&archive->found.memory));
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), error = errno;
-    if (descriptor < 0)
-        return fail_system(path_status(error), "open", error, path, "cannot open %s", path);
-    fcntl(descriptor, F_SETFL, 0);
-    ferry_status status = add_open_file(archive, descriptor, path, may_be_index);
-    close(descriptor);
+    input_file input;
+    TRY(input_file_open(path, &input));
+    input.if_unreadable = FERRY_TRANSFER_FAILED;
+    ferry_status status = add_open_file(archive, &input, may_be_index);
+    input_file_close(&input);
     return status;
 }
 
