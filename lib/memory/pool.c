@@ -1,394 +1,7 @@
-#include "memory/pool.h"
-
-#include "base/clock.h"
-#include "base/log.h"
+/* A pool as a whole: its lifetime, limits and figures. */
+#include "memory/pool/parts.h"
 
 #include <stdlib.h>
-
-#define SMALLEST 256
-#define PAGE (4 * KIB)
-#define LARGEST_SMALL MIB
-#define CLASS_COUNT ((size_t)4 * 21)
-
-/*
- * Small blocks come in size classes. On the host they are carved from slabs, which stay until a
- * trim; on a device each is its own allocation, since OpenCL cannot share one safely. Large blocks
- * are whole granules. Idle allocations are kept up to a limit.
- */
-struct pool {
-    space *space;
-    workforce *force;
-    size_t usual_idle_limit;
-    budget budget;
-
-    pthread_mutex_t lock;
-    pthread_cond_t came_back;
-    block *small[CLASS_COUNT];
-    block *large; /* the latest first */
-    block *slabs;
-    size_t idle_bytes, idle_limit; /* without slabs */
-    size_t slack_bytes;            /* what is not taken of the slabs */
-    size_t idle_slabs;             /* of which nothing is */
-    atomic_size_t expected_bytes;  /* it grows without the lock */
-    uint64_t returned_bytes;       /* of the expected ones, ever */
-    bool stalled;                  /* a wait for them has timed out, and none has come back since */
-    uint64_t reuses;
-    _Atomic uint64_t allocations;
-};
-
-static unsigned top_bit(size_t value)
-{
-    return 63 - (unsigned)__builtin_clzll(value);
-}
-
-/* Four classes to each doubling waste at most a fifth. */
-static size_t block_size(size_t bytes)
-{
-    if (bytes > LARGEST_SMALL)
-        return round_up(bytes, GRANULE);
-    bytes = max_size(bytes, SMALLEST);
-    return round_up(bytes,
-                    max_size((size_t)1 << (top_bit(bytes) - 2), bytes < PAGE ? SMALLEST : PAGE));
-}
-
-static block **list_for(pool *blocks, size_t size)
-{
-    if (size > LARGEST_SMALL)
-        return &blocks->large;
-    unsigned bit = top_bit(size);
-    return &blocks->small[4 * (size_t)bit + ((size >> (bit - 2)) & 3)];
-}
-
-static bool is_carved(const pool *blocks, size_t size)
-{
-    return blocks->force && size <= LARGEST_SMALL;
-}
-
-static void push(block **list, block *item)
-{
-    item->next = *list;
-    *list = item;
-}
-
-static block *pop(block **list)
-{
-    block *item = *list;
-    if (item)
-        *list = item->next;
-    return item;
-}
-
-static ferry_status back_with_pages(pool *blocks, block *made, page_policy policy)
-{
-    TRY(pages_reserve(blocks->force, policy, made->bytes, &made->pages));
-    made->handle = made->pages->base;
-    if (policy.kind == FERRY_NUMA_FIRST_TOUCH)
-        return FERRY_OK;
-    TRY(pages_commit(made->pages, 0, made->bytes));
-    if (pages_pin(made->pages, blocks->space, 0, made->bytes) != FERRY_OK)
-        log_note("going on without pinning: %s", ferry_last_error()->message);
-    else if (blocks->space->pin_domain)
-        made->pages->pinned_for = &blocks->space->hardware->info;
-    return FERRY_OK;
-}
-
-static ferry_status back_on_device(pool *blocks, block *made)
-{
-    space *on = blocks->space;
-    ferry_status status = on->ops->allocate(on, made->bytes, &made->handle);
-    if (status == FERRY_OK)
-        on->allocated += made->bytes;
-    else
-        error_describe(*ferry_last_error(), "cannot allocate %zu bytes on %s: %s", made->bytes,
-                       on->hardware->info.selector, ferry_last_error()->message);
-    return status;
-}
-
-static void deallocate(block *list)
-{
-    for (block *item; (item = pop(&list));) {
-        space *on = item->pool->space;
-        if (!item->pool->force && item->handle) {
-            on->ops->deallocate(on, item->handle);
-            on->allocated -= item->bytes;
-        }
-        pages_destroy(item->pages);
-        if (item->charged)
-            budget_refund(&item->pool->budget, item->bytes);
-        free(item);
-    }
-}
-
-static ferry_status back(pool *blocks, block *made, page_policy policy)
-{
-    if (policy.kind != FERRY_NUMA_FIRST_TOUCH &&
-        !(made->charged = budget_charge(&blocks->budget, made->bytes, false)))
-        return fail(FERRY_OUT_OF_MEMORY,
-                    "cannot allocate %zu bytes %s %s: the pool's limit is %zu, and %zu are in use",
-                    made->bytes, blocks->force ? "of host memory for" : "on",
-                    blocks->space->hardware->info.selector, (size_t)blocks->budget.limit,
-                    pool_describe(blocks).used_bytes);
-    ferry_status status =
-        blocks->force ? back_with_pages(blocks, made, policy) : back_on_device(blocks, made);
-    blocks->allocations += status == FERRY_OK;
-    return status;
-}
-
-static ferry_status allocate(pool *blocks, size_t size, page_policy policy, block **allocated)
-{
-    block *made = calloc(1, sizeof *made);
-    if (!made)
-        return fail_no_memory();
-    made->pool = blocks;
-    made->bytes = size;
-    ferry_status status = back(blocks, made, policy);
-    if (status == FERRY_OK)
-        *allocated = made;
-    else
-        deallocate(made);
-    return status;
-}
-
-/* Under the lock. Moves the slabs of which nothing is taken to `idle`. */
-static void take_idle_slabs(pool *blocks, block **idle)
-{
-    for (size_t i = 0; i < CLASS_COUNT; i++) {
-        for (block **link = &blocks->small[i]; *link;) {
-            if ((*link)->slab->parts_taken)
-                link = &(*link)->next;
-            else
-                free(pop(link));
-        }
-    }
-    for (block **link = &blocks->slabs; *link;) {
-        if ((*link)->parts_taken) {
-            link = &(*link)->next;
-            continue;
-        }
-        blocks->slack_bytes -= (*link)->bytes;
-        push(idle, pop(link));
-    }
-    blocks->idle_slabs = 0;
-}
-
-bool pool_trim(pool *blocks)
-{
-    pthread_mutex_lock(&blocks->lock);
-    block *idle = blocks->large;
-    blocks->large = NULL;
-    if (blocks->idle_slabs)
-        take_idle_slabs(blocks, &idle);
-    for (size_t i = 0; !blocks->force && i < CLASS_COUNT; i++)
-        while (blocks->small[i])
-            push(&idle, pop(&blocks->small[i]));
-    blocks->idle_bytes = 0;
-    bool any = idle != NULL;
-    pthread_mutex_unlock(&blocks->lock);
-    deallocate(idle);
-    return any;
-}
-
-/* Under the lock. */
-static void note_taken(pool *blocks, block *taken)
-{
-    *(taken->slab ? &blocks->slack_bytes : &blocks->idle_bytes) -= taken->bytes;
-    if (taken->slab && !taken->slab->parts_taken++)
-        blocks->idle_slabs--;
-}
-
-static ferry_status carve(pool *blocks, block *slab, size_t size, block **taken)
-{
-    pthread_mutex_lock(&blocks->lock);
-    push(&blocks->slabs, slab);
-    blocks->idle_slabs++;
-    block **list = list_for(blocks, size), *part = NULL;
-    for (size_t i = slab->bytes / size; i-- > 0 && (part = malloc(sizeof *part));) {
-        *part = (block){.pool = blocks,
-                        .bytes = size,
-                        .handle = (char *)slab->handle + i * size,
-                        .pages = slab->pages,
-                        .slab = slab};
-        push(list, part);
-    }
-    blocks->slack_bytes += slab->bytes;
-    if ((part = pop(list)))
-        note_taken(blocks, part);
-    pthread_mutex_unlock(&blocks->lock);
-    if (!part)
-        return fail_no_memory();
-    *taken = part;
-    return FERRY_OK;
-}
-
-/* The best fit that wastes at most a quarter. */
-static block *reuse(pool *blocks, size_t size)
-{
-    pthread_mutex_lock(&blocks->lock);
-    block **best = NULL;
-    for (block **link = list_for(blocks, size); *link; link = &(*link)->next) {
-        size_t bytes = (*link)->bytes;
-        if (bytes >= size && bytes - size <= size / 4 && (!best || bytes < (*best)->bytes))
-            best = link;
-        if (bytes == size)
-            break;
-    }
-    block *found = best ? pop(best) : NULL;
-    if (found)
-        note_taken(blocks, found);
-    blocks->reuses += found != NULL;
-    pthread_mutex_unlock(&blocks->lock);
-    return found;
-}
-
-static ferry_status allocate_or_trim(pool *blocks, size_t size, page_policy policy,
-                                     block **allocated)
-{
-    ferry_status status = allocate(blocks, size, policy, allocated);
-    return status == FERRY_OUT_OF_MEMORY && pool_trim(blocks)
-               ? allocate(blocks, size, policy, allocated)
-               : status;
-}
-
-ferry_status pool_take_single(pool *blocks, size_t bytes, page_policy policy, block **taken)
-{
-    TRY(allocate_or_trim(blocks, max_size(bytes, 1), policy, taken));
-    (*taken)->single = true;
-    return FERRY_OK;
-}
-
-ferry_status pool_take(pool *blocks, size_t bytes, block **taken)
-{
-    size_t size = block_size(min_size(bytes, SIZE_MAX / 2));
-    block *found = reuse(blocks, size);
-    if (!found) {
-        size_t needed = is_carved(blocks, size) ? GRANULE : size;
-        TRY(allocate_or_trim(blocks, needed, prefer_node(blocks->space->node), &found));
-        if (is_carved(blocks, size))
-            return carve(blocks, found, size, taken);
-    }
-    *taken = found;
-    return FERRY_OK;
-}
-
-/* Moves the oldest large blocks to `excess` until `bytes` more are within the limit. */
-static bool make_room(pool *blocks, size_t bytes, block **excess)
-{
-    while (bytes <= blocks->idle_limit && blocks->idle_bytes + bytes > blocks->idle_limit &&
-           blocks->large) {
-        block **oldest = &blocks->large;
-        while ((*oldest)->next)
-            oldest = &(*oldest)->next;
-        blocks->idle_bytes -= (*oldest)->bytes;
-        push(excess, pop(oldest));
-    }
-    return blocks->idle_bytes + bytes <= blocks->idle_limit;
-}
-
-/* Under the lock. */
-static void note_return(pool *blocks, size_t bytes)
-{
-    if (!bytes)
-        return;
-    blocks->expected_bytes -= bytes;
-    blocks->returned_bytes += bytes;
-    blocks->stalled = false;
-    pthread_cond_broadcast(&blocks->came_back);
-}
-
-/* Under the lock. Returns the blocks that are not kept. */
-static block *shelve(pool *blocks, block *idle)
-{
-    block *excess = NULL;
-    if (idle->slab) {
-        push(list_for(blocks, idle->bytes), idle);
-        blocks->slack_bytes += idle->bytes;
-        blocks->idle_slabs += !--idle->slab->parts_taken;
-    } else if (!idle->single && blocks->budget.held <= blocks->budget.limit &&
-               make_room(blocks, idle->bytes, &excess)) {
-        push(list_for(blocks, idle->bytes), idle);
-        blocks->idle_bytes += idle->bytes;
-    } else {
-        push(&excess, idle);
-    }
-    return excess;
-}
-
-void pool_give(block *idle)
-{
-    if (!idle)
-        return;
-    pool *blocks = idle->pool;
-    size_t expected = idle->expected ? idle->bytes : 0;
-    idle->expected = false;
-    pthread_mutex_lock(&blocks->lock);
-    block *excess = shelve(blocks, idle);
-    if (excess) { /* whoever waits for the memory must find it freed */
-        pthread_mutex_unlock(&blocks->lock);
-        deallocate(excess);
-        pthread_mutex_lock(&blocks->lock);
-    }
-    note_return(blocks, expected);
-    pthread_mutex_unlock(&blocks->lock);
-}
-
-void pool_expect(block *released)
-{
-    if (!released || released->expected)
-        return;
-    released->expected = true;
-    released->pool->expected_bytes += released->bytes;
-}
-
-void pool_await(pool *blocks, size_t bytes, uint64_t deadline)
-{
-    pthread_mutex_lock(&blocks->lock);
-    uint64_t before = blocks->returned_bytes;
-    bytes = min_size(bytes, blocks->expected_bytes);
-    while (blocks->returned_bytes - before < bytes && (deadline == NEVER || !blocks->stalled))
-        if (!clock_wait(&blocks->came_back, &blocks->lock, deadline))
-            blocks->stalled = true;
-    pthread_mutex_unlock(&blocks->lock);
-}
-
-size_t pool_shortfall(pool *blocks, size_t bytes)
-{
-    ferry_pool_info now = pool_describe(blocks);
-    size_t wanted = now.used_bytes + (bytes ? block_size(min_size(bytes, SIZE_MAX / 2)) : 0);
-    return wanted - min_size(wanted, now.limit_bytes);
-}
-
-void pool_set_limits(pool *blocks, size_t limit, size_t idle_limit)
-{
-    pthread_mutex_lock(&blocks->lock);
-    blocks->budget.limit = limit ? limit : SIZE_MAX;
-    blocks->idle_limit = idle_limit ? idle_limit : blocks->usual_idle_limit;
-    bool over =
-        blocks->idle_bytes > blocks->idle_limit || blocks->budget.held > blocks->budget.limit;
-    pthread_mutex_unlock(&blocks->lock);
-    if (over)
-        pool_trim(blocks);
-}
-
-budget *pool_budget(pool *blocks)
-{
-    return &blocks->budget;
-}
-
-ferry_pool_info pool_describe(pool *blocks)
-{
-    pthread_mutex_lock(&blocks->lock);
-    size_t idle = blocks->idle_bytes + blocks->slack_bytes;
-    ferry_pool_info info = {.size = sizeof info,
-                            .used_bytes = blocks->budget.held - idle,
-                            .idle_bytes = idle,
-                            .peak_bytes = blocks->budget.peak,
-                            .limit_bytes = blocks->budget.limit,
-                            .idle_limit_bytes = blocks->idle_limit,
-                            .allocations = blocks->allocations,
-                            .reuses = blocks->reuses};
-    pthread_mutex_unlock(&blocks->lock);
-    return info;
-}
 
 ferry_status pool_create(space *on, workforce *force, pool **created)
 {
@@ -413,4 +26,61 @@ void pool_destroy(pool *blocks)
     if (blocks)
         pool_trim(blocks);
     free(blocks);
+}
+
+bool pool_trim(pool *blocks)
+{
+    pthread_mutex_lock(&blocks->lock);
+    block *idle = blocks->large;
+    blocks->large = NULL;
+    if (blocks->idle_slabs)
+        slabs_take_idle(blocks, &idle);
+    for (size_t i = 0; !blocks->force && i < CLASS_COUNT; i++)
+        while (blocks->small[i])
+            block_push(&idle, block_pop(&blocks->small[i]));
+    blocks->idle_bytes = 0;
+    bool any = idle != NULL;
+    pthread_mutex_unlock(&blocks->lock);
+    blocks_free(idle);
+    return any;
+}
+
+void pool_set_limits(pool *blocks, size_t limit, size_t idle_limit)
+{
+    pthread_mutex_lock(&blocks->lock);
+    blocks->budget.limit = limit ? limit : SIZE_MAX;
+    blocks->idle_limit = idle_limit ? idle_limit : blocks->usual_idle_limit;
+    bool over =
+        blocks->idle_bytes > blocks->idle_limit || blocks->budget.held > blocks->budget.limit;
+    pthread_mutex_unlock(&blocks->lock);
+    if (over)
+        pool_trim(blocks);
+}
+
+size_t pool_shortfall(pool *blocks, size_t bytes)
+{
+    ferry_pool_info now = pool_describe(blocks);
+    size_t wanted = now.used_bytes + (bytes ? block_size(bytes) : 0);
+    return wanted - min_size(wanted, now.limit_bytes);
+}
+
+budget *pool_budget(pool *blocks)
+{
+    return &blocks->budget;
+}
+
+ferry_pool_info pool_describe(pool *blocks)
+{
+    pthread_mutex_lock(&blocks->lock);
+    size_t idle = blocks->idle_bytes + blocks->slack_bytes;
+    ferry_pool_info info = {.size = sizeof info,
+                            .used_bytes = blocks->budget.held - idle,
+                            .idle_bytes = idle,
+                            .peak_bytes = blocks->budget.peak,
+                            .limit_bytes = blocks->budget.limit,
+                            .idle_limit_bytes = blocks->idle_limit,
+                            .allocations = blocks->allocations,
+                            .reuses = blocks->reuses};
+    pthread_mutex_unlock(&blocks->lock);
+    return info;
 }
