@@ -43,7 +43,7 @@ typedef struct space {
     atomic_bool gather_tried;
     void *gather_kernels;
     _Atomic(void *) side_streams[2];
-    atomic_size_t staged_bytes; /* by each hand of all crews so far, roughly */
+    atomic_size_t staged_bytes; /* by each copier of all crews so far, roughly */
 } space;
 
 /* Bytes in some memory. In host memory `space` is NULL and `handle` is a pointer. */

@@ -1,30 +1,23 @@
 /*
- * The threads that carry one pageable transfer. Each hand takes chunks through a pinned block of
- * its own, two at a time. The caller leads: it makes all driver calls, since threads that share a
- * driver put each other to sleep. While there are few hands it is one too, so it depends on no
- * worker.
+ * A crew is the threads that carry one transfer between pageable memory and a device, through
+ * blocks of the pinned pool.
+ *
+ * No driver gets pageable memory from Ferry: if another thread pinned the start of the range during
+ * the call, the copy would run out of that registration, and be refused.
  */
 #ifndef FERRY_TRANSFER_CREW_H
 #define FERRY_TRANSFER_CREW_H
 
-#include "base/team.h"
+#include "memory/pool.h"
 #include "transfer/transfer.h"
 
-#define MOST_HANDS 32
+typedef struct crew_setup {
+    workforce *force;
+    pool *pinned;  /* the device's */
+    budget *crews; /* for the blocks of all crews; a lone caller's 1 MiB is free of charge */
+} crew_setup;
 
-typedef struct crew {
-    const transfer *move;
-    space *device;
-    void *stream;
-    team *workers; /* if there are several hands */
-    size_t bytes, chunk_bytes;
-    bool uploads;
-    bool streams; /* the CPUs' copies go past their caches */
-    bool mapped;  /* the device's kernels can reach the blocks */
-    size_t hand_count, block_bytes;
-    char *memory[MOST_HANDS]; /* the caller's first */
-} crew;
-
-ferry_status crew_run(const crew *job);
+/* Blocks until all has arrived. FERRY_NOT_READY, with nothing done, if the pool has no block. */
+ferry_status crew_run(const transfer *move, const crew_setup *setup);
 
 #endif

@@ -1,9 +1,9 @@
 #include "transfer/hub.h"
 
 #include "base/log.h"
+#include "transfer/crew.h"
 #include "transfer/engine.h"
 #include "transfer/ring.h"
-#include "transfer/shuttle.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -205,8 +205,7 @@ ferry_status hub_stage(hub *center, const transfer *move, pool *pinned)
 {
     if (center->crews.limit != budget_of(center))
         center->crews.limit = budget_of(center);
-    ferry_status status =
-        shuttle_run(move, &(shuttle_setup){center->force, pinned, &center->crews});
+    ferry_status status = crew_run(move, &(crew_setup){center->force, pinned, &center->crews});
     if (status == FERRY_NOT_READY)
         return hub_run(center, &(voyage){.moves = move, .count = 1, .kind = FERRY_ROUTE_STAGED});
     if (status == FERRY_OK)
