@@ -15,8 +15,14 @@ struct ferry_archive {
 /* Adds the tensors of one file or, if it `may_be_index`, of the files that it names. */
 ferry_status archive_add_file(ferry_archive *archive, const char *path, bool may_be_index);
 
-/* From shards.c. */
+/* shards.c */
 ferry_status archive_add_index(ferry_archive *archive, const tensor_file *index, text source);
+
+typedef VECTOR(const char *) name_list;
+void names_sort_distinct(name_list *names);
+bool names_contain(const name_list *sorted, const char *name);
+
+/* folder.c */
 ferry_status archive_add_folder(ferry_archive *archive, const char *path);
 
 #endif
