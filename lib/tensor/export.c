@@ -29,16 +29,27 @@ static void delete_unversioned(struct DLManagedTensor *self)
     end_loan(self->manager);
 }
 
+static ferry_status find_device_type(const ferry_hardware *holder, int32_t *type)
+{
+    static const int32_t types[] = {[FERRY_BACKEND_HOST] = DLPACK_ON_CPU,
+                                    [FERRY_BACKEND_CUDA] = DLPACK_ON_CUDA,
+                                    [FERRY_BACKEND_OPENCL] = DLPACK_ON_OPENCL};
+    ferry_backend id = holder ? holder->backend : FERRY_BACKEND_HOST;
+    if ((size_t)id >= COUNT_OF(types))
+        return fail(FERRY_UNSUPPORTED, "DLPack has no device type for %s", holder->selector);
+    *type = types[id];
+    return FERRY_OK;
+}
+
 /* `holder` is NULL for host memory. */
 static ferry_status place(dlpack_tensor *described, void *pointer, const ferry_hardware *holder)
 {
-    bool on_device = holder && holder->backend != FERRY_BACKEND_HOST;
-    const char *number = on_device ? strchr(holder->selector, ':') : NULL;
+    TRY(find_device_type(holder, &described->device_type));
     described->data = pointer;
-    described->device_id = number ? (int32_t)strtol(number + 1, NULL, 10) : 0;
-    described->device_type = !on_device                              ? DLPACK_ON_CPU
-                             : holder->backend == FERRY_BACKEND_CUDA ? DLPACK_ON_CUDA
-                                                                     : DLPACK_ON_OPENCL;
+    if (holder && described->device_type != DLPACK_ON_CPU) {
+        const char *number = strchr(holder->selector, ':');
+        described->device_id = number ? (int32_t)strtol(number + 1, NULL, 10) : 0;
+    }
     if (described->device_type != DLPACK_ON_OPENCL || !pointer)
         return FERRY_OK;
     struct _cl_mem *memory = NULL;
@@ -89,6 +100,17 @@ static ferry_status lend_leased(ferry_queue *queue, ferry_mode mode, loan *lent,
     return place(described, ferry_lease_pointer(lent->lease), holder);
 }
 
+static dlpack_tensor describe_elements(const ferry_tensor_info *info)
+{
+    const dtype_facts *type = dtype_facts_of(info->dtype);
+    return (dlpack_tensor){.rank = (int32_t)info->rank,
+                           .code = type->dlpack_code,
+                           .bits = (uint8_t)(8 * type->bytes / dtype_lanes(info->dtype)),
+                           .lanes = (uint16_t)dtype_lanes(info->dtype),
+                           .shape = (int64_t *)info->shape,
+                           .strides = (int64_t *)info->strides};
+}
+
 static ferry_status lend(ferry_queue *queue, const ferry_tensor *tensor, ferry_mode mode,
                          loan **made)
 {
@@ -102,16 +124,9 @@ static ferry_status lend(ferry_queue *queue, const ferry_tensor *tensor, ferry_m
     lent->tensor = (ferry_tensor *)tensor;
     ferry_tensor_retain(lent->tensor);
 
-    const ferry_tensor_info *info = &tensor->info;
-    const dtype_facts *type = dtype_facts_of(info->dtype);
-    dlpack_tensor described = {.rank = (int32_t)info->rank,
-                               .code = type->dlpack_code,
-                               .bits = (uint8_t)(8 * type->bytes / dtype_lanes(info->dtype)),
-                               .lanes = (uint16_t)dtype_lanes(info->dtype),
-                               .shape = (int64_t *)info->shape,
-                               .strides = (int64_t *)info->strides};
-    ferry_status status = info->span.buffer ? lend_leased(queue, mode, lent, &described)
-                                            : lend_plain(tensor, &described);
+    dlpack_tensor described = describe_elements(&tensor->info);
+    ferry_status status = tensor->info.span.buffer ? lend_leased(queue, mode, lent, &described)
+                                                   : lend_plain(tensor, &described);
     if (status != FERRY_OK) {
         end_loan(lent);
         return status;

@@ -7,21 +7,21 @@
 
 /* It has neither struct until the import has succeeded, since a refused tensor stays the caller's.
  */
-typedef struct debt {
+typedef struct borrowing {
     struct DLManagedTensorVersioned *versioned;
     struct DLManagedTensor *unversioned;
     void *stand_in; /* for an OpenCL object */
-} debt;
+} borrowing;
 
-static void repay(void *argument)
+static void give_back(void *argument)
 {
-    debt *owed = argument;
-    ferry_free(owed->stand_in);
-    if (owed->versioned && owed->versioned->deleter)
-        owed->versioned->deleter(owed->versioned);
-    if (owed->unversioned && owed->unversioned->deleter)
-        owed->unversioned->deleter(owed->unversioned);
-    free(owed);
+    borrowing *borrowed = argument;
+    ferry_free(borrowed->stand_in);
+    if (borrowed->versioned && borrowed->versioned->deleter)
+        borrowed->versioned->deleter(borrowed->versioned);
+    if (borrowed->unversioned && borrowed->unversioned->deleter)
+        borrowed->unversioned->deleter(borrowed->unversioned);
+    free(borrowed);
 }
 
 static ferry_status read_layout(const dlpack_tensor *given, layout *form)
@@ -58,7 +58,7 @@ static ferry_status wrap(ferry_device *holder, const dlpack_tensor *given, size_
                          ferry_buffer_options *options, ferry_buffer **buffer)
 {
     static char nothing; /* an empty tensor may have no address */
-    debt *owed = options->user;
+    borrowing *borrowed = options->user;
     char *start = given->data;
     if (!bytes)
         return ferry_buffer_wrap(holder, &nothing, 0, options, buffer);
@@ -68,31 +68,31 @@ static ferry_status wrap(ferry_device *holder, const dlpack_tensor *given, size_
         given->byte_offset + bytes > UINTPTR_MAX - (uintptr_t)start)
         return fail(FERRY_OUT_OF_RANGE, "the DLPack tensor runs past the last address");
     if (given->device_type == DLPACK_ON_OPENCL) {
-        TRY(ferry_opencl_adopt_memory(holder, given->data, &owed->stand_in));
+        TRY(ferry_opencl_adopt_memory(holder, given->data, &borrowed->stand_in));
         ferry_pointer_info object = {.size = sizeof object};
-        TRY(ferry_pointer_query(ferry_device_context(holder), owed->stand_in, &object));
+        TRY(ferry_pointer_query(ferry_device_context(holder), borrowed->stand_in, &object));
         if (given->byte_offset >= object.bytes)
             return fail(FERRY_OUT_OF_RANGE,
                         "the DLPack tensor starts past its memory object's end");
-        start = owed->stand_in;
+        start = borrowed->stand_in;
     }
     options->placement = given->device_type == DLPACK_CUDA_MANAGED ? FERRY_MANAGED : FERRY_AUTO;
     return ferry_buffer_wrap(holder, start + given->byte_offset, bytes, options, buffer);
 }
 
 static ferry_status borrow(ferry_queue *queue, const dlpack_tensor *given, bool read_only,
-                           debt terms, ferry_tensor **tensor)
+                           borrowing terms, ferry_tensor **tensor)
 {
     layout form;
     ferry_device *holder = NULL;
     ferry_buffer *buffer = NULL;
     TRY(read_layout(given, &form));
     TRY(open_holder(queue, given, &holder));
-    debt *owed = calloc(1, sizeof *owed);
+    borrowing *borrowed = calloc(1, sizeof *borrowed);
     ferry_buffer_options options = {
-        .size = sizeof options, .read_only = read_only, .released = repay, .user = owed};
+        .size = sizeof options, .read_only = read_only, .released = give_back, .user = borrowed};
     ferry_status status =
-        owed ? wrap(holder, given, form.span_bytes, &options, &buffer) : fail_no_memory();
+        borrowed ? wrap(holder, given, form.span_bytes, &options, &buffer) : fail_no_memory();
     if (status == FERRY_OK)
         status = ferry_declare_write_on(queue, ferry_whole(buffer));
     if (status == FERRY_OK)
@@ -100,9 +100,9 @@ static ferry_status borrow(ferry_queue *queue, const dlpack_tensor *given, bool 
 
     KEEP_LAST_ERROR();
     if (status == FERRY_OK)
-        *owed = (debt){terms.versioned, terms.unversioned, owed->stand_in};
-    else if (owed && !buffer)
-        repay(owed);
+        *borrowed = (borrowing){terms.versioned, terms.unversioned, borrowed->stand_in};
+    else if (borrowed && !buffer)
+        give_back(borrowed);
     ferry_buffer_release(buffer);
     ferry_device_release(holder);
     return status;
@@ -118,7 +118,7 @@ ferry_status ferry_tensor_import(ferry_queue *queue, struct DLManagedTensorVersi
         return fail(FERRY_UNSUPPORTED, "the tensor is of DLPack %u, and Ferry knows %d",
                     (unsigned)managed->major, DLPACK_MAJOR);
     return borrow(queue, &managed->tensor, managed->flags & DLPACK_READ_ONLY,
-                  (debt){.versioned = managed}, tensor);
+                  (borrowing){.versioned = managed}, tensor);
 }
 
 ferry_status ferry_tensor_import_unversioned(ferry_queue *queue, struct DLManagedTensor *managed,
@@ -127,5 +127,5 @@ ferry_status ferry_tensor_import_unversioned(ferry_queue *queue, struct DLManage
     REQUIRE(queue);
     REQUIRE(managed);
     REQUIRE(tensor);
-    return borrow(queue, &managed->tensor, false, (debt){.unversioned = managed}, tensor);
+    return borrow(queue, &managed->tensor, false, (borrowing){.unversioned = managed}, tensor);
 }

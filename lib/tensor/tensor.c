@@ -1,4 +1,4 @@
-/* Making tensors, and other tensors on the same elements. */
+/* Checking layouts, and making tensors of them. */
 #include "tensor/tensor.h"
 
 #include "base/process.h"

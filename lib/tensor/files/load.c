@@ -1,7 +1,7 @@
 /* Loading tensors: each is checked, given memory, read with the rest of its file, and put right. */
 #include "base/options.h"
 #include "tensor/files/archive.h"
-#include "tensor/files/errand.h"
+#include "tensor/files/job.h"
 
 #include <inttypes.h>
 
@@ -11,7 +11,7 @@
 #define PACK_BYTES (16 * MIB)
 #define LARGEST_PACKED (4 * MIB)
 
-typedef struct wanted {
+typedef struct load_part {
     const stored_tensor *stored;
     ferry_tensor_info in_file; /* the part to take */
     const int64_t *packed;     /* strides without gaps, in the file's order */
@@ -19,7 +19,7 @@ typedef struct wanted {
     ferry_tensor *target;  /* the program's, or new */
     ferry_tensor *landing; /* where it is read to: the target, unless it must be rearranged */
     bool is_new;
-} wanted;
+} load_part;
 
 static void find_strides(const ferry_archive_entry *entry, const int64_t *shape, int64_t *strides)
 {
@@ -31,7 +31,7 @@ static void find_strides(const ferry_archive_entry *entry, const int64_t *shape,
     }
 }
 
-static ferry_status select_part(errand *job, const ferry_load_item *item, wanted *part)
+static ferry_status select_part(archive_job *job, const ferry_load_item *item, load_part *part)
 {
     const ferry_archive_entry *entry = &part->stored->entry;
     size_t rank = entry->rank, count = 1, skipped = 0, element = ferry_dtype_bytes(entry->dtype);
@@ -63,7 +63,7 @@ static ferry_status select_part(errand *job, const ferry_load_item *item, wanted
     return FERRY_OK;
 }
 
-static ferry_status check_target(const wanted *part)
+static ferry_status check_target(const load_part *part)
 {
     const ferry_tensor_info *given = &part->target->info, *stored = &part->in_file;
     const char *name = part->stored->entry.name;
@@ -80,8 +80,8 @@ static ferry_status check_target(const wanted *part)
     return FERRY_OK;
 }
 
-static ferry_status check_item(errand *job, const ferry_archive *archive,
-                               const ferry_load_item *item, wanted *part)
+static ferry_status check_item(archive_job *job, const ferry_archive *archive,
+                               const ferry_load_item *item, load_part *part)
 {
     REQUIRE(item->name);
     if (!(part->stored = (const stored_tensor *)ferry_archive_find(archive, item->name)))
@@ -93,18 +93,18 @@ static ferry_status check_item(errand *job, const ferry_archive *archive,
     return part->target ? check_target(part) : FERRY_OK;
 }
 
-static bool shares_buffer(const wanted *part)
+static bool shares_buffer(const load_part *part)
 {
     return part->is_new && part->bytes <= LARGEST_PACKED;
 }
 
 /* Gives the first its tensor, and the small ones after it as long as they fit in the same buffer.
  */
-static ferry_status make_targets(errand *job, wanted *first, const wanted *end)
+static ferry_status make_targets(archive_job *job, load_part *first, const load_part *end)
 {
-    const wanted *last = first;
+    const load_part *last = first;
     size_t bytes = first->bytes;
-    for (const wanted *each = first + 1; each < end && shares_buffer(first); each++) {
+    for (const load_part *each = first + 1; each < end && shares_buffer(first); each++) {
         if (!shares_buffer(each))
             continue;
         if (round_up(bytes, TENSOR_ALIGNMENT) + each->bytes > PACK_BYTES)
@@ -123,7 +123,7 @@ static ferry_status make_targets(errand *job, wanted *first, const wanted *end)
     TRY(ferry_buffer_create(job->context, bytes, &options, &buffer));
     ferry_status status = FERRY_OK;
     size_t offset = 0;
-    for (wanted *each = first; each <= last && status == FERRY_OK; each++) {
+    for (load_part *each = first; each <= last && status == FERRY_OK; each++) {
         layout form;
         if (each != first && !shares_buffer(each))
             continue;
@@ -138,18 +138,18 @@ static ferry_status make_targets(errand *job, wanted *first, const wanted *end)
     return status;
 }
 
-static ferry_status add_reads(errand *job, wanted *part, extent_list *by_shard)
+static ferry_status add_reads(archive_job *job, load_part *part, extent_list *by_shard)
 {
     part->landing = part->target;
     if (part->bytes &&
         (part->stored->entry.byte_swapped || !same_axis_order(&part->in_file, &part->target->info)))
-        TRY(errand_scratch(job, &part->in_file, part->packed, &part->landing));
+        TRY(archive_job_scratch(job, &part->in_file, part->packed, &part->landing));
     return extents_add(&by_shard[part->stored->shard], &part->in_file, &part->landing->info);
 }
 
 /* Each byte of a number is a column that goes to the opposite place. Both tensors are packed alike.
  */
-static ferry_status swap_bytes(errand *job, const ferry_tensor *to, const ferry_tensor *from)
+static ferry_status swap_bytes(archive_job *job, const ferry_tensor *to, const ferry_tensor *from)
 {
     size_t unit =
         ferry_dtype_bytes(from->info.dtype) / (dtype_is_complex(from->info.dtype) ? 2 : 1);
@@ -160,24 +160,24 @@ static ferry_status swap_bytes(errand *job, const ferry_tensor *to, const ferry_
             ferry_rows(to->info.span.buffer, to->info.span.offset + i, 1, count, unit),
             ferry_rows(from->info.span.buffer, unit - 1 - i, 1, count, unit)};
     ferry_event **done = NULL;
-    TRY(errand_next_event(job, &done));
+    TRY(archive_job_next_event(job, &done));
     return ferry_copy_batch(job->queue, columns, unit, done);
 }
 
-static ferry_status rearrange(errand *job, const wanted *part)
+static ferry_status rearrange(archive_job *job, const load_part *part)
 {
     ferry_tensor *native = part->landing;
     if (part->landing != part->target && part->stored->entry.byte_swapped) {
         native = part->target;
         if (!part->is_new)
-            TRY(errand_scratch(job, &part->in_file, part->packed, &native));
+            TRY(archive_job_scratch(job, &part->in_file, part->packed, &native));
         TRY(swap_bytes(job, native, part->landing));
     }
-    return native == part->target ? FERRY_OK : errand_copy(job, part->target, native);
+    return native == part->target ? FERRY_OK : archive_job_copy(job, part->target, native);
 }
 
-static ferry_status queue_load(errand *job, const ferry_archive *archive,
-                               const ferry_load_item *items, wanted *parts, size_t count,
+static ferry_status queue_load(archive_job *job, const ferry_archive *archive,
+                               const ferry_load_item *items, load_part *parts, size_t count,
                                extent_list *by_shard)
 {
     if (job->context != archive->context)
@@ -191,20 +191,21 @@ static ferry_status queue_load(errand *job, const ferry_archive *archive,
     }
     for (size_t i = 0; i < archive->shards.count; i++)
         if (by_shard[i].count)
-            TRY(errand_transfer(job, archive->shards.items[i], false, &by_shard[i]));
+            TRY(archive_job_transfer(job, archive->shards.items[i], false, &by_shard[i]));
     for (size_t i = 0; i < count; i++)
         TRY(rearrange(job, &parts[i]));
     return FERRY_OK;
 }
 
-static ferry_status load(errand *job, const ferry_archive *archive, ferry_load_item *items,
+static ferry_status load(archive_job *job, const ferry_archive *archive, ferry_load_item *items,
                          size_t count)
 {
-    wanted *parts = NULL;
+    load_part *parts = NULL;
     extent_list *by_shard = NULL;
     ARENA_NEW(&job->memory, parts, count + 1);
     ARENA_NEW(&job->memory, by_shard, archive->shards.count + 1);
-    ferry_status status = errand_wait(job, queue_load(job, archive, items, parts, count, by_shard));
+    ferry_status status =
+        archive_job_wait(job, queue_load(job, archive, items, parts, count, by_shard));
     for (size_t i = 0; i < archive->shards.count; i++)
         VECTOR_FREE(&by_shard[i]);
     for (size_t i = 0; i < count; i++) {
@@ -223,10 +224,10 @@ ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive, ferr
     REQUIRE(archive);
     if (count)
         REQUIRE(items);
-    errand job = {0};
-    TRY(errand_start(&job, queue, options));
+    archive_job job = {0};
+    TRY(archive_job_start(&job, queue, options));
     ferry_status status = load(&job, archive, items, count);
-    errand_free(&job);
+    archive_job_free(&job);
     return status;
 }
 

@@ -1,7 +1,8 @@
 /* Saving tensors: a header, and then each in C's order, into a draft. */
-#include "tensor/files/errand.h"
+#include "tensor/files/job.h"
+#include "tensor/files/listing.h"
 
-static ferry_status add_writes(errand *job, const ferry_tensor *tensor, size_t *offset,
+static ferry_status add_writes(archive_job *job, const ferry_tensor *tensor, size_t *offset,
                                extent_list *extents)
 {
     layout form;
@@ -14,12 +15,12 @@ static ferry_status add_writes(errand *job, const ferry_tensor *tensor, size_t *
         return extents_add(extents, &in_file, &tensor->info);
 
     ferry_tensor *ordered = NULL;
-    TRY(errand_scratch(job, &tensor->info, NULL, &ordered));
-    TRY(errand_copy(job, ordered, tensor));
+    TRY(archive_job_scratch(job, &tensor->info, NULL, &ordered));
+    TRY(archive_job_copy(job, ordered, tensor));
     return extents_add(extents, &in_file, &ordered->info);
 }
 
-static ferry_status queue_writes(errand *job, ferry_file *draft, header_bytes header,
+static ferry_status queue_writes(archive_job *job, ferry_file *draft, header_bytes header,
                                  const ferry_save_item *items, size_t count, extent_list *extents)
 {
     size_t offset = header.bytes;
@@ -27,11 +28,11 @@ static ferry_status queue_writes(errand *job, ferry_file *draft, header_bytes he
     for (size_t i = 0; i < count; i++)
         TRY(add_writes(job, items[i].tensor, &offset, extents));
     TRY(ferry_file_reserve(draft, offset));
-    return errand_transfer(job, draft, true, extents);
+    return archive_job_transfer(job, draft, true, extents);
 }
 
 /* The commit is queued only once the writes are in, so that a cancellation can still prevent it. */
-static ferry_status save(errand *job, const char *path, header_bytes header,
+static ferry_status save(archive_job *job, const char *path, header_bytes header,
                          const ferry_save_item *items, size_t count)
 {
     ferry_file *draft = NULL;
@@ -39,7 +40,7 @@ static ferry_status save(errand *job, const char *path, header_bytes header,
     extent_list extents = {0};
     ferry_status status = ferry_file_replace(job->context, path, &draft);
     if (status == FERRY_OK)
-        status = errand_wait(job, queue_writes(job, draft, header, items, count, &extents));
+        status = archive_job_wait(job, queue_writes(job, draft, header, items, count, &extents));
     if (status == FERRY_OK &&
         (status = ferry_file_commit(job->queue, draft, &committed)) == FERRY_OK)
         status = ferry_event_wait(committed);
@@ -52,7 +53,7 @@ static ferry_status save(errand *job, const char *path, header_bytes header,
 
 /* The widest elements first, as the safetensors library does, so that all are aligned in the file.
  */
-static ferry_status order_by_width(errand *job, const ferry_save_item *items, size_t count,
+static ferry_status order_by_width(archive_job *job, const ferry_save_item *items, size_t count,
                                    ferry_save_item **ordered)
 {
     ARENA_NEW(&job->memory, *ordered, count + 1);
@@ -78,16 +79,16 @@ ferry_status ferry_save_safetensors(ferry_queue *queue, const char *path,
         REQUIRE(items);
     if (metadata_count)
         REQUIRE(metadata);
-    errand job = {0};
+    archive_job job = {0};
     ferry_save_item *ordered = NULL;
     header_bytes header;
-    TRY(errand_start(&job, queue, options));
+    TRY(archive_job_start(&job, queue, options));
     ferry_status status = order_by_width(&job, items, count, &ordered);
     if (status == FERRY_OK)
         status = safetensors_write_header(ordered, count, metadata, metadata_count, &header);
     if (status == FERRY_OK)
         status = save(&job, path, header, ordered, count);
-    errand_free(&job);
+    archive_job_free(&job);
     return status;
 }
 
@@ -97,11 +98,11 @@ ferry_status ferry_save_npy(ferry_queue *queue, const char *path, const ferry_te
     REQUIRE(queue);
     REQUIRE(path);
     REQUIRE(tensor);
-    errand job = {0};
+    archive_job job = {0};
     header_bytes header;
-    TRY(errand_start(&job, queue, options));
+    TRY(archive_job_start(&job, queue, options));
     TRY(npy_write_header(&tensor->info, &header));
     ferry_status status = save(&job, path, header, &(ferry_save_item){"", tensor}, 1);
-    errand_free(&job);
+    archive_job_free(&job);
     return status;
 }

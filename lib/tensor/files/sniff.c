@@ -9,12 +9,12 @@
 #define BOM "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
 
-typedef struct stranger {
+typedef struct other_format {
     const char *magic;
     const char *what;
-} stranger;
+} other_format;
 
-static const stranger strangers[] = {
+static const other_format other_formats[] = {
     {"PK\3\4",
      "a zip archive, such as NumPy's .npz or a PyTorch checkpoint of pickles; unzip a .npz "
      "to get its .npy files, and convert a checkpoint to safetensors"},
@@ -103,11 +103,11 @@ static bool is_text(const unsigned char *start, size_t bytes)
     return true;
 }
 
-static ferry_status name_stranger(const tensor_file *file, const unsigned char *start)
+static ferry_status refuse_other_format(const tensor_file *file, const unsigned char *start)
 {
-    for (size_t i = 0; i < COUNT_OF(strangers); i++)
-        if (starts_with(file, start, strangers[i].magic))
-            return fail_format(file, "is %s", strangers[i].what);
+    for (size_t i = 0; i < COUNT_OF(other_formats); i++)
+        if (starts_with(file, start, other_formats[i].magic))
+            return fail_format(file, "is %s", other_formats[i].what);
     if (is_old_pickle(file, start))
         return fail_format(file,
                            "is a Python pickle, which Ferry never runs; convert it to safetensors");
@@ -140,5 +140,5 @@ ferry_status sniff(const tensor_file *file, const unsigned char *start, header_p
     size_t skipped = starts_with(file, start, BOM) ? strlen(BOM) : 0;
     if (opens_with(file, start, skipped, '{') && !memchr(start, 0, available(file)))
         return place_header(file, FORMAT_INDEX, skipped, file->bytes - skipped, header);
-    return name_stranger(file, start);
+    return refuse_other_format(file, start);
 }

@@ -1,20 +1,20 @@
-#include "tensor/files/errand.h"
+#include "tensor/files/job.h"
 
 #include "base/clock.h"
 #include "base/options.h"
 #include "base/process.h"
 #include "base/thread.h"
-#include "tensor/boxes.h"
 
 #define REPORT_SECONDS 0.05
 
-/* One operation's part in the errand's progress. */
+/* One operation's part in the job's progress. */
 typedef struct tally {
-    errand *job;
+    archive_job *job;
     uint64_t done;
 } tally;
 
-ferry_status errand_start(errand *job, ferry_queue *queue, const ferry_archive_options *options)
+ferry_status archive_job_start(archive_job *job, ferry_queue *queue,
+                               const ferry_archive_options *options)
 {
     TRY(process_check());
     TRY(thread_check_may_block());
@@ -23,7 +23,7 @@ ferry_status errand_start(errand *job, ferry_queue *queue, const ferry_archive_o
     return options_read(&job->options, sizeof job->options, options);
 }
 
-static void cancel_all(errand *job)
+static void cancel_all(archive_job *job)
 {
     KEEP_LAST_ERROR();
     VECTOR_EACH (event, &job->events)
@@ -31,7 +31,7 @@ static void cancel_all(errand *job)
             ferry_event_cancel(*event);
 }
 
-static ferry_status report(errand *job)
+static ferry_status report(archive_job *job)
 {
     uint64_t done = job->done;
     if (!job->options.progress || job->options.progress(done, job->total, job->options.user))
@@ -40,7 +40,7 @@ static ferry_status report(errand *job)
 }
 
 /* Reports go by the clock, since each of many shards may arrive sooner than the next is due. */
-static ferry_status follow(errand *job)
+static ferry_status follow(archive_job *job)
 {
     uint64_t due = clock_deadline(REPORT_SECONDS);
     VECTOR_EACH (event, &job->events) {
@@ -58,8 +58,8 @@ static ferry_status follow(errand *job)
     return report(job);
 }
 
-/* Every event is waited for, so that no failure of the errand's is left on the program's queue. */
-ferry_status errand_wait(errand *job, ferry_status status)
+/* Every event is waited for, so that no failure of the job's is left on the program's queue. */
+ferry_status archive_job_wait(archive_job *job, ferry_status status)
 {
     if (status == FERRY_OK)
         status = follow(job);
@@ -75,7 +75,7 @@ ferry_status errand_wait(errand *job, ferry_status status)
     return status;
 }
 
-void errand_free(errand *job)
+void archive_job_free(archive_job *job)
 {
     VECTOR_EACH (each, &job->scratch)
         ferry_tensor_release(*each);
@@ -84,15 +84,15 @@ void errand_free(errand *job)
     arena_free(&job->memory);
 }
 
-ferry_status errand_next_event(errand *job, ferry_event ***done)
+ferry_status archive_job_next_event(archive_job *job, ferry_event ***done)
 {
     TRY(VECTOR_PUSH(&job->events, NULL));
     *done = &job->events.items[job->events.count - 1];
     return FERRY_OK;
 }
 
-ferry_status errand_scratch(errand *job, const ferry_tensor_info *model, const int64_t *strides,
-                            ferry_tensor **made)
+ferry_status archive_job_scratch(archive_job *job, const ferry_tensor_info *model,
+                                 const int64_t *strides, ferry_tensor **made)
 {
     layout form;
     ferry_buffer *buffer = NULL;
@@ -104,10 +104,10 @@ ferry_status errand_scratch(errand *job, const ferry_tensor_info *model, const i
     return status == FERRY_OK ? VECTOR_PUSH(&job->scratch, *made) : status;
 }
 
-ferry_status errand_copy(errand *job, const ferry_tensor *to, const ferry_tensor *from)
+ferry_status archive_job_copy(archive_job *job, const ferry_tensor *to, const ferry_tensor *from)
 {
     ferry_event **done = NULL;
-    TRY(errand_next_event(job, &done));
+    TRY(archive_job_next_event(job, &done));
     return ferry_tensor_copy(job->queue, to, from, done);
 }
 
@@ -120,7 +120,8 @@ static bool count_progress(uint64_t done, uint64_t total, void *user)
     return true;
 }
 
-ferry_status errand_transfer(errand *job, ferry_file *file, bool writes, const extent_list *extents)
+ferry_status archive_job_transfer(archive_job *job, ferry_file *file, bool writes,
+                                  const extent_list *extents)
 {
     tally *own = NULL;
     ferry_event **done = NULL;
@@ -132,30 +133,7 @@ ferry_status errand_transfer(errand *job, ferry_file *file, bool writes, const e
                                 .caching = job->options.caching,
                                 .progress = count_progress,
                                 .user = own};
-    TRY(errand_next_event(job, &done));
+    TRY(archive_job_next_event(job, &done));
     return (writes ? ferry_file_write_extents : ferry_file_read_extents)(
         job->queue, file, extents->items, extents->count, &options, done);
-}
-
-bool same_axis_order(const ferry_tensor_info *one, const ferry_tensor_info *other)
-{
-    for (size_t i = 0; one->count && i < one->rank; i++)
-        for (size_t j = 0; one->shape[i] > 1 && j < one->rank; j++)
-            if (one->shape[j] > 1 && one->strides[i] < one->strides[j] &&
-                (!other->strides[i] || other->strides[i] >= other->strides[j]))
-                return false;
-    return true;
-}
-
-ferry_status extents_add(extent_list *extents, const ferry_tensor_info *in_file,
-                         const ferry_tensor_info *in_memory)
-{
-    box_pairs pairs;
-    box_pairs_find(&pairs, in_file, in_memory);
-    for (size_t i = 0; in_file->count && i < pairs.count; i++) {
-        ferry_piece pair = box_pairs_at(&pairs, i);
-        TRY(VECTOR_PUSH(extents, (ferry_extent){pair.to.offset, pair.from, pair.to.row_pitch,
-                                                pair.to.slice_pitch}));
-    }
-    return FERRY_OK;
 }
