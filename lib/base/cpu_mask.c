@@ -40,6 +40,11 @@ void cpu_mask_add(cpu_mask *mask, unsigned cpu)
     CPU_SET_S(cpu, sizeof *mask, mask->sets);
 }
 
+void cpu_mask_remove(cpu_mask *mask, unsigned cpu)
+{
+    CPU_CLR_S(cpu, sizeof *mask, mask->sets);
+}
+
 unsigned cpu_mask_count(const cpu_mask *mask)
 {
     return (unsigned)CPU_COUNT_S(sizeof *mask, mask->sets);

@@ -14,6 +14,7 @@ typedef struct cpu_mask {
 } cpu_mask;
 
 void cpu_mask_add(cpu_mask *mask, unsigned cpu);
+void cpu_mask_remove(cpu_mask *mask, unsigned cpu);
 bool cpu_mask_has(const cpu_mask *mask, unsigned cpu);
 unsigned cpu_mask_count(const cpu_mask *mask);
 cpu_mask cpu_mask_and(const cpu_mask *a, const cpu_mask *b);

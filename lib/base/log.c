@@ -4,14 +4,10 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static bool wanted(void)
 {
-    const char *setting = getenv("FERRY_LOG");
-    if (!setting)
-        return false;
-    text value = text_trim(text_of(setting));
+    text value = text_of_variable("FERRY_LOG");
     return value.length && !text_is(value, "0") && !text_is(value, "off") &&
            !text_is(value, "no") && !text_is(value, "false");
 }

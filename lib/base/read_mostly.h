@@ -12,27 +12,27 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct reading_room {
+typedef struct reader_shard {
     alignas(SHARD_ALIGNMENT) pthread_mutex_t lock;
     bool admitted;
-} reading_room;
+} reader_shard;
 
 typedef struct read_mostly {
     pthread_mutex_t lock; /* held to write, and to admit */
-    uint64_t admitted;    /* a bit for each room */
-    reading_room rooms[SHARDS];
+    uint64_t admitted;    /* a bit for each shard */
+    reader_shard shards[SHARDS];
 } read_mostly;
 
 #define READ_MOSTLY_INITIALIZER                                      \
     {                                                                \
-        .lock = PTHREAD_MUTEX_INITIALIZER, .rooms = {                \
+        .lock = PTHREAD_MUTEX_INITIALIZER, .shards = {               \
             [0 ... SHARDS - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER} \
         }                                                            \
     }
 
 /* Neither kind of section nests. */
-reading_room *read_mostly_begin_read(read_mostly *guard);
-void read_mostly_end_read(reading_room *room);
+reader_shard *read_mostly_begin_read(read_mostly *guard);
+void read_mostly_end_read(reader_shard *shard);
 
 void read_mostly_begin_write(read_mostly *guard);
 void read_mostly_end_write(read_mostly *guard);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* ASCII alone, whatever locale the program has set. */
@@ -23,7 +24,12 @@ static unsigned digit_value(char letter)
 
 text text_of(const char *string)
 {
-    return (text){string, strlen(string)};
+    return string ? (text){string, strlen(string)} : (text){"", 0};
+}
+
+text text_of_variable(const char *name)
+{
+    return text_trim(text_of(getenv(name)));
 }
 
 text text_trim(text value)

@@ -14,7 +14,10 @@ typedef struct text {
 /* For printf's "%.*s"; long input is cut short. */
 #define TEXT_ARGS(value) (int)((value).length < 200 ? (value).length : 200), (value).start
 
+/* Empty for NULL. */
 text text_of(const char *string);
+/* An environment variable, trimmed; empty if it is not set. */
+text text_of_variable(const char *name);
 text text_trim(text value);
 bool text_is(text value, const char *word);
 

@@ -51,7 +51,7 @@ bool thread_leave_cpu(const cpu_mask *cpus, int cpu)
     if (cpu < 0 || sched_getcpu() != cpu)
         return false;
     cpu_mask others = *cpus;
-    CPU_CLR_S((size_t)cpu, sizeof others, others.sets);
+    cpu_mask_remove(&others, (unsigned)cpu);
     return thread_bind(&others);
 }
 

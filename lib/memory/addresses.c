@@ -59,7 +59,7 @@ address *address_take(const void *pointer)
 
 bool address_find(const void *pointer, address *found)
 {
-    reading_room *room = read_mostly_begin_read(&guard);
+    reader_shard *shard = read_mostly_begin_read(&guard);
     const address *entry = (address *)range_map_at(&entries, (size_t)pointer);
     if (entry) {
         const box *whole = &entry->memory.box;
@@ -67,6 +67,6 @@ bool address_find(const void *pointer, address *found)
         *found = *entry;
         found->memory.box = box_range(whole->offset + skipped, whole->width - skipped);
     }
-    read_mostly_end_read(room);
+    read_mostly_end_read(shard);
     return entry != NULL;
 }

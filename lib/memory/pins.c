@@ -227,11 +227,11 @@ range pin_extent(const space *on, const void *pointer)
     size_t address = (size_t)pointer;
     if (!on->pin_domain)
         return (range){.begin = 0, .end = SIZE_MAX};
-    reading_room *room = read_mostly_begin_read(&maps);
+    reader_shard *shard = read_mostly_begin_read(&maps);
     const range *next = registration_from(on, address);
     range found = next && next->begin <= address ? (range){.begin = next->begin, .end = next->end}
                                                  : (range){0};
-    read_mostly_end_read(room);
+    read_mostly_end_read(shard);
     return found.end ? found : extent_by_driver(on, address);
 }
 
@@ -252,10 +252,10 @@ bool pin_covers(const space *on, const void *pointer, size_t bytes)
 
 static bool is_pinned_by_ferry(const space *on, size_t address)
 {
-    reading_room *room = read_mostly_begin_read(&maps);
+    reader_shard *shard = read_mostly_begin_read(&maps);
     const range *next = registration_from(on, address);
     bool touches = next && next->begin < address + 1;
-    read_mostly_end_read(room);
+    read_mostly_end_read(shard);
     return touches;
 }
 

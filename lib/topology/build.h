@@ -39,8 +39,15 @@ cpu_mask mask_of(hwloc_const_bitmap_t set);
 /* devices.c */
 ferry_status devices_read(topology *machine);
 
-/* Visits PCI objects, and the Misc objects that stand for some. Start with NULL. */
+/* device_locality.c */
+ferry_status device_read_locality(topology *machine, pci_device *device);
+
+/* objects.c. Visits PCI objects, and the Misc objects that stand for some. Start with NULL. */
 hwloc_obj_t device_object_after(hwloc_topology_t hwloc, hwloc_obj_t previous, pci_address *address);
+void object_read_ids(hwloc_obj_t object, ferry_pci_device *info);
+ferry_status object_read_names(arena *memory, hwloc_obj_t object, ferry_pci_device *info);
+/* On the device itself, or else on one of its OS devices; NULL if it is absent or empty. */
+const char *object_fact(hwloc_obj_t object, const char *name);
 
 /* recognize.c: what a device is, by its ids and names; 0 if it is of no interest */
 ferry_pci_kind recognize(const pci_device *device);
@@ -54,5 +61,7 @@ bool name_is_like(const char *name, const char *prefix);
 
 /* paths.c */
 ferry_status gpu_links_read(topology *machine);
+/* The lowest bridge above both, or NULL; and how many bridges lie between it and them. */
+hwloc_obj_t common_bridge(const ferry_pci_device *a, const ferry_pci_device *b, unsigned *hops);
 
 #endif

@@ -1,104 +1,22 @@
+/* The GPUs, NICs and disks of a snapshot. */
 #include "topology/build.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-hwloc_obj_t device_object_after(hwloc_topology_t hwloc, hwloc_obj_t previous, pci_address *address)
-{
-    hwloc_obj_t object = previous ? previous->next_cousin : hwloc_get_next_pcidev(hwloc, NULL);
-    if (!object && (!previous || previous->type == HWLOC_OBJ_PCI_DEVICE))
-        object = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_MISC, NULL);
-    for (; object; object = object->next_cousin) {
-        const char *noted = hwloc_obj_get_info_by_name(object, NOTE_ADDRESS);
-        if (noted && pci_parse(text_of(noted), address))
-            break;
-        if (object->type == HWLOC_OBJ_PCI_DEVICE) {
-            const struct hwloc_pcidev_attr_s *pci = &object->attr->pcidev;
-            *address = (pci_address){pci->domain, pci->bus, pci->dev, pci->func};
-            break;
-        }
-    }
-    return object;
-}
-
-static void read_ids(hwloc_obj_t object, ferry_pci_device *info)
-{
-    if (object->type == HWLOC_OBJ_PCI_DEVICE) {
-        const struct hwloc_pcidev_attr_s *pci = &object->attr->pcidev;
-        info->class_id = pci->class_id;
-        info->vendor_id = pci->vendor_id;
-        info->device_id = pci->device_id;
-        return;
-    }
-    const char *noted = hwloc_obj_get_info_by_name(object, NOTE_IDS);
-    text rest = text_of(noted ? noted : "");
-    unsigned *ids[] = {&info->class_id, &info->vendor_id, &info->device_id};
-    for (uint64_t i = 0, id = 0;
-         i < COUNT_OF(ids) && text_number(text_field(&rest, ':'), 16, 0xffff, &id); i++)
-        *ids[i] = (unsigned)id;
-}
-
-static size_t count_below(hwloc_obj_t object)
-{
-    size_t count = 0;
-    for (hwloc_obj_t child = object->io_first_child; child; child = child->next_sibling)
-        count += 1 + count_below(child);
-    return count;
-}
-
-static void add_name(const char **names, size_t *count, const char *name)
-{
-    for (size_t i = 0; name && i < *count; i++)
-        if (!strcmp(names[i], name))
-            return;
-    if (name && *name && !name_is_like(name, "controlD"))
-        names[(*count)++] = name;
-}
-
-static void add_names_below(hwloc_obj_t object, const char **names, size_t *count)
-{
-    for (hwloc_obj_t child = object->io_first_child; child; child = child->next_sibling) {
-        add_name(names, count, child->name);
-        add_names_below(child, names, count);
-    }
-}
-
-static ferry_status read_names(arena *memory, hwloc_obj_t object, ferry_pci_device *info)
-{
-    const char **names;
-    ARENA_NEW(memory, names, count_below(object) + object->infos_count);
-    add_names_below(object, names, &info->name_count);
-    for (unsigned i = 0; i < object->infos_count; i++)
-        if (!strcmp(object->infos[i].name, NOTE_NAME))
-            add_name(names, &info->name_count, object->infos[i].value);
-    info->names = names;
-    return FERRY_OK;
-}
-
-/* On the device itself, or else on one of its OS devices. */
-static const char *fact(hwloc_obj_t object, const char *name)
-{
-    const char *value = hwloc_obj_get_info_by_name(object, name);
-    for (hwloc_obj_t child = object->io_first_child; child && !(value && *value);
-         child = child->next_sibling)
-        value = hwloc_obj_get_info_by_name(child, name);
-    return value && *value ? value : NULL;
-}
 
 static const char *first_fact(hwloc_obj_t object, const char *const *names)
 {
     const char *value = NULL;
     while (*names && !value)
-        value = fact(object, *names++);
+        value = object_fact(object, *names++);
     return value;
 }
 
 /* Such as "2.5", whatever the program's locale. 0 if it is absent or no number. */
 static double number_fact(hwloc_obj_t object, const char *name)
 {
-    const char *value = fact(object, name);
-    text rest = text_of(value ? value : "");
+    const char *value = object_fact(object, name);
+    text rest = text_of(value);
     uint64_t whole = 0, tenths = 0;
     text_number(text_field(&rest, '.'), 10, 254, &whole);
     text_number((text){rest.start, min_size(rest.length, 1)}, 10, 9, &tenths);
@@ -125,7 +43,7 @@ static void read_identity(arena *memory, hwloc_obj_t object, ferry_pci_device *i
     static const char *const kinds[] = {
         [FERRY_PCI_GPU] = "GPU", [FERRY_PCI_NIC] = "NIC", [FERRY_PCI_DISK] = "NVMe"};
     const char *vendor = recognize_vendor(info->vendor_id);
-    vendor = vendor ? vendor : fact(object, "PCIVendor");
+    vendor = vendor ? vendor : object_fact(object, "PCIVendor");
     info->vendor = vendor ? vendor : arena_text(memory, "%04x", info->vendor_id);
     const char *model = first_fact(object, models);
     info->name = model ? model
@@ -159,82 +77,17 @@ static ferry_status read_gpu(arena *memory, pci_device *device)
     ferry_pci_device *info = &device->info;
     const char *noted =
         first_fact(device->object, (const char *const[]){NOTE_UUID, "NVIDIAUUID", NULL});
-    text uuid = text_of(noted ? noted : "");
+    text uuid = text_of(noted);
     if (uuid_parse(&uuid))
         info->uuid = uuid.start;
 
     const char *card = device_name_like(info, "card"), *render = device_name_like(info, "renderD");
-    device->drm = (ferry_drm){sizeof device->drm, fact(device->object, NOTE_DRM_DRIVER),
-                              fact(device->object, NOTE_DRM_VERSION),
+    device->drm = (ferry_drm){sizeof device->drm, object_fact(device->object, NOTE_DRM_DRIVER),
+                              object_fact(device->object, NOTE_DRM_VERSION),
                               card ? arena_text(memory, "/dev/dri/%s", card) : NULL,
                               render ? arena_text(memory, "/dev/dri/%s", render) : NULL};
     info->drm = card || render ? &device->drm : NULL;
     return read_partitions(memory, info);
-}
-
-/* Cutting a file down to one socket leaves that one's devices in place, and the rest on the root.
- */
-static bool is_orphan(const topology *machine, hwloc_obj_t parent)
-{
-    hwloc_topology_t hwloc = machine->hwloc;
-    for (hwloc_obj_t other = NULL;
-         !machine->info.live && !parent->parent && (other = hwloc_get_next_pcidev(hwloc, other));)
-        if (hwloc_get_non_io_ancestor_obj(hwloc, other) != parent)
-            return true;
-    return false;
-}
-
-/* hwloc puts a node without CPUs beside the nearest with some; the kernel gives the device just
- * that. */
-static bool is_only_nearby(const topology *machine, hwloc_obj_t parent, const ferry_numa_node *node)
-{
-    hwloc_obj_t object = hwloc_get_numanode_obj_by_os_index(machine->hwloc, node->id);
-    return object && parent->parent && hwloc_bitmap_weight(parent->nodeset) > 1 &&
-           hwloc_obj_get_info_by_name(object, NOTE_CPULESS);
-}
-
-/* NULL unless a driver has named a node that this machine has. */
-static const numa_node *node_from_driver(const topology *machine, hwloc_obj_t object)
-{
-    const char *noted = fact(object, NOTE_NODE);
-    uint64_t id = 0;
-    return noted && text_number(text_of(noted), 10, INT_MAX, &id) ? topology_node(machine, (int)id)
-                                                                  : NULL;
-}
-
-static ferry_status read_locality(topology *machine, pci_device *device)
-{
-    hwloc_obj_t parent = device->object;
-    while (!parent->cpuset)
-        parent = parent->parent;
-    /* A file made inside a cpuset keeps the other sockets' devices, under objects without CPUs. */
-    device->cpus =
-        mask_of(hwloc_bitmap_iszero(parent->cpuset) ? parent->complete_cpuset : parent->cpuset);
-
-    unsigned *nodes;
-    size_t count = 0, ordinary = 0;
-    ARENA_NEW(&machine->memory, nodes, machine->node_count);
-    for (size_t i = 0; i < machine->node_count; i++) {
-        const ferry_numa_node *node = &machine->nodes[i].info;
-        ordinary += node->kind == FERRY_NODE_ORDINARY;
-        if (hwloc_bitmap_isset(parent->nodeset, node->id) && !is_only_nearby(machine, parent, node))
-            nodes[count++] = node->id;
-    }
-    ferry_pci_device *info = &device->info;
-    bool everywhere =
-        hwloc_bitmap_isequal(parent->cpuset, hwloc_get_root_obj(machine->hwloc)->cpuset);
-    info->locality_known = !everywhere || (ordinary <= 1 && !is_orphan(machine, parent));
-    const numa_node *told = info->locality_known ? NULL : node_from_driver(machine, device->object);
-    if (told) {
-        info->locality_known = true;
-        device->cpus = told->local;
-        nodes[0] = told->info.id;
-        count = 1;
-    }
-    info->cpus = cpu_mask_text(&device->cpus, &machine->memory);
-    info->numa_nodes = nodes;
-    info->numa_node_count = count;
-    return FERRY_OK;
 }
 
 /* `*read` is NULL for a device of no interest. */
@@ -244,8 +97,8 @@ static ferry_status read_device(topology *machine, hwloc_obj_t object, pci_addre
     arena *memory = &machine->memory;
     pci_device found = {.info = {.size = sizeof found.info}, .address = address, .object = object},
                *device;
-    read_ids(object, &found.info);
-    TRY(read_names(memory, object, &found.info));
+    object_read_ids(object, &found.info);
+    TRY(object_read_names(memory, object, &found.info));
     *read = NULL;
     if (!(found.info.kind = recognize(&found)))
         return FERRY_OK;
@@ -259,7 +112,7 @@ static ferry_status read_device(topology *machine, hwloc_obj_t object, pci_addre
     device->info.fabric = found.info.kind == FERRY_PCI_NIC && recognize_fabric(device);
     read_identity(memory, object, &device->info);
     read_link(object, &device->info);
-    TRY(read_locality(machine, device));
+    TRY(device_read_locality(machine, device));
     return found.info.kind == FERRY_PCI_GPU ? read_gpu(memory, device) : FERRY_OK;
 }
 

@@ -1,9 +1,5 @@
-/* The ways between devices, and what is nearest to what. */
+/* The ways between devices. */
 #include "topology/build.h"
-
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define NO_GPU SIZE_MAX
 
@@ -59,9 +55,7 @@ ferry_status gpu_links_read(topology *machine)
     return FERRY_OK;
 }
 
-/* The lowest bridge above both, or NULL; and how many bridges lie between it and them. */
-static hwloc_obj_t common_bridge(const ferry_pci_device *a, const ferry_pci_device *b,
-                                 unsigned *hops)
+hwloc_obj_t common_bridge(const ferry_pci_device *a, const ferry_pci_device *b, unsigned *hops)
 {
     unsigned from_a = 0;
     for (hwloc_obj_t x = pci_device_of(a)->object->parent; x->type == HWLOC_OBJ_BRIDGE;
@@ -113,109 +107,4 @@ const char *ferry_path_name(ferry_path path)
         [FERRY_PATH_SWITCH] = "switch", [FERRY_PATH_HOST_BRIDGE] = "host_bridge",
         [FERRY_PATH_NODE] = "node",     [FERRY_PATH_ACROSS_NODES] = "across_nodes"};
     return path >= FERRY_PATH_SELF && path < FERRY_PATH_UNKNOWN ? names[path] : "unknown";
-}
-
-typedef struct device_list {
-    const ferry_pci_device *const *items;
-    size_t count;
-    bool fabric_only;
-} device_list;
-
-static device_list devices_of(const topology *machine, ferry_pci_kind kind)
-{
-    const ferry_machine *info = &machine->info;
-    if (kind != FERRY_PCI_NIC)
-        return kind == FERRY_PCI_GPU
-                   ? (device_list){info->gpus, info->gpu_count, false}
-                   : (device_list){info->disks, kind == FERRY_PCI_DISK ? info->disk_count : 0,
-                                   false};
-    device_list nics = {info->nics, info->nic_count, false};
-    for (size_t i = 0; i < nics.count; i++)
-        nics.fabric_only |= nics.items[i]->fabric;
-    return nics;
-}
-
-/* A device or a core, to measure from. */
-typedef struct origin {
-    const ferry_pci_device *device;
-    const cpu_core *core;
-} origin;
-
-/* Orders by the path, then by the nodes' distance, the CPUs in common, and the bridges between. */
-static uint64_t farness(const topology *machine, origin from, const ferry_pci_device *to)
-{
-    if (from.core) /* known to be near comes before not known to be far */
-        return 2 * (uint64_t)topology_remoteness(machine, from.core, to) + !to->locality_known;
-    unsigned hops = 0;
-    common_bridge(from.device, to, &hops);
-    uint64_t distance = topology_distance(machine, topology_device_node(machine, from.device),
-                                          topology_device_node(machine, to));
-    uint64_t apart = !cpu_mask_meets(&pci_device_of(from.device)->cpus, &pci_device_of(to)->cpus);
-    return (uint64_t)ferry_topology_path(machine, from.device, to) << 48 | distance << 24 |
-           apart << 16 | hops;
-}
-
-/* Of those that are equally near, the one whose turn it is. */
-static const ferry_pci_device *nearest_of(const topology *machine, origin from, device_list list,
-                                          size_t turn)
-{
-    uint64_t least = UINT64_MAX;
-    size_t equals = 0;
-    for (int choosing = 0; choosing < 2; choosing++) {
-        for (size_t i = 0, seen = 0; i < list.count; i++) {
-            const ferry_pci_device *each = list.items[i];
-            if (each == from.device || (list.fabric_only && !each->fabric))
-                continue;
-            uint64_t far = farness(machine, from, each);
-            if (choosing && equals && far == least && seen++ == turn % equals)
-                return each;
-            if (!choosing && far <= least) {
-                equals = far < least ? 1 : equals + 1;
-                least = far;
-            }
-        }
-    }
-    return NULL;
-}
-
-const ferry_pci_device *topology_nearest_to_core(const topology *machine, const cpu_core *core,
-                                                 ferry_pci_kind kind, size_t turn)
-{
-    return nearest_of(machine, (origin){.core = core}, devices_of(machine, kind), turn);
-}
-
-const ferry_pci_device *ferry_nearest_gpu(const ferry_topology *snapshot, unsigned cpu)
-{
-    for (size_t i = 0; snapshot && i < snapshot->info.core_count; i++)
-        if (cpu_mask_has(&snapshot->cores[i].cpus, cpu))
-            return topology_nearest_to_core(snapshot, &snapshot->cores[i], FERRY_PCI_GPU, 0);
-    return NULL;
-}
-
-const ferry_numa_node *ferry_nearest_node(const ferry_topology *snapshot,
-                                          const ferry_pci_device *device)
-{
-    if (!snapshot || !device || !device->locality_known)
-        return NULL;
-    int id = topology_memory_near(snapshot, topology_device_node(snapshot, device));
-    for (size_t i = 0; id == NO_NODE && i < snapshot->info.core_count;
-         i++) /* it is beside no memory */
-        if (cpu_mask_meets(&snapshot->cores[i].cpus, &pci_device_of(device)->cpus))
-            id = topology_memory_for(snapshot, &snapshot->cores[i]);
-    const numa_node *node = topology_node(snapshot, id);
-    return node ? &node->info : NULL;
-}
-
-const ferry_pci_device *ferry_nearest_device(const ferry_topology *snapshot,
-                                             const ferry_pci_device *device, ferry_pci_kind kind)
-{
-    if (!snapshot || !device)
-        return NULL;
-    /* Its turn is its place among the neighbours that have the same first choice. */
-    device_list candidates = devices_of(snapshot, kind), peers = devices_of(snapshot, device->kind);
-    const ferry_pci_device *first = nearest_of(snapshot, (origin){.device = device}, candidates, 0);
-    size_t turn = 0;
-    for (size_t i = 0; i < min_size(device->index, peers.count); i++)
-        turn += nearest_of(snapshot, (origin){.device = peers.items[i]}, candidates, 0) == first;
-    return nearest_of(snapshot, (origin){.device = device}, candidates, turn);
 }

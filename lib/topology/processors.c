@@ -48,9 +48,9 @@ static int package_over(const topology *machine, const cpu_mask *cpus)
     for (size_t i = 0; i < machine->info.package_count; i++) {
         hwloc_const_cpuset_t its = object_at(machine, HWLOC_OBJ_PACKAGE, i)->cpuset;
         bool all = cpu_mask_count(cpus) > 0;
-        for (unsigned cpu = cpu_mask_next(cpus, 0); all && cpu < MAX_CPUS;
-             cpu = cpu_mask_next(cpus, cpu + 1))
-            all = hwloc_bitmap_isset(its, cpu);
+        CPU_MASK_EACH (cpu, cpus)
+            if (!(all = hwloc_bitmap_isset(its, cpu)))
+                break;
         found = all ? (int)i : found;
     }
     return found;
@@ -81,7 +81,7 @@ static cpu_mask own_cpus(const topology *machine, hwloc_obj_t node)
             hwloc_bitmap_intersects(rival->cpuset, node->cpuset))
             CPU_MASK_EACH (cpu, &own)
                 if (hwloc_bitmap_isset(rival->cpuset, cpu))
-                    CPU_CLR_S(cpu, sizeof own, own.sets);
+                    cpu_mask_remove(&own, cpu);
     }
     return own;
 }
@@ -190,7 +190,7 @@ static void add_core(topology *machine, const cpu_mask *cpus, cpu_mask *left)
     if (!cpu_mask_count(&own))
         return;
     CPU_MASK_EACH (cpu, &own)
-        CPU_CLR_S(cpu, sizeof *left, left->sets);
+        cpu_mask_remove(left, cpu);
     int node = NO_NODE;
     for (size_t i = 0; i < machine->node_count && node == NO_NODE; i++)
         node =

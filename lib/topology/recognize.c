@@ -87,15 +87,22 @@ static bool has_own_opencl_gpu(hwloc_obj_t device)
     return false;
 }
 
+/* A compute driver's name for this very address, such as "cuda:0" or "rocm:1". */
+static bool is_named_by_driver(const ferry_pci_device *device)
+{
+    for (size_t i = 0; i < device->name_count; i++) {
+        size_t letters = strspn(device->names[i], "abcdefghijklmnopqrstuvwxyz");
+        if (letters && name_is_like(device->names[i] + letters, ":"))
+            return true;
+    }
+    return false;
+}
+
 ferry_pci_kind recognize(const pci_device *device)
 {
-    /* A render node, or a driver that has just named this very address, settles it. */
-    static const char *const witnesses[] = {"renderD", "cuda:", "opencl:", "rocm:"};
     const ferry_pci_device *info = &device->info;
-    for (size_t i = 0; i < COUNT_OF(witnesses); i++)
-        if (device_name_like(info, witnesses[i]))
-            return FERRY_PCI_GPU;
-    if (hwloc_obj_get_info_by_name(device->object, NOTE_RENDERS))
+    if (is_named_by_driver(info) || device_name_like(info, "renderD") ||
+        hwloc_obj_get_info_by_name(device->object, NOTE_RENDERS))
         return FERRY_PCI_GPU;
     ferry_pci_kind kind = recognize_class(info->class_id);
     return kind != FERRY_PCI_GPU || is_gpu_by_ids(info) || has_own_opencl_gpu(device->object) ? kind

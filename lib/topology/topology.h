@@ -95,7 +95,7 @@ int topology_memory_for(const topology *machine, const cpu_core *core);
 /* Those of `cpus` on the nearest node that has any; all of them for NO_NODE. */
 cpu_mask topology_cpus_near(const topology *machine, int node, const cpu_mask *cpus);
 
-/* From paths.c. Of those that are equally near, `turn` picks one. */
+/* From nearest.c. Of those that are equally near, `turn` picks one. */
 const ferry_pci_device *topology_nearest_to_core(const topology *machine, const cpu_core *core,
                                                  ferry_pci_kind kind, size_t turn);
 

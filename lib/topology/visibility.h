@@ -3,6 +3,7 @@
 #ifndef FERRY_TOPOLOGY_VISIBILITY_H
 #define FERRY_TOPOLOGY_VISIBILITY_H
 
+#include "topology/gpu_runtime.h"
 #include "topology/layout/layout.h"
 
 /* What a runtime counts as one device: a GPU, or a partition of one. */
@@ -14,7 +15,7 @@ typedef struct gpu_unit {
 } gpu_unit;
 
 typedef struct visible_gpus {
-    const struct gpu_runtime *runtime; /* NULL for a vendor that has no variable */
+    const gpu_runtime *runtime; /* NULL for a vendor that has no variable */
     bool from_driver;
     gpu_unit *units;
     size_t count;

@@ -5,7 +5,7 @@
 #include <criterion/criterion.h>
 #include <sched.h>
 
-#define THREADS (SHARDS + 6) /* so that some share a room */
+#define THREADS (SHARDS + 6) /* so that some share a shard */
 #define WRITES 10
 
 static read_mostly guard = READ_MOSTLY_INITIALIZER;
@@ -15,9 +15,9 @@ static atomic_uint torn;
 static void *read_and_write(void *unused)
 {
     for (int round = 0; round < 100 * WRITES; round++) {
-        reading_room *room = read_mostly_begin_read(&guard);
+        reader_shard *shard = read_mostly_begin_read(&guard);
         torn += first != second;
-        read_mostly_end_read(room);
+        read_mostly_end_read(shard);
         if (round % 100)
             continue;
         read_mostly_begin_write(&guard);
@@ -43,10 +43,10 @@ Test(read_mostly, no_reader_sees_half_of_a_write)
 /* It would hang if the second read needed the shared lock. */
 Test(read_mostly, a_reader_needs_the_shared_lock_only_once, .timeout = 60)
 {
-    reading_room *room = read_mostly_begin_read(&guard);
-    read_mostly_end_read(room);
+    reader_shard *shard = read_mostly_begin_read(&guard);
+    read_mostly_end_read(shard);
     pthread_mutex_lock(&guard.lock);
-    cr_assert_eq(read_mostly_begin_read(&guard), room);
-    read_mostly_end_read(room);
+    cr_assert_eq(read_mostly_begin_read(&guard), shard);
+    read_mostly_end_read(shard);
     pthread_mutex_unlock(&guard.lock);
 }

@@ -1,0 +1,69 @@
+/* Which CPUs and nodes a device is local to, and whether that is really known. */
+#include "topology/build.h"
+
+#include <limits.h>
+
+/* Cutting a file down to one socket leaves that one's devices in place, and the rest on the root.
+ */
+static bool is_orphan(const topology *machine, hwloc_obj_t parent)
+{
+    hwloc_topology_t hwloc = machine->hwloc;
+    for (hwloc_obj_t other = NULL;
+         !machine->info.live && !parent->parent && (other = hwloc_get_next_pcidev(hwloc, other));)
+        if (hwloc_get_non_io_ancestor_obj(hwloc, other) != parent)
+            return true;
+    return false;
+}
+
+/* hwloc puts a node without CPUs beside the nearest with some; the kernel gives the device just
+ * that. */
+static bool is_only_nearby(const topology *machine, hwloc_obj_t parent, const ferry_numa_node *node)
+{
+    hwloc_obj_t object = hwloc_get_numanode_obj_by_os_index(machine->hwloc, node->id);
+    return object && parent->parent && hwloc_bitmap_weight(parent->nodeset) > 1 &&
+           hwloc_obj_get_info_by_name(object, NOTE_CPULESS);
+}
+
+/* NULL unless a driver has named a node that this machine has. */
+static const numa_node *node_from_driver(const topology *machine, hwloc_obj_t object)
+{
+    const char *noted = object_fact(object, NOTE_NODE);
+    uint64_t id = 0;
+    return noted && text_number(text_of(noted), 10, INT_MAX, &id) ? topology_node(machine, (int)id)
+                                                                  : NULL;
+}
+
+ferry_status device_read_locality(topology *machine, pci_device *device)
+{
+    hwloc_obj_t parent = device->object;
+    while (!parent->cpuset)
+        parent = parent->parent;
+    /* A file made inside a cpuset keeps the other sockets' devices, under objects without CPUs. */
+    device->cpus =
+        mask_of(hwloc_bitmap_iszero(parent->cpuset) ? parent->complete_cpuset : parent->cpuset);
+
+    unsigned *nodes;
+    size_t count = 0, ordinary = 0;
+    ARENA_NEW(&machine->memory, nodes, machine->node_count);
+    for (size_t i = 0; i < machine->node_count; i++) {
+        const ferry_numa_node *node = &machine->nodes[i].info;
+        ordinary += node->kind == FERRY_NODE_ORDINARY;
+        if (hwloc_bitmap_isset(parent->nodeset, node->id) && !is_only_nearby(machine, parent, node))
+            nodes[count++] = node->id;
+    }
+    ferry_pci_device *info = &device->info;
+    bool everywhere =
+        hwloc_bitmap_isequal(parent->cpuset, hwloc_get_root_obj(machine->hwloc)->cpuset);
+    info->locality_known = !everywhere || (ordinary <= 1 && !is_orphan(machine, parent));
+    const numa_node *told = info->locality_known ? NULL : node_from_driver(machine, device->object);
+    if (told) {
+        info->locality_known = true;
+        device->cpus = told->local;
+        nodes[0] = told->info.id;
+        count = 1;
+    }
+    info->cpus = cpu_mask_text(&device->cpus, &machine->memory);
+    info->numa_nodes = nodes;
+    info->numa_node_count = count;
+    return FERRY_OK;
+}
