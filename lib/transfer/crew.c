@@ -13,7 +13,6 @@
 /* DMA is twice as fast where no core has the lines, so a worker's block exceeds a core's cache. */
 #define SHARED_BLOCK (4 * MIB)
 #define LONE_BLOCK MIB
-#define LARGER_THAN_CACHE (32 * MIB)
 
 static ferry_status count_copiers(crew *job, const crew_setup *setup, size_t cost)
 {

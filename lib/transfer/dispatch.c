@@ -7,41 +7,41 @@
 /* How long a job keeps its engine while others have none. Starting one takes a tenth of this. */
 #define TURN_NANOSECONDS 100000000u
 
-port **dispatcher_port(dispatcher *desk, const space *device, bool draining)
+port **dispatcher_port(dispatcher *self, const space *device, bool draining)
 {
-    return &desk->ports[device == desk->setup->devices[1]][draining];
+    return &self->ports[device == self->setup->devices[1]][draining];
 }
 
-static void start_leg(dispatcher *desk, chunk *part, bool draining)
+static void start_leg(dispatcher *self, chunk *part, bool draining)
 {
     const transfer *any = part->job->trip->moves;
     const endpoint *far = draining ? &any->to : &any->from;
     part->draining = draining;
     if (far->memory.space) {
-        port_post(*dispatcher_port(desk, far->memory.space, draining), part);
-    } else if (far->file && desk->ring) {
-        ring_start_leg(desk->ring, part);
+        port_post(*dispatcher_port(self, far->memory.space, draining), part);
+    } else if (far->file && self->ring) {
+        ring_start_leg(self->ring, part);
     } else {
         part->chore.run = far->file ? chunk_file_on_worker : chunk_copy_on_worker;
-        team_post(desk->workers, &part->chore);
+        team_post(self->workers, &part->chore);
     }
 }
 
-static void start_chunk(dispatcher *desk, job *work)
+static void start_chunk(dispatcher *self, job *work)
 {
-    chunk *part = chunk_of(desk->idle);
-    desk->idle = part->letter.next;
-    desk->idle_count--;
+    chunk *part = chunk_of(self->idle);
+    self->idle = part->letter.next;
+    self->idle_count--;
     part->job = work;
     part->streams = work->streams;
     work->in_flight++;
     chunk_cut(part, work->trip, work->chunk_bytes);
-    start_leg(desk, part, !part->share_count && work->trip->moves->to.file);
+    start_leg(self, part, !part->share_count && work->trip->moves->to.file);
 }
 
-void dispatcher_admit(dispatcher *desk, job *work)
+void dispatcher_admit(dispatcher *self, job *work)
 {
-    job **link = &desk->open;
+    job **link = &self->open;
     while (*link)
         link = &(*link)->next;
     *link = work;
@@ -50,12 +50,12 @@ void dispatcher_admit(dispatcher *desk, job *work)
 }
 
 /* The job's caller may return at once if it is over, so nothing touches it afterwards. */
-static void tell(dispatcher *desk, job *work, size_t arrived)
+static void tell(dispatcher *self, job *work, size_t arrived)
 {
     bool over = work->closed && !work->in_flight, watched = arrived && work->trip->watch;
     if (!over && !watched)
         return;
-    pthread_mutex_lock(&desk->lock);
+    pthread_mutex_lock(&self->lock);
     work->arrived += watched ? arrived : 0;
     if (watched && !work->has_news) {
         work->news = work->arrived;
@@ -63,27 +63,27 @@ static void tell(dispatcher *desk, job *work, size_t arrived)
     }
     work->over = over;
     pthread_cond_signal(&work->changed);
-    pthread_mutex_unlock(&desk->lock);
+    pthread_mutex_unlock(&self->lock);
 }
 
-static bool is_to_close(const dispatcher *desk, const job *work)
+static bool is_to_close(const dispatcher *self, const job *work)
 {
     const voyage *trip = work->trip;
     return !voyage_has_more(trip) || work->error || (trip->watch && trip->watch->cancelled) ||
-           (*desk->setup->waiting && work->in_flight &&
+           (*self->setup->waiting && work->in_flight &&
             clock_now() - work->admitted > TURN_NANOSECONDS);
 }
 
 /* The one with the fewest chunks in flight: taking turns would let a slow disk collect the slots.
  */
-static job *next_job(dispatcher *desk)
+static job *next_job(dispatcher *self)
 {
     job *chosen = NULL;
-    for (job **link = &desk->open, *work; (work = *link);) {
-        if (is_to_close(desk, work)) {
+    for (job **link = &self->open, *work; (work = *link);) {
+        if (is_to_close(self, work)) {
             *link = work->next;
             work->closed = true;
-            tell(desk, work, 0);
+            tell(self, work, 0);
             continue;
         }
         if (!chosen || work->in_flight < chosen->in_flight)
@@ -93,14 +93,14 @@ static job *next_job(dispatcher *desk)
     return chosen;
 }
 
-void dispatcher_start_chunks(dispatcher *desk)
+void dispatcher_start_chunks(dispatcher *self)
 {
-    for (job *work; (work = next_job(desk)) &&
-                    desk->idle_count > (work->in_flight < RESERVED_SLOTS ? 0 : RESERVED_SLOTS);)
-        start_chunk(desk, work);
+    for (job *work; (work = next_job(self)) &&
+                    self->idle_count > (work->in_flight < RESERVED_SLOTS ? 0 : RESERVED_SLOTS);)
+        start_chunk(self, work);
 }
 
-void dispatcher_end_leg(dispatcher *desk, chunk *part)
+void dispatcher_end_leg(dispatcher *self, chunk *part)
 {
     job *work = part->job;
     if (!work->error)
@@ -110,14 +110,14 @@ void dispatcher_end_leg(dispatcher *desk, chunk *part)
     part->error = NULL;
 
     if (!part->draining && part->share_count && !work->error) {
-        start_leg(desk, part, true);
+        start_leg(self, part, true);
         return;
     }
     size_t arrived = work->error ? 0 : part->bytes;
     *work->moved += arrived;
-    part->letter.next = desk->idle;
-    desk->idle = &part->letter;
-    desk->idle_count++;
+    part->letter.next = self->idle;
+    self->idle = &part->letter;
+    self->idle_count++;
     work->in_flight--;
-    tell(desk, work, arrived);
+    tell(self, work, arrived);
 }

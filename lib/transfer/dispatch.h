@@ -41,10 +41,10 @@ typedef struct dispatcher {
     unsigned idle_count;
 } dispatcher;
 
-port **dispatcher_port(dispatcher *desk, const space *device, bool draining);
+port **dispatcher_port(dispatcher *self, const space *device, bool draining);
 
-void dispatcher_admit(dispatcher *desk, job *work);
-void dispatcher_start_chunks(dispatcher *desk);
-void dispatcher_end_leg(dispatcher *desk, chunk *part);
+void dispatcher_admit(dispatcher *self, job *work);
+void dispatcher_start_chunks(dispatcher *self);
+void dispatcher_end_leg(dispatcher *self, chunk *part);
 
 #endif

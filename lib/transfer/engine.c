@@ -8,7 +8,6 @@
 
 #define SMALLEST_CHUNK (256 * KIB)
 #define ROWS_PER_CHUNK 8192 /* a narrow row costs a worker a cache miss, however few its bytes */
-#define LARGER_THAN_CACHE (32 * MIB)
 
 struct engine {
     engine_setup setup;
@@ -25,63 +24,63 @@ struct engine {
     bool stopping;
     letter notice;
 
-    dispatcher desk;
+    dispatcher dispatch;
     chunk chunks[SLOT_COUNT];
 };
 
 /* False when the engine is to stop. */
-static bool take_arrivals(engine *motor)
+static bool take_arrivals(engine *self)
 {
-    pthread_mutex_lock(&motor->desk.lock);
-    for (job *work; (work = motor->arrivals);) {
-        motor->arrivals = work->next;
-        dispatcher_admit(&motor->desk, work);
+    pthread_mutex_lock(&self->dispatch.lock);
+    for (job *work; (work = self->arrivals);) {
+        self->arrivals = work->next;
+        dispatcher_admit(&self->dispatch, work);
     }
-    motor->announced = false;
-    bool go_on = !motor->stopping;
-    pthread_mutex_unlock(&motor->desk.lock);
+    self->announced = false;
+    bool go_on = !self->stopping;
+    pthread_mutex_unlock(&self->dispatch.lock);
     return go_on;
 }
 
-static bool handle(engine *motor, letter *items)
+static bool handle(engine *self, letter *items)
 {
     bool go_on = true;
     for (letter *next; items; items = next) {
         next = items->next;
-        if (items == &motor->notice)
-            go_on = take_arrivals(motor);
+        if (items == &self->notice)
+            go_on = take_arrivals(self);
         else
-            dispatcher_end_leg(&motor->desk, chunk_of(items));
+            dispatcher_end_leg(&self->dispatch, chunk_of(items));
     }
     return go_on;
 }
 
 static void *run_loop(void *argument)
 {
-    engine *motor = argument;
-    if (motor->setup.use_ring &&
-        ring_open(SLOT_COUNT, &motor->inbox, motor->slots, team_cpus(motor->desk.workers),
-                  &motor->desk.ring) != FERRY_OK)
-        motor->start_error = failure_capture();
-    sem_post(&motor->ready);
+    engine *self = argument;
+    if (self->setup.use_ring &&
+        ring_open(SLOT_COUNT, &self->inbox, self->slots, team_cpus(self->dispatch.workers),
+                  &self->dispatch.ring) != FERRY_OK)
+        self->start_error = failure_capture();
+    sem_post(&self->ready);
 
-    while (handle(motor, inbox_take(&motor->inbox))) {
-        dispatcher_start_chunks(&motor->desk);
-        if (motor->desk.ring)
-            handle(motor, ring_wait(motor->desk.ring));
+    while (handle(self, inbox_take(&self->inbox))) {
+        dispatcher_start_chunks(&self->dispatch);
+        if (self->dispatch.ring)
+            handle(self, ring_wait(self->dispatch.ring));
         else
-            inbox_sleep(&motor->inbox);
+            inbox_sleep(&self->inbox);
     }
-    ring_close(motor->desk.ring);
+    ring_close(self->dispatch.ring);
     return NULL;
 }
 
 /* Under the lock. */
-static void announce(engine *motor)
+static void announce(engine *self)
 {
-    if (!motor->announced)
-        inbox_post(&motor->inbox, &motor->notice);
-    motor->announced = true;
+    if (!self->announced)
+        inbox_post(&self->inbox, &self->notice);
+    self->announced = true;
 }
 
 static void wait_for(sem_t *signal)
@@ -91,21 +90,21 @@ static void wait_for(sem_t *signal)
 }
 
 /* Starts whoever does the legs at this end, here, where a failure is easy to return. */
-static ferry_status staff(engine *motor, const voyage *trip, bool draining)
+static ferry_status start_carrier(engine *self, const voyage *trip, bool draining)
 {
     const endpoint *end = draining ? &trip->moves->to : &trip->moves->from;
     space *device = end->memory.space;
     if (device) {
-        port **gate = dispatcher_port(&motor->desk, device, draining);
-        return *gate ? FERRY_OK : port_open(device, team_cpus(motor->desk.workers), gate);
+        port **opened = dispatcher_port(&self->dispatch, device, draining);
+        return *opened ? FERRY_OK : port_open(device, team_cpus(self->dispatch.workers), opened);
     }
-    bool needs_workers = end->file ? !motor->setup.use_ring
+    bool needs_workers = end->file ? !self->setup.use_ring
                                    : trip->count > 1 || !chunk_needs_no_slot(trip, trip->moves);
-    return needs_workers ? team_start(motor->desk.workers) : FERRY_OK;
+    return needs_workers ? team_start(self->dispatch.workers) : FERRY_OK;
 }
 
 /* Every slot gets a share of a short voyage, so that its legs overlap too. */
-static void size_chunks(const engine *motor, job *work)
+static void size_chunks(const engine *self, job *work)
 {
     const voyage *trip = work->trip;
     size_t bytes = 0, rows = 0;
@@ -118,7 +117,7 @@ static void size_chunks(const engine *motor, job *work)
     if (!has_file && rows > ROWS_PER_CHUNK)
         smallest = min_size(smallest, bytes / rows * ROWS_PER_CHUNK);
     size_t wanted = max_size(divide_up(bytes, SLOT_COUNT), smallest);
-    work->chunk_bytes = min_size(round_up(wanted, 4 * KIB), motor->slot_size);
+    work->chunk_bytes = min_size(round_up(wanted, 4 * KIB), self->slot_size);
     work->streams = bytes >= LARGER_THAN_CACHE;
 }
 
@@ -126,19 +125,19 @@ static void size_chunks(const engine *motor, job *work)
  * Under the lock, which it drops around the program's callback. The first report is of the first
  * chunk however late this thread wakes, so the program always gets its chance to cancel.
  */
-static ferry_status follow(engine *motor, job *work)
+static ferry_status follow(engine *self, job *work)
 {
     ferry_status status = FERRY_OK;
     for (size_t told = 0; !work->over || work->news > told;) {
         size_t news = work->news;
         if (news == told) {
-            pthread_cond_wait(&work->changed, &motor->desk.lock);
+            pthread_cond_wait(&work->changed, &self->dispatch.lock);
             continue;
         }
-        pthread_mutex_unlock(&motor->desk.lock);
+        pthread_mutex_unlock(&self->dispatch.lock);
         if (status == FERRY_OK)
             status = oversight_report(work->trip->watch, news - told);
-        pthread_mutex_lock(&motor->desk.lock);
+        pthread_mutex_lock(&self->dispatch.lock);
         told = news;
         work->news = work->arrived;
         work->has_news = work->news > told;
@@ -146,23 +145,23 @@ static ferry_status follow(engine *motor, job *work)
     return status;
 }
 
-ferry_status engine_run(engine *motor, voyage *trip, _Atomic uint64_t *moved)
+ferry_status engine_run(engine *self, voyage *trip, _Atomic uint64_t *moved)
 {
     job work = {.trip = trip, .moved = moved};
-    size_chunks(motor, &work);
+    size_chunks(self, &work);
     pthread_cond_init(&work.changed, NULL);
 
-    pthread_mutex_lock(&motor->desk.lock);
-    ferry_status status = staff(motor, trip, false);
+    pthread_mutex_lock(&self->dispatch.lock);
+    ferry_status status = start_carrier(self, trip, false);
     if (status == FERRY_OK)
-        status = staff(motor, trip, true);
+        status = start_carrier(self, trip, true);
     if (status == FERRY_OK) {
-        work.next = motor->arrivals;
-        motor->arrivals = &work;
-        announce(motor);
-        status = follow(motor, &work);
+        work.next = self->arrivals;
+        self->arrivals = &work;
+        announce(self);
+        status = follow(self, &work);
     }
-    pthread_mutex_unlock(&motor->desk.lock);
+    pthread_mutex_unlock(&self->dispatch.lock);
 
     if (work.error)
         status = failure_raise(work.error);
@@ -172,83 +171,83 @@ ferry_status engine_run(engine *motor, voyage *trip, _Atomic uint64_t *moved)
     return voyage_has_more(trip) ? FERRY_NOT_READY : FERRY_OK;
 }
 
-static ferry_status make_slots(engine *motor)
+static ferry_status make_slots(engine *self)
 {
-    const engine_setup *setup = &motor->setup;
+    const engine_setup *setup = &self->setup;
     int node = setup->devices[0] ? setup->devices[0]->node : NO_NODE;
-    TRY(workforce_team(setup->force, node, &motor->desk.workers));
-    TRY(pages_reserve(setup->force, prefer_node(node), setup->slot_bytes, &motor->slots));
+    TRY(workforce_team(setup->force, node, &self->dispatch.workers));
+    TRY(pages_reserve(setup->force, prefer_node(node), setup->slot_bytes, &self->slots));
     bool mapped = true;
     for (int i = 0; i < 2 && setup->devices[i]; i++) {
-        TRY(pages_commit(motor->slots, 0, setup->slot_bytes));
-        if (pages_pin(motor->slots, setup->devices[i], 0, setup->slot_bytes) != FERRY_OK)
+        TRY(pages_commit(self->slots, 0, setup->slot_bytes));
+        if (pages_pin(self->slots, setup->devices[i], 0, setup->slot_bytes) != FERRY_OK)
             log_note("staging through unpinned slots: %s", ferry_last_error()->message);
-        mapped &= pin_covers(setup->devices[i], motor->slots->base, setup->slot_bytes);
+        mapped &= pin_covers(setup->devices[i], self->slots->base, setup->slot_bytes);
     }
-    if (!(motor->shares = calloc((size_t)SLOT_COUNT * MAX_SHARES, sizeof(share))))
+    if (!(self->shares = calloc((size_t)SLOT_COUNT * MAX_SHARES, sizeof(share))))
         return fail_no_memory();
 
-    motor->slot_size = round_down(setup->slot_bytes / SLOT_COUNT, 4 * KIB);
+    self->slot_size = round_down(setup->slot_bytes / SLOT_COUNT, 4 * KIB);
     for (size_t i = SLOT_COUNT; i-- > 0;) {
-        motor->chunks[i] = (chunk){.letter = {motor->desk.idle},
-                                   .home = &motor->inbox,
-                                   .slot = motor->slots->base + i * motor->slot_size,
-                                   .slot_bytes = motor->slot_size,
-                                   .mapped = mapped,
-                                   .shares = motor->shares + i * MAX_SHARES};
-        motor->desk.idle = &motor->chunks[i].letter;
+        self->chunks[i] = (chunk){.letter = {self->dispatch.idle},
+                                  .home = &self->inbox,
+                                  .slot = self->slots->base + i * self->slot_size,
+                                  .slot_bytes = self->slot_size,
+                                  .mapped = mapped,
+                                  .shares = self->shares + i * MAX_SHARES};
+        self->dispatch.idle = &self->chunks[i].letter;
     }
     return FERRY_OK;
 }
 
-static ferry_status start_loop(engine *motor)
+static ferry_status start_loop(engine *self)
 {
-    TRY(make_slots(motor));
-    TRY(inbox_open(&motor->inbox));
-    ferry_status status = thread_start(&motor->thread, "ferry-engine",
-                                       team_cpus(motor->desk.workers), run_loop, motor);
+    TRY(make_slots(self));
+    TRY(inbox_open(&self->inbox));
+    ferry_status status = thread_start(&self->thread, "ferry-engine",
+                                       team_cpus(self->dispatch.workers), run_loop, self);
     if (status == FERRY_OK)
-        wait_for(&motor->ready);
+        wait_for(&self->ready);
     else
-        inbox_close(&motor->inbox);
+        inbox_close(&self->inbox);
     return status;
 }
 
 ferry_status engine_start(const engine_setup *setup, engine **started)
 {
-    engine *motor = calloc(1, sizeof *motor);
-    if (!motor)
+    engine *self = calloc(1, sizeof *self);
+    if (!self)
         return fail_no_memory();
-    motor->setup = *setup;
-    motor->desk = (dispatcher){.setup = &motor->setup, .idle_count = SLOT_COUNT};
-    pthread_mutex_init(&motor->desk.lock, NULL);
-    sem_init(&motor->ready, 0, 0);
-    ferry_status status = start_loop(motor);
+    self->setup = *setup;
+    self->dispatch = (dispatcher){.setup = &self->setup, .idle_count = SLOT_COUNT};
+    pthread_mutex_init(&self->dispatch.lock, NULL);
+    sem_init(&self->ready, 0, 0);
+    ferry_status status = start_loop(self);
     if (status != FERRY_OK) {
-        pages_destroy(motor->slots);
-        free(motor->shares);
-        free(motor);
-    } else if (motor->start_error) {
-        status = failure_raise(motor->start_error);
-        engine_stop(motor);
+        pages_destroy(self->slots);
+        free(self->shares);
+        free(self);
+    } else if (self->start_error) {
+        status = failure_raise(self->start_error);
+        engine_stop(self);
     } else {
-        *started = motor;
+        *started = self;
     }
     return status;
 }
 
-void engine_stop(engine *motor)
+void engine_stop(engine *self)
 {
-    pthread_mutex_lock(&motor->desk.lock);
-    motor->stopping = true;
-    announce(motor);
-    pthread_mutex_unlock(&motor->desk.lock);
-    pthread_join(motor->thread, NULL);
+    pthread_mutex_lock(&self->dispatch.lock);
+    self->stopping = true;
+    announce(self);
+    pthread_mutex_unlock(&self->dispatch.lock);
+    pthread_join(self->thread, NULL);
     for (int i = 0; i < 4; i++)
-        port_close(motor->desk.ports[i / 2][i % 2]);
-    inbox_close(&motor->inbox);
-    pages_destroy(motor->slots);
-    free(motor->shares);
-    failure_release(motor->start_error);
-    free(motor);
+        port_close(self->dispatch.ports[i / 2][i % 2]);
+    inbox_close(&self->inbox);
+    pages_destroy(self->slots);
+    free(self->shares);
+    failure_release(self->start_error);
+    free(self);
 }

@@ -19,12 +19,12 @@ typedef struct engine_setup {
 
 /* FERRY_UNSUPPORTED if it was to use a ring and cannot have one. */
 ferry_status engine_start(const engine_setup *setup, engine **started);
-void engine_stop(engine *motor);
+void engine_stop(engine *self);
 
 /*
  * Blocks until the voyage is over, and adds what arrived to `moved`. Callers share the slots. While
  * others wait for an engine, a long voyage pauses with FERRY_NOT_READY, to be run again.
  */
-ferry_status engine_run(engine *motor, voyage *trip, _Atomic uint64_t *moved);
+ferry_status engine_run(engine *self, voyage *trip, _Atomic uint64_t *moved);
 
 #endif

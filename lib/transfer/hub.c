@@ -8,85 +8,85 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct berth {
-    struct berth *next;
+typedef struct engine_entry {
+    struct engine_entry *next;
     space *devices[2];
     engine *engine;
     unsigned users;
-} berth;
+} engine_entry;
 
-static void fall_back(hub *center)
+static void fall_back(hub *self)
 {
-    center->engine = FERRY_ENGINE_THREADS;
-    snprintf(center->fallback, sizeof center->fallback, "threads carry it, since %s",
+    self->engine = FERRY_ENGINE_THREADS;
+    snprintf(self->fallback, sizeof self->fallback, "threads carry it, since %s",
              ferry_last_error()->message);
     log_note("%s; transfers run on threads", ferry_last_error()->message);
 }
 
 /* Under the lock. */
-static void decide_engine(hub *center)
+static void decide_engine(hub *self)
 {
-    if (center->engine != FERRY_ENGINE_NONE)
+    if (self->engine != FERRY_ENGINE_NONE)
         return;
-    center->engine = FERRY_ENGINE_IO_URING;
+    self->engine = FERRY_ENGINE_IO_URING;
     if (ring_probe() != FERRY_OK)
-        fall_back(center);
+        fall_back(self);
 }
 
-ferry_status hub_init(hub *center, workforce *force, ferry_engine wanted, size_t slot_budget)
+ferry_status hub_init(hub *self, workforce *force, ferry_engine wanted, size_t slot_budget)
 {
-    *center = (hub){.force = force, .slot_budget = slot_budget, .wanted = wanted, .engine = wanted};
-    pthread_mutex_init(&center->lock, NULL);
-    pthread_cond_init(&center->changed, NULL);
+    *self = (hub){.force = force, .slot_budget = slot_budget, .wanted = wanted, .engine = wanted};
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->changed, NULL);
     return wanted == FERRY_ENGINE_IO_URING ? ring_probe() : FERRY_OK;
 }
 
-static void vacate(berth **link)
+static void stop_entry(engine_entry **link)
 {
-    berth *place = *link;
-    *link = place->next;
-    engine_stop(place->engine);
-    free(place);
+    engine_entry *entry = *link;
+    *link = entry->next;
+    engine_stop(entry->engine);
+    free(entry);
 }
 
-void hub_destroy(hub *center)
+void hub_destroy(hub *self)
 {
-    while (center->berths)
-        vacate(&center->berths);
+    while (self->engines)
+        stop_entry(&self->engines);
 }
 
-ferry_engine hub_engine(hub *center, const char **fallback)
+ferry_engine hub_engine(hub *self, const char **fallback)
 {
-    pthread_mutex_lock(&center->lock);
-    decide_engine(center);
-    ferry_engine kind = center->engine;
-    if (center->fallback[0])
-        *fallback = center->fallback;
-    pthread_mutex_unlock(&center->lock);
+    pthread_mutex_lock(&self->lock);
+    decide_engine(self);
+    ferry_engine kind = self->engine;
+    if (self->fallback[0])
+        *fallback = self->fallback;
+    pthread_mutex_unlock(&self->lock);
     return kind;
 }
 
-ferry_route_info hub_describe(hub *center, route way)
+ferry_route_info hub_describe(hub *self, route way)
 {
-    ferry_engine kind = way.by_engine ? hub_engine(center, &way.reason) : FERRY_ENGINE_NONE;
+    ferry_engine kind = way.by_engine ? hub_engine(self, &way.reason) : FERRY_ENGINE_NONE;
     return (ferry_route_info){sizeof(ferry_route_info), way.kind, kind, way.reason, false};
 }
 
 /* By default, each device has room for an engine of its own and one that relays. */
-static size_t budget_of(const hub *center)
+static size_t budget_of(const hub *self)
 {
-    return center->slot_budget ? center->slot_budget
-                               : max_size(center->device_count, 2) * 2 * ENGINE_BYTES;
+    return self->slot_budget ? self->slot_budget
+                             : max_size(self->device_count, 2) * 2 * ENGINE_BYTES;
 }
 
-static size_t engine_bytes(const hub *center)
+static size_t engine_bytes(const hub *self)
 {
-    return round_down(min_size(budget_of(center), ENGINE_BYTES), MIB);
+    return round_down(min_size(budget_of(self), ENGINE_BYTES), MIB);
 }
 
-static berth **find_berth(hub *center, space *const devices[2])
+static engine_entry **find_entry(hub *self, space *const devices[2])
 {
-    berth **link = &center->berths;
+    engine_entry **link = &self->engines;
     for (; *link; link = &(*link)->next) {
         space *const *served = (*link)->devices;
         bool swapped = served[0] != devices[0];
@@ -97,119 +97,119 @@ static berth **find_berth(hub *center, space *const devices[2])
 }
 
 /* Stops the engine that has been idle longest, if the budget has no room for one more. */
-static bool make_room(hub *center)
+static bool make_room(hub *self)
 {
     size_t count = 0;
-    berth **idle = NULL;
-    for (berth **link = &center->berths; *link; link = &(*link)->next, count++)
+    engine_entry **idle = NULL;
+    for (engine_entry **link = &self->engines; *link; link = &(*link)->next, count++)
         idle = (*link)->users ? idle : link;
-    if ((count + 1) * engine_bytes(center) <= budget_of(center))
+    if ((count + 1) * engine_bytes(self) <= budget_of(self))
         return true;
     if (idle)
-        vacate(idle);
+        stop_entry(idle);
     return idle != NULL;
 }
 
-static ferry_status start_engine(hub *center, berth *place)
+static ferry_status start_engine(hub *self, engine_entry *entry)
 {
-    decide_engine(center);
-    engine_setup setup = {{place->devices[0], place->devices[1]},
-                          center->force,
-                          engine_bytes(center),
-                          center->engine == FERRY_ENGINE_IO_URING,
-                          &center->waiting};
-    ferry_status status = engine_start(&setup, &place->engine);
-    if (status != FERRY_UNSUPPORTED || center->wanted == FERRY_ENGINE_IO_URING)
+    decide_engine(self);
+    engine_setup setup = {{entry->devices[0], entry->devices[1]},
+                          self->force,
+                          engine_bytes(self),
+                          self->engine == FERRY_ENGINE_IO_URING,
+                          &self->waiting};
+    ferry_status status = engine_start(&setup, &entry->engine);
+    if (status != FERRY_UNSUPPORTED || self->wanted == FERRY_ENGINE_IO_URING)
         return status;
-    fall_back(center);
+    fall_back(self);
     setup.use_ring = false;
-    return engine_start(&setup, &place->engine);
+    return engine_start(&setup, &entry->engine);
 }
 
 /* Under the lock. The wait is for running voyages, which pause when they see that somebody waits.
  */
-static void wait_for_engine(hub *center, space *const devices[2])
+static void wait_for_engine(hub *self, space *const devices[2])
 {
-    uint64_t ticket = center->next_ticket++;
-    while (ticket != center->serving || (!*find_berth(center, devices) && !make_room(center))) {
-        center->waiting++;
-        pthread_cond_wait(&center->changed, &center->lock);
-        center->waiting--;
+    uint64_t ticket = self->next_ticket++;
+    while (ticket != self->serving || (!*find_entry(self, devices) && !make_room(self))) {
+        self->waiting++;
+        pthread_cond_wait(&self->changed, &self->lock);
+        self->waiting--;
     }
-    center->serving++;
-    pthread_cond_broadcast(&center->changed);
+    self->serving++;
+    pthread_cond_broadcast(&self->changed);
 }
 
-static ferry_status board(hub *center, space *const devices[2], berth **boarded)
+static ferry_status acquire_engine(hub *self, space *const devices[2], engine_entry **acquired)
 {
-    wait_for_engine(center, devices);
-    berth **link = find_berth(center, devices), *place = *link;
-    if (place) {
-        *link = place->next;
+    wait_for_engine(self, devices);
+    engine_entry **link = find_entry(self, devices), *entry = *link;
+    if (entry) {
+        *link = entry->next;
     } else {
-        if (!(place = malloc(sizeof *place)))
+        if (!(entry = malloc(sizeof *entry)))
             return fail_no_memory();
-        *place = (berth){.devices = {devices[0], devices[1]}};
-        ferry_status status = start_engine(center, place);
+        *entry = (engine_entry){.devices = {devices[0], devices[1]}};
+        ferry_status status = start_engine(self, entry);
         if (status != FERRY_OK) {
-            free(place);
+            free(entry);
             return status;
         }
     }
-    place->users++;
-    place->next = center->berths;
-    *boarded = center->berths = place;
+    entry->users++;
+    entry->next = self->engines;
+    *acquired = self->engines = entry;
     return FERRY_OK;
 }
 
-static ferry_status take_turn(hub *center, voyage *trip)
+static ferry_status take_turn(hub *self, voyage *trip)
 {
     space *from = trip->moves->from.memory.space, *to = trip->moves->to.memory.space;
     space *devices[2] = {from ? from : to, from ? to : NULL};
-    berth *place = NULL;
-    pthread_mutex_lock(&center->lock);
-    ferry_status status = board(center, devices, &place);
-    pthread_mutex_unlock(&center->lock);
+    engine_entry *entry = NULL;
+    pthread_mutex_lock(&self->lock);
+    ferry_status status = acquire_engine(self, devices, &entry);
+    pthread_mutex_unlock(&self->lock);
     TRY(status);
 
-    status = engine_run(place->engine, trip, &hub_counters(center, trip->kind)->bytes);
+    status = engine_run(entry->engine, trip, &hub_counters(self, trip->kind)->bytes);
 
-    pthread_mutex_lock(&center->lock);
-    if (--place->users == 0)
-        pthread_cond_broadcast(&center->changed);
-    pthread_mutex_unlock(&center->lock);
+    pthread_mutex_lock(&self->lock);
+    if (--entry->users == 0)
+        pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
     return status;
 }
 
-ferry_status hub_run(hub *center, voyage *trip)
+ferry_status hub_run(hub *self, voyage *trip)
 {
     ferry_status status = FERRY_NOT_READY;
     while (status == FERRY_NOT_READY)
-        status = take_turn(center, trip);
-    hub_counters(center, trip->kind)->transfers += status == FERRY_OK;
+        status = take_turn(self, trip);
+    hub_counters(self, trip->kind)->transfers += status == FERRY_OK;
     return status;
 }
 
-ferry_traffic hub_traffic(const hub *center, ferry_route kind)
+ferry_traffic hub_traffic(const hub *self, ferry_route kind)
 {
     ferry_traffic sum = {sizeof sum, 0, 0};
     for (size_t i = 0; i < SHARDS; i++) {
-        sum.bytes += center->traffic[i].routes[kind].bytes;
-        sum.transfers += center->traffic[i].routes[kind].transfers;
+        sum.bytes += self->traffic[i].routes[kind].bytes;
+        sum.transfers += self->traffic[i].routes[kind].transfers;
     }
     return sum;
 }
 
 /* An engine's slots serve when the pinned pool is at its limit. */
-ferry_status hub_stage(hub *center, const transfer *move, pool *pinned)
+ferry_status hub_stage(hub *self, const transfer *move, pool *pinned)
 {
-    if (center->crews.limit != budget_of(center))
-        center->crews.limit = budget_of(center);
-    ferry_status status = crew_run(move, &(crew_setup){center->force, pinned, &center->crews});
+    if (self->crews.limit != budget_of(self))
+        self->crews.limit = budget_of(self);
+    ferry_status status = crew_run(move, &(crew_setup){self->force, pinned, &self->crews});
     if (status == FERRY_NOT_READY)
-        return hub_run(center, &(voyage){.moves = move, .count = 1, .kind = FERRY_ROUTE_STAGED});
+        return hub_run(self, &(voyage){.moves = move, .count = 1, .kind = FERRY_ROUTE_STAGED});
     if (status == FERRY_OK)
-        hub_count(center, FERRY_ROUTE_STAGED, transfer_bytes(move), 1);
+        hub_count(self, FERRY_ROUTE_STAGED, transfer_bytes(move), 1);
     return status;
 }
 

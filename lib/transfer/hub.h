@@ -20,11 +20,11 @@ typedef struct hub {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    uint64_t next_ticket, serving; /* voyages board in the order in which they came */
+    uint64_t next_ticket, serving; /* voyages get engines in the order in which they came */
     atomic_uint waiting;
-    ferry_engine engine;  /* FERRY_ENGINE_NONE until it is first needed */
-    char fallback[256];   /* why it is not io_uring, if that was not asked for */
-    struct berth *berths; /* the most recently used first */
+    ferry_engine engine;          /* FERRY_ENGINE_NONE until it is first needed */
+    char fallback[256];           /* why it is not io_uring, if that was not asked for */
+    struct engine_entry *engines; /* the most recently used first */
 
     struct {
         alignas(SHARD_ALIGNMENT) route_counters routes[ROUTE_LIMIT];
@@ -32,30 +32,30 @@ typedef struct hub {
 } hub;
 
 /* Fails if io_uring is wanted and unavailable. Destroy it in either case. */
-ferry_status hub_init(hub *center, workforce *force, ferry_engine wanted, size_t slot_budget);
-void hub_destroy(hub *center);
+ferry_status hub_init(hub *self, workforce *force, ferry_engine wanted, size_t slot_budget);
+void hub_destroy(hub *self);
 
 /* Sets `*fallback` only if io_uring was passed over unasked, to the reason. */
-ferry_engine hub_engine(hub *center, const char **fallback);
-ferry_route_info hub_describe(hub *center, route way);
+ferry_engine hub_engine(hub *self, const char **fallback);
+ferry_route_info hub_describe(hub *self, route way);
 
 /* Carries out a voyage by the engine, and blocks until it is over. */
-ferry_status hub_run(hub *center, voyage *trip);
+ferry_status hub_run(hub *self, voyage *trip);
 
 /* The same for one transfer between pageable memory and the device of that pinned pool. */
-ferry_status hub_stage(hub *center, const transfer *move, pool *pinned);
+ferry_status hub_stage(hub *self, const transfer *move, pool *pinned);
 
 /* The sum of what all threads have counted for one route. */
-ferry_traffic hub_traffic(const hub *center, ferry_route kind);
+ferry_traffic hub_traffic(const hub *self, ferry_route kind);
 
-static inline route_counters *hub_counters(hub *center, ferry_route kind)
+static inline route_counters *hub_counters(hub *self, ferry_route kind)
 {
-    return &center->traffic[shard_of_thread()].routes[kind];
+    return &self->traffic[shard_of_thread()].routes[kind];
 }
 
-static inline void hub_count(hub *center, ferry_route kind, size_t bytes, size_t transfers)
+static inline void hub_count(hub *self, ferry_route kind, size_t bytes, size_t transfers)
 {
-    route_counters *own = hub_counters(center, kind);
+    route_counters *own = hub_counters(self, kind);
     atomic_fetch_add_explicit(&own->bytes, bytes, memory_order_relaxed);
     atomic_fetch_add_explicit(&own->transfers, transfers, memory_order_relaxed);
 }

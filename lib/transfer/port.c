@@ -33,99 +33,99 @@ static ferry_status enqueue_copies(space *device, const chunk *part)
     return gatherer_flush(&list);
 }
 
-static ferry_status enqueue(port *gate, chunk *part)
+static ferry_status enqueue(port *self, chunk *part)
 {
-    TRY(space_check(gate->device));
-    TRY(enqueue_copies(gate->device, part));
-    return gate->device->ops->fence_record(gate->device, part->stream, false, &part->fence);
+    TRY(space_check(self->device));
+    TRY(enqueue_copies(self->device, part));
+    return self->device->ops->fence_record(self->device, part->stream, false, &part->fence);
 }
 
-static void start_leg(port *gate, chunk *part)
+static void start_leg(port *self, chunk *part)
 {
-    part->stream = gate->streams[gate->turn++ % STREAM_COUNT];
-    if (enqueue(gate, part) == FERRY_OK) {
+    part->stream = self->streams[self->turn++ % STREAM_COUNT];
+    if (enqueue(self, part) == FERRY_OK) {
         part->letter.next = NULL;
-        *gate->newest = &part->letter;
-        gate->newest = &part->letter.next;
+        *self->newest = &part->letter;
+        self->newest = &part->letter.next;
         return;
     }
     /* Some pieces may be queued, and the slot must not be reused under them. */
     part->error = failure_capture();
-    space_finish(gate->device, part->stream);
+    space_finish(self->device, part->stream);
     chunk_return(part, FERRY_OK);
 }
 
-static void finish_oldest_leg(port *gate)
+static void finish_oldest_leg(port *self)
 {
-    chunk *part = chunk_of(gate->oldest);
-    gate->oldest = part->letter.next;
-    if (!gate->oldest)
-        gate->newest = &gate->oldest;
-    ferry_status status = space_fence_wait(gate->device, part->stream, part->fence, true);
-    gate->device->ops->fence_release(gate->device, part->fence);
+    chunk *part = chunk_of(self->oldest);
+    self->oldest = part->letter.next;
+    if (!self->oldest)
+        self->newest = &self->oldest;
+    ferry_status status = space_fence_wait(self->device, part->stream, part->fence, true);
+    self->device->ops->fence_release(self->device, part->fence);
     chunk_return(part, status);
 }
 
 static void *serve(void *argument)
 {
-    port *gate = argument;
+    port *self = argument;
     for (;;) {
-        for (letter *item = inbox_take(&gate->inbox), *next; item; item = next) {
-            if (item == &gate->stop)
+        for (letter *item = inbox_take(&self->inbox), *next; item; item = next) {
+            if (item == &self->stop)
                 return NULL;
             next = item->next;
-            start_leg(gate, chunk_of(item));
+            start_leg(self, chunk_of(item));
         }
-        if (gate->oldest)
-            finish_oldest_leg(gate);
+        if (self->oldest)
+            finish_oldest_leg(self);
         else
-            inbox_sleep(&gate->inbox);
+            inbox_sleep(&self->inbox);
     }
 }
 
-static ferry_status start(port *gate, const cpu_mask *cpus)
+static ferry_status start(port *self, const cpu_mask *cpus)
 {
-    for (; gate->stream_count < STREAM_COUNT; gate->stream_count++)
-        TRY(gate->device->ops->stream_create(gate->device, false,
-                                             &gate->streams[gate->stream_count]));
-    return thread_start(&gate->thread, "ferry-port", cpus, serve, gate);
+    for (; self->stream_count < STREAM_COUNT; self->stream_count++)
+        TRY(self->device->ops->stream_create(self->device, false,
+                                             &self->streams[self->stream_count]));
+    return thread_start(&self->thread, "ferry-port", cpus, serve, self);
 }
 
-static void destroy(port *gate)
+static void destroy(port *self)
 {
-    while (gate->stream_count)
-        gate->device->ops->stream_release(gate->device, gate->streams[--gate->stream_count], false);
-    inbox_close(&gate->inbox);
-    free(gate);
+    while (self->stream_count)
+        self->device->ops->stream_release(self->device, self->streams[--self->stream_count], false);
+    inbox_close(&self->inbox);
+    free(self);
 }
 
 ferry_status port_open(space *device, const cpu_mask *cpus, port **opened)
 {
-    port *gate = calloc(1, sizeof *gate);
-    if (!gate)
+    port *self = calloc(1, sizeof *self);
+    if (!self)
         return fail_no_memory();
-    gate->device = device;
-    gate->newest = &gate->oldest;
-    ferry_status status = inbox_open(&gate->inbox);
+    self->device = device;
+    self->newest = &self->oldest;
+    ferry_status status = inbox_open(&self->inbox);
     if (status == FERRY_OK)
-        status = start(gate, cpus);
+        status = start(self, cpus);
     if (status == FERRY_OK)
-        *opened = gate;
+        *opened = self;
     else
-        destroy(gate);
+        destroy(self);
     return status;
 }
 
-void port_close(port *gate)
+void port_close(port *self)
 {
-    if (!gate)
+    if (!self)
         return;
-    inbox_post(&gate->inbox, &gate->stop);
-    pthread_join(gate->thread, NULL);
-    destroy(gate);
+    inbox_post(&self->inbox, &self->stop);
+    pthread_join(self->thread, NULL);
+    destroy(self);
 }
 
-void port_post(port *gate, chunk *part)
+void port_post(port *self, chunk *part)
 {
-    inbox_post(&gate->inbox, &part->letter);
+    inbox_post(&self->inbox, &part->letter);
 }

@@ -8,8 +8,8 @@
 typedef struct port port;
 
 ferry_status port_open(space *device, const cpu_mask *cpus, port **opened);
-void port_close(port *gate);
+void port_close(port *self);
 
-void port_post(port *gate, chunk *part);
+void port_post(port *self, chunk *part);
 
 #endif

@@ -1,3 +1,4 @@
+/* Choosing the way that a transfer goes. */
 #include "transfer/transfer.h"
 
 #include "memory/pins.h"
@@ -57,18 +58,41 @@ route route_choose(const transfer *move, pinning host_end)
                       : between_host_and(to ? to : from, host_end, shape);
 }
 
-static pinning pinning_of(const region *host, const space *device)
+/* The end in host memory, if the other is on a device, which is then `*device`; else NULL. */
+static const region *host_end_of(const transfer *move, const space **device)
 {
-    return pin_covers(device, region_address(host), box_span(&host->box).width) ? PINNED : PAGEABLE;
+    const region *to = &move->to.memory, *from = &move->from.memory;
+    if (transfer_file_end(move)->file || !to->space == !from->space)
+        return NULL;
+    *device = to->space ? to->space : from->space;
+    return to->space ? from : to;
 }
 
 route route_of(const transfer *move)
 {
-    const region *to = &move->to.memory, *from = &move->from.memory;
-    if (move->to.file || move->from.file || !to->space == !from->space)
-        return route_choose(move, PAGEABLE);
-    return route_choose(move,
-                        to->space ? pinning_of(from, to->space) : pinning_of(to, from->space));
+    const space *device = NULL;
+    const region *host = host_end_of(move, &device);
+    bool pinned = host && pin_covers(device, region_address(host), box_span(&host->box).width);
+    return route_choose(move, pinned ? PINNED : PAGEABLE);
+}
+
+/* As pin_covers, but a list tends to stay within one registration. */
+static bool is_pinned(const region *host, const space *device, last_pin *last)
+{
+    size_t begin = (size_t)region_address(host), bytes = box_span(&host->box).width;
+    if (last->device != device || begin < last->extent.begin || begin >= last->extent.end) {
+        last->device = device;
+        last->extent = pin_extent(device, (void *)begin);
+    }
+    return begin + bytes <= last->extent.end ||
+           (last->extent.end > begin && pin_covers(device, (void *)begin, bytes));
+}
+
+route route_in_list(const transfer *move, last_pin *last)
+{
+    const space *device = NULL;
+    const region *host = host_end_of(move, &device);
+    return route_choose(move, host && is_pinned(host, device, last) ? PINNED : PAGEABLE_PIECES);
 }
 
 const char *ferry_route_name(ferry_route kind)

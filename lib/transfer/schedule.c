@@ -24,32 +24,9 @@ void schedule_destroy(void *object)
     free(plan);
 }
 
-/* A list tends to stay within one registration. Whatever is not all pinned shares the slots. */
-static pinning pinning_in_list(schedule *plan, const region *host, const space *device)
-{
-    size_t begin = (size_t)region_address(host), bytes = box_span(&host->box).width;
-    if (plan->pinned_for != device || begin < plan->pinned.begin || begin >= plan->pinned.end) {
-        plan->pinned_for = device;
-        plan->pinned = pin_extent(device, (void *)begin);
-    }
-    if (begin + bytes <= plan->pinned.end)
-        return PINNED;
-    return plan->pinned.end > begin && pin_covers(device, (void *)begin, bytes) ? PINNED
-                                                                                : PAGEABLE_PIECES;
-}
-
-static route route_in_list(schedule *plan, const transfer *move)
-{
-    const region *to = &move->to.memory, *from = &move->from.memory;
-    if (transfer_file_end(move)->file || !to->space == !from->space)
-        return route_choose(move, PAGEABLE);
-    return route_choose(move, to->space ? pinning_in_list(plan, from, to->space)
-                                        : pinning_in_list(plan, to, from->space));
-}
-
 static ferry_status find_stage(schedule *plan, const transfer *move, stage **found)
 {
-    route way = route_in_list(plan, move);
+    route way = route_in_list(move, &plan->last_pin);
     space *to = move->to.memory.space, *from = move->from.memory.space;
     bool small = way.carrier && gather_suits_piece(&move->to.memory.box);
     VECTOR_EACH (each, &plan->stages) {

@@ -20,10 +20,7 @@ typedef struct stage {
 typedef struct schedule {
     VECTOR(stage) stages;
     uint64_t pin_epoch; /* in which it was begun: after that, its pinned memory may not be */
-
-    /* What the last transfer's host end was found in. */
-    const space *pinned_for;
-    range pinned;
+    last_pin last_pin;
 } schedule;
 
 ferry_status schedule_create(schedule **created);

@@ -3,11 +3,13 @@
 #define FERRY_TRANSFER_TRANSFER_H
 
 #include "backends/backend.h"
+#include "base/range_map.h"
 #include "transfer/open_file.h"
 
 #include <ferry/route.h>
 
 #define ROUTE_LIMIT (FERRY_ROUTE_FILE + 1)
+#define LARGER_THAN_CACHE (32 * MIB) /* so much would not stay in the CPUs' caches */
 
 /* In a file, `memory` has only a box. */
 typedef struct endpoint {
@@ -53,6 +55,16 @@ typedef enum pinning {
 /* The route, given the state of the host end if there is one; `route_of` looks that up. */
 route route_choose(const transfer *move, pinning host_end);
 route route_of(const transfer *move);
+
+/* The registration that a list's last host end was found in. All zeros is none. */
+typedef struct last_pin {
+    const space *device;
+    range extent;
+} last_pin;
+
+/* For one of many, where whatever is not all pinned shares an engine's slots. */
+route route_in_list(const transfer *move, last_pin *last);
+
 route route_through_engine(ferry_route kind, const char *reason);
 
 /* Copies within host memory on this thread. A copy that `streams` goes past the CPU's caches. */
