@@ -15,4 +15,12 @@ typedef struct recipe {
     size_t function_count;
 } recipe;
 
+/* The backend that takes this kind; FERRY_BACKEND_NONE for FERRY_CODE_AUTO, or what is no kind. */
+ferry_backend code_backend(ferry_code_kind kind);
+bool code_is_text(ferry_code_kind kind);
+
+/* By its first bytes, its name or its text, which ends with a NUL; else FERRY_CODE_AUTO. */
+ferry_code_kind code_guess_kind(const ferry_code *input);
+bool code_starts_with(const ferry_code *input, const void *magic, size_t bytes);
+
 #endif
