@@ -1,4 +1,4 @@
-/* What a backend provides: mechanism only. A new one needs a folder and a line in list.c. */
+/* What a backend provides: mechanism only. */
 #ifndef FERRY_BACKENDS_BACKEND_H
 #define FERRY_BACKENDS_BACKEND_H
 
@@ -11,7 +11,7 @@
 #include <ferry/interop.h>
 #include <ferry/memory.h>
 
-#define BACKEND_LIMIT (FERRY_BACKEND_OPENCL + 1)
+#define BACKEND_LIMIT (FERRY_BACKEND_OPENCL + 1) /* past the last in list.c */
 
 /* What a driver knows of a pointer. */
 typedef struct location {
@@ -54,6 +54,7 @@ struct backend {
     /* Unless it may block, gives FERRY_NOT_READY, undescribed, while work remains. */
     ferry_status (*fence_wait)(space *on, void *fence, bool block);
 
+    /* A point in the stream, or the present moment if the backend is synchronous. */
     ferry_status (*fence_record)(space *on, void *stream, bool timed, void **fence);
     ferry_status (*fence_elapsed)(space *on, void *start, void *end, double *seconds);
     void (*fence_release)(space *on, void *fence);
@@ -62,12 +63,12 @@ struct backend {
     ferry_status (*copy)(space *on, void *stream, const region *to, const region *from);
     ferry_status (*fill)(space *on, void *stream, const region *to, const fill_pattern *pattern);
 
+    /* The recipe outlives the program, and a kernel's name the kernel. */
     ferry_status (*program_build)(space *on, const recipe *plan, void **program);
     /* FERRY_INVALID_ARGUMENT if the program has none of that name. */
     ferry_status (*kernel_find)(space *on, void *program, const char *name, void **kernel);
     void (*kernel_describe)(void *kernel, ferry_kernel_info *info);
-    /* Refuses a launch that the kernel cannot take, before anything is queued, and sets its block.
-     */
+    /* Before anything is queued: refuses what the kernel cannot take, and sets the block. */
     ferry_status (*launch_check)(void *kernel, launch *call);
     ferry_status (*launch)(space *on, void *stream, void *kernel, launch *call);
 

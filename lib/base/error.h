@@ -12,8 +12,7 @@
             return tried_;            \
     } while (0)
 
-/* Records `facts` with a message. With an errno as the code and no backend, its text is appended.
- */
+/* Records `facts` with a message. Without a backend, the code is an errno, spelled out too. */
 void error_describe(ferry_error facts, const char *format, ...)
     __attribute__((cold, format(printf, 2, 3)));
 

@@ -1,5 +1,4 @@
-/* A team of workers on given CPUs. They start on first need and sleep soon after their last chore.
- */
+/* A team of workers on given CPUs. They start on first need, and soon sleep when idle. */
 #ifndef FERRY_BASE_TEAM_H
 #define FERRY_BASE_TEAM_H
 

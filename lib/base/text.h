@@ -24,8 +24,7 @@ bool text_is(text value, const char *word);
 /* Takes `prefix` off the front, if it is there. */
 bool text_skip(text *value, const char *prefix);
 
-/* Takes what precedes `separator` off `rest`, trimmed. After the last field, rest->start is NULL.
- */
+/* Takes what precedes `separator` off `rest`, trimmed. After the last one, rest->start is NULL. */
 text text_field(text *rest, char separator);
 
 /* All of `value` as digits in base 10 or 16, if it is no more than `limit`. */

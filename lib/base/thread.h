@@ -10,8 +10,7 @@
 ferry_status thread_start(pthread_t *thread, const char *name, const cpu_mask *cpus,
                           void *(*run)(void *), void *argument);
 
-/* These two are for Ferry's own threads. The second moves to the other CPUs if it is on that one.
- */
+/* For Ferry's own threads. The second moves to the other CPUs if it is on that one. */
 bool thread_bind(const cpu_mask *cpus);
 bool thread_leave_cpu(const cpu_mask *cpus, int cpu);
 

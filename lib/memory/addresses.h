@@ -1,5 +1,4 @@
-/* The pointers that Ferry has handed out, process-wide, so that a pointer alone finds its memory.
- */
+/* The pointers that Ferry has handed out, process-wide, so that each alone finds its memory. */
 #ifndef FERRY_MEMORY_ADDRESSES_H
 #define FERRY_MEMORY_ADDRESSES_H
 

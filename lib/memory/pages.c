@@ -252,8 +252,7 @@ void pages_unpin(pages *memory, size_t offset, size_t bytes)
     pthread_mutex_unlock(&memory->lock);
 }
 
-/* A dropped page that is pinned would live on for the device alone, which would then miss writes.
- */
+/* A dropped page that is pinned would live on for the device, which would miss writes. */
 void pages_drop(pages *memory, size_t offset, size_t bytes)
 {
     range within = granules_within(memory, offset, bytes);

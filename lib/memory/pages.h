@@ -28,8 +28,7 @@ typedef struct pages {
     pthread_mutex_t lock;
     pin *pins;
     const ferry_hardware *pinned_for; /* if a driver pinned all of it when it was made */
-    bool stuck; /* a driver has kept a pin, and would send DMA for these addresses to the old pages
-                 */
+    bool stuck;    /* a driver has kept a pin, so DMA for these addresses would hit the old pages */
     budget *payer; /* of the first space that it was pinned for */
     granule granules[];
 } pages;
@@ -40,8 +39,7 @@ ferry_status pages_share(workforce *force, page_policy policy, int descriptor, s
                          pages **mapped);
 void pages_destroy(pages *memory);
 
-/* Whether all of it is pinned for the space, by what is known without a look-up. `memory` may be
- * NULL. */
+/* Whether all of it is known to be pinned for the space, without a look-up. It may be NULL. */
 static inline bool pages_born_pinned(const pages *memory, const space *on)
 {
     return memory && memory->pinned_for == &on->hardware->info;
@@ -62,8 +60,7 @@ ferry_status pages_pin(pages *memory, space *on, size_t offset, size_t bytes);
  */
 bool pages_try_pin(pages *memory, space *on, budget *payer, size_t offset, size_t bytes);
 
-/* The offsets of what is freed together with the byte at `offset`: its registration, or its
- * granule. */
+/* The offsets of what is freed with the byte at `offset`: its registration, or its granule. */
 range pages_unit_around(pages *memory, size_t offset);
 
 /* Ends the pins that lie within the range, which no device may be using. */

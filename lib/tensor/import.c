@@ -5,8 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* It has neither struct until the import has succeeded, since a refused tensor stays the caller's.
- */
+/* It has neither struct until the import has succeeded: a refused tensor stays the caller's. */
 typedef struct borrowing {
     struct DLManagedTensorVersioned *versioned;
     struct DLManagedTensor *unversioned;

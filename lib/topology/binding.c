@@ -55,8 +55,7 @@ ferry_status page_policy_for(const topology *machine, const ferry_numa_options *
     return FERRY_OK;
 }
 
-/* hwloc has no way to ask for MPOL_PREFERRED, which alone spills to the node nearest to that one.
- */
+/* hwloc cannot ask for MPOL_PREFERRED, which alone spills to the node nearest to that one. */
 typedef struct node_mask {
     unsigned long words[MAX_NODES / WORD_BITS + 1];
 } node_mask;

@@ -3,8 +3,7 @@
 
 #include <limits.h>
 
-/* Cutting a file down to one socket leaves that one's devices in place, and the rest on the root.
- */
+/* Cutting a file down to one socket leaves its devices in place, and the rest on the root. */
 static bool is_orphan(const topology *machine, hwloc_obj_t parent)
 {
     hwloc_topology_t hwloc = machine->hwloc;

@@ -51,8 +51,7 @@ static void read_identity(arena *memory, hwloc_obj_t object, ferry_pci_device *i
                                     info->device_id);
 }
 
-/* Several names from one runtime are partitions. Not so from OpenCL, which has several platforms.
- */
+/* Several names from one runtime are partitions. Not so from OpenCL, with its platforms. */
 static ferry_status read_partitions(arena *memory, ferry_pci_device *info)
 {
     static const char *const runtimes[] = {"cuda:", "rocm:", "rsmi", "cuda", "nvml", "ze"};

@@ -23,8 +23,7 @@ static ferry_status configure(hwloc_topology_t *hwloc)
     return FERRY_OK;
 }
 
-/* OpenMP binds the main thread to one place before main(), so its places tell what we were given.
- */
+/* OpenMP binds the main thread to one place before main(); its places tell what we got. */
 static void add_openmp_places(cpu_mask *cpus)
 {
     int (*count_places)(void) = dlsym(RTLD_DEFAULT, "omp_get_num_places");

@@ -61,8 +61,7 @@ static bool is_gpu_memory(hwloc_obj_t node)
     return node->subtype && text_is(text_of(node->subtype), "GPUMemory");
 }
 
-/* A CPU belongs to one of the nodes around it: plain memory first, then the narrowest, the lowest.
- */
+/* Which of the nodes around a CPU gets it: plain memory first, then the narrowest, the lowest. */
 static uint64_t claim_order(hwloc_obj_t node)
 {
     if (is_gpu_memory(node) || hwloc_obj_get_info_by_name(node, NOTE_CPULESS))

@@ -1,5 +1,4 @@
-/* Small files of the kernel's. Like hwloc, this looks for them under HWLOC_FSROOT if that is set.
- */
+/* The kernel's small files. Like hwloc, this looks under HWLOC_FSROOT if that is set. */
 #ifndef FERRY_TOPOLOGY_SYSFS_H
 #define FERRY_TOPOLOGY_SYSFS_H
 

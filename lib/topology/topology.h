@@ -82,8 +82,7 @@ unsigned topology_distance(const topology *machine, int from, int to);
 /* The first node with CPUs that the device is local to; NO_NODE if that is unknown. */
 int topology_device_node(const topology *machine, const ferry_pci_device *device);
 
-/* How far a core is from a device, beyond local. Sharing only its node costs 1, less than any hop.
- */
+/* How far a core is from a device, beyond local. Sharing only its node costs 1. */
 #define REMOTENESS_PER_HOP 1024
 unsigned topology_remoteness(const topology *machine, const cpu_core *core,
                              const ferry_pci_device *device);

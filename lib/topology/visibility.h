@@ -1,5 +1,4 @@
-/* Which GPUs a process sees, in the order that their runtime counts them, and how to narrow that.
- */
+/* Which GPUs a process sees, in their runtime's order, and how to narrow that. */
 #ifndef FERRY_TOPOLOGY_VISIBILITY_H
 #define FERRY_TOPOLOGY_VISIBILITY_H
 

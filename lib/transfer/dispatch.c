@@ -74,8 +74,7 @@ static bool is_to_close(const dispatcher *self, const job *work)
             clock_now() - work->admitted > TURN_NANOSECONDS);
 }
 
-/* The one with the fewest chunks in flight: taking turns would let a slow disk collect the slots.
- */
+/* The one with the fewest chunks in flight: by turns, a slow disk would collect the slots. */
 static job *next_job(dispatcher *self)
 {
     job *chosen = NULL;

@@ -126,8 +126,7 @@ static ferry_status start_engine(hub *self, engine_entry *entry)
     return engine_start(&setup, &entry->engine);
 }
 
-/* Under the lock. The wait is for running voyages, which pause when they see that somebody waits.
- */
+/* Under the lock. The wait is for running voyages, which pause when somebody waits. */
 static void wait_for_engine(hub *self, space *const devices[2])
 {
     uint64_t ticket = self->next_ticket++;

@@ -1,5 +1,4 @@
-/* A port does the device legs of one direction: a thread that feeds and watches its streams.
- */
+/* A port does the device legs of one direction: a thread that feeds and watches its streams. */
 #ifndef FERRY_TRANSFER_PORT_H
 #define FERRY_TRANSFER_PORT_H
 

@@ -39,8 +39,7 @@ bool schedule_add_gathered(schedule *plan, space *to, space *from, const strand 
 /* No device may be using it any more. */
 void schedule_destroy(void *object);
 
-/* The route of most bytes, with the carrier that all stages have, and blocking if any stage does.
- */
+/* The route of most bytes, with the carrier that all stages have, and blocking if any does. */
 route schedule_route(const schedule *plan);
 
 /* Queues a stage that needs no engine on a stream of `carrier`. */

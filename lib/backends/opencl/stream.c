@@ -69,8 +69,7 @@ static ferry_status read_state(cl_event event, cl_int *state)
     return opencl_check("a queued command", *state < 0 ? *state : CL_SUCCESS);
 }
 
-/* Only a wait makes what the commands wrote visible to other queues; a look at the state does not.
- */
+/* Only a wait makes the commands' writes visible to other queues; a look at the state does not. */
 ferry_status opencl_fence_wait(space *on, void *fence, bool block)
 {
     (void)on;

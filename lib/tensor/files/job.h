@@ -28,8 +28,7 @@ void archive_job_free(archive_job *job);
 /* Where the event of the next operation goes. */
 ferry_status archive_job_next_event(archive_job *job, ferry_event ***done);
 
-/* A tensor like `model`, at these strides, that lasts as long as the job. NULL strides are C's.
- */
+/* A tensor like `model`, at these strides, that lasts as long as the job. NULL strides are C's. */
 ferry_status archive_job_scratch(archive_job *job, const ferry_tensor_info *model,
                                  const int64_t *strides, ferry_tensor **made);
 

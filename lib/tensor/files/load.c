@@ -6,8 +6,7 @@
 #include <inttypes.h>
 
 #define TENSOR_ALIGNMENT 512 /* the most that a device asks of an OpenCL sub-buffer */
-/* Small tensors share buffers of up to this, since an allocation costs as much as moving megabytes.
- */
+/* Small tensors share buffers of up to this: an allocation costs as much as moving megabytes. */
 #define PACK_BYTES (16 * MIB)
 #define LARGEST_PACKED (4 * MIB)
 
@@ -98,8 +97,7 @@ static bool shares_buffer(const load_part *part)
     return part->is_new && part->bytes <= LARGEST_PACKED;
 }
 
-/* Gives the first its tensor, and the small ones after it as long as they fit in the same buffer.
- */
+/* Gives the first its tensor, and the small ones after it while they fit in the same buffer. */
 static ferry_status make_targets(archive_job *job, load_part *first, const load_part *end)
 {
     const load_part *last = first;
@@ -147,8 +145,7 @@ static ferry_status add_reads(archive_job *job, load_part *part, extent_list *by
     return extents_add(&by_shard[part->stored->shard], &part->in_file, &part->landing->info);
 }
 
-/* Each byte of a number is a column that goes to the opposite place. Both tensors are packed alike.
- */
+/* Each byte of a number is a column that goes to the opposite place. Both are packed alike. */
 static ferry_status swap_bytes(archive_job *job, const ferry_tensor *to, const ferry_tensor *from)
 {
     size_t unit =

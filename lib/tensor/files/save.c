@@ -51,8 +51,7 @@ static ferry_status save(archive_job *job, const char *path, header_bytes header
     return status;
 }
 
-/* The widest elements first, as the safetensors library does, so that all are aligned in the file.
- */
+/* The widest elements first, as the safetensors library does, so that all are aligned. */
 static ferry_status order_by_width(archive_job *job, const ferry_save_item *items, size_t count,
                                    ferry_save_item **ordered)
 {

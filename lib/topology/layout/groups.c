@@ -47,8 +47,7 @@ static void swap(size_t *a, size_t *b)
     *b = kept;
 }
 
-/* Swaps a's GPU `i` with b's GPU `j` or, for the place past b's last, moves it there. Undoes
- * itself. */
+/* Swaps a's GPU `i` with b's GPU `j` or, if it `moves`, gives it to b. `undo` takes that back. */
 static void trade(gpu_group *a, size_t i, gpu_group *b, size_t j, bool moves, bool undo)
 {
     if (!moves) {

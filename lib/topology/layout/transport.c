@@ -1,5 +1,4 @@
-/* Successive shortest paths. The bounds are convex costs, in tiers that no lower tier can outweigh.
- */
+/* Successive shortest paths. The bounds are convex costs, in tiers that outweigh those below. */
 #include "topology/layout/transport.h"
 
 #define FULL_LOAD 4096

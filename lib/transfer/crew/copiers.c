@@ -73,8 +73,7 @@ static bool take_chunk(crew_state *work, copier *own)
     return true;
 }
 
-/* When all other CPUs are busy, the kernel wakes a worker on the leader's, where it adds nothing.
- */
+/* If the other CPUs are busy, the kernel wakes a worker on the leader's, where it adds nothing. */
 static void help(size_t index, void *argument)
 {
     crew_state *work = argument;
@@ -120,8 +119,7 @@ static void lead(void *argument)
         leader_poll_or_wait(work);
 }
 
-/* Several copiers start where those of the last transfer ended, in lines that have left the caches.
- */
+/* Several copiers start where the last transfer's ended, in lines that have left the caches. */
 static size_t first_place(const crew *job)
 {
     if (job->copier_count == 1)

@@ -68,8 +68,7 @@ typedef struct crew_state {
 /* copiers.c. Blocks until all has arrived. */
 ferry_status crew_copy(const crew *job);
 
-/* legs.c. Copies some of a chunk's ranks between its slot and the device, or the program's memory.
- */
+/* legs.c. Copies some of a chunk's ranks between its slot and the device, or the host. */
 ferry_status crew_copy_leg(const crew *job, const slot *own, bool on_device, size_t begin,
                            size_t end);
 /* Where no slot is used twice and nothing waits for a chunk, fences would only cost time. */
