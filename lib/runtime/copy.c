@@ -1,20 +1,107 @@
-#include "runtime/observe/span.h"
+/* The calls that make one copy: between pointers, between views, and between one of each. */
+#include "base/options.h"
 #include "runtime/shipment.h"
 
-#include <string.h>
+/* With nothing to wait for, more than this gains from a DMA that starts before all is copied. */
+#define MOST_BOUNCED_IF_IDLE (128 * KIB)
 
-typedef struct fill_task {
-    task task;
-    region to;
-    fill_pattern pattern;
-} fill_task;
+/* Swaps a small pageable source for a copy in the queue's bounce, where that saves a wait. */
+static void bounce_source(ferry_queue *queue, pointee *from)
+{
+    box shape = from->memory.box;
+    bool idle = !queue->lane->shared && stamp_done(lane_tail(queue->lane));
+    if (!from->pageable || from->memory.space ||
+        box_bytes(&shape) > (idle ? MOST_BOUNCED_IF_IDLE : MOST_BOUNCED) ||
+        !queue->site->space.pin_domain)
+        return;
+    if (!stamp_done((stamp){&queue->lane->line, queue->lane->host_writer}))
+        return; /* earlier work may have yet to write the source */
+    void *copy =
+        bounce_begin(&queue->bounce, queue->site, region_address(&from->memory), box_bytes(&shape));
+    if (copy)
+        *from = (pointee){.memory = {NULL, copy, box_packed(&shape, 0)},
+                          .pages = queue->bounce.memory->pages,
+                          .bounced = true};
+}
 
-typedef struct migration_task {
-    task task;
-    space *manager;
-    region range;
-    bool to_host;
-} migration_task;
+/* A transfer out of the bounce counts as staged. */
+static void name_bounced_route(const pointee *from, transfer_task *work)
+{
+    if (from->bounced && work->move.to.memory.space && work->way.kind == FERRY_ROUTE_DIRECT)
+        work->way.kind = FERRY_ROUTE_STAGED;
+}
+
+/* Unlocks the bounce, if `from` is in it. `reader` is the zero stamp if nothing was queued. */
+static void end_bounce(ferry_queue *queue, const pointee *from, stamp reader)
+{
+    if (from->bounced)
+        bounce_end(&queue->bounce, reader);
+}
+
+static ferry_status resolve_ends(ferry_queue *queue, const void *to, const void *from, size_t bytes,
+                                 pointee *target, pointee *source)
+{
+    TRY(pointer_resolve(queue->context, to, bytes, target));
+    TRY(pointer_resolve(queue->context, from, bytes, source));
+    const region *a = &target->memory, *b = &source->memory;
+    bool same_object = a->space == b->space && a->handle == b->handle;
+    size_t first = same_object ? a->box.offset : (size_t)to,
+           second = same_object ? b->box.offset : (size_t)from;
+    if (first < second + bytes && second < first + bytes)
+        return fail(FERRY_INVALID_ARGUMENT, "the %zu bytes at %p overlap those at %p", bytes, to,
+                    from);
+    pointer_meet(target->pages, a, b->space);
+    pointer_meet(source->pages, b, a->space);
+    return FERRY_OK;
+}
+
+static route route_between(const transfer *move, const pointee *to, const pointee *from)
+{
+    const space *device = to->memory.space ? to->memory.space : from->memory.space;
+    const pointee *other = to->memory.space ? from : to;
+    return device && pages_born_pinned(other->pages, device) ? route_choose(move, PINNED)
+                                                             : route_of(move);
+}
+
+ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t bytes)
+{
+    REQUIRE(queue);
+    TRY(queue_enter(queue));
+    if (!bytes)
+        return FERRY_OK;
+    REQUIRE(to);
+    REQUIRE(from);
+    pointee target, source;
+    TRY(resolve_ends(queue, to, from, bytes, &target, &source));
+    if (target.pageable || source.pageable)
+        TRY(thread_check_may_block());
+    if (target.memory.space == &queue->site->space)
+        bounce_source(queue, &source);
+
+    transfer move = transfer_between(target.memory, source.memory);
+    ticket entry = {.queue = queue, .call = __func__, .waits = target.pageable || source.pageable};
+    transfer_task work = {.count = 1, .move = move, .way = route_between(&move, &target, &source)};
+    transfer_task_bind(&work, &queue->site->space);
+    name_bounced_route(&source, &work);
+    ferry_status status = ticket_submit(&entry, &work.task, NULL);
+    end_bounce(queue, &source, entry.at);
+    return status == FERRY_OK ? ticket_finish(&entry) : status;
+}
+
+ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, const void *from, size_t bytes,
+                                ferry_route_info *info)
+{
+    REQUIRE(queue);
+    REQUIRE(to);
+    REQUIRE(from);
+    REQUIRE(info);
+    TRY(process_check());
+    pointee target, source;
+    TRY(resolve_ends(queue, to, from, max_size(bytes, 1), &target, &source));
+    transfer move = transfer_between(target.memory, source.memory);
+    ferry_route_info found = hub_describe(&queue->context->hub, route_of(&move));
+    return info_write(info, &found, sizeof found);
+}
 
 ferry_status ferry_copy(ferry_queue *queue, ferry_view to, ferry_view from, ferry_event **done)
 {
@@ -31,7 +118,7 @@ static ferry_status ship_packed(ticket entry, manifest *list, terminal *plain, b
     if (source.pageable)
         TRY(thread_check_may_block());
     if (inwards)
-        pointer_bounce(queue, &source);
+        bounce_source(queue, &source);
     if (source.bounced)
         *plain = (terminal){.at.memory = source.memory};
     entry.waits = source.pageable;
@@ -39,10 +126,10 @@ static ferry_status ship_packed(ticket entry, manifest *list, terminal *plain, b
     shipment load;
     ferry_status status = shipment_begin(&load, entry, list, NULL);
     if (status == FERRY_OK) {
-        pointer_name_route(&source, &load.work);
+        name_bounced_route(&source, &load.work);
         status = shipment_submit(&load, NULL);
     }
-    pointer_unbounce(queue, &source, status == FERRY_OK ? load.op.ticket.at : (stamp){0});
+    end_bounce(queue, &source, status == FERRY_OK ? load.op.ticket.at : (stamp){0});
     return status == FERRY_OK ? ticket_finish(&load.op.ticket) : status;
 }
 
@@ -77,91 +164,4 @@ ferry_status ferry_copy_out(ferry_queue *queue, void *to, ferry_view from, ferry
 {
     REQUIRE(queue);
     return copy_packed(TICKET(queue, done), from, to, false);
-}
-
-static ferry_status enqueue_fill(const void *what, space *carrier, void *stream)
-{
-    const fill_task *work = what;
-    return space_fill(carrier, stream, work->to, &work->pattern);
-}
-
-/* Host pages are filled by the CPUs, whichever device asks. */
-static ferry_status run_fill(task *self, lane *on)
-{
-    const region *to = &((fill_task *)self)->to;
-    span filled = {.category = "fill",
-                   .name = "fill",
-                   .to = memory_name(to->space),
-                   .bytes = box_bytes(&to->box)};
-    span_begin(&filled, self, on);
-    return span_end(&filled, task_delegate(self, on, to->space, enqueue_fill, self));
-}
-
-static ferry_status check_pattern(const box *shape, size_t bytes)
-{
-    if (!bytes || bytes > MAX_PATTERN_BYTES || (bytes & (bytes - 1)))
-        return fail(FERRY_INVALID_ARGUMENT, "a pattern has 1, 2, 4, 8 or 16 bytes, not %zu", bytes);
-    if ((shape->offset | shape->width | shape->row_pitch | shape->slice_pitch) % bytes)
-        return fail(FERRY_INVALID_ARGUMENT,
-                    "the pattern's %zu bytes do not divide the view's offset, width and pitches",
-                    bytes);
-    return FERRY_OK;
-}
-
-ferry_status ferry_fill(ferry_queue *queue, ferry_view view, const void *pattern,
-                        size_t pattern_bytes, ferry_event **done)
-{
-    REQUIRE(queue);
-    REQUIRE(pattern);
-    TRY(queue_enter(queue));
-    box shape;
-    TRY(view_check_any(&view, queue->context, &shape));
-    TRY(check_pattern(&shape, pattern_bytes));
-    claim target = claim_box(view.buffer, &shape, FERRY_WRITE, FOR_WORK);
-    if (!view.buffer)
-        TRY(pointer_resolve_view(queue->context, &view, &(pointee){0}, &target.memory));
-
-    operation op;
-    operation_init(&op, TICKET(queue, done), &target, view.buffer != NULL);
-    TRY(operation_begin(&op));
-    fill_task work = {{.bytes = sizeof work}, target.memory, {.size = pattern_bytes}};
-    memcpy(work.pattern.bytes, pattern, pattern_bytes);
-    if (shape.width) {
-        work.task.run = run_fill;
-        work.task.blocks = target.memory.space != &queue->site->space;
-    }
-    return operation_run(&op, &work.task);
-}
-
-static ferry_status enqueue_migration(const void *what, space *carrier, void *stream)
-{
-    const migration_task *work = what;
-    return carrier->ops->managed_prefetch(carrier, stream, &work->range, work->to_host);
-}
-
-static ferry_status run_migration(task *self, lane *on)
-{
-    return task_delegate(self, on, ((migration_task *)self)->manager, enqueue_migration, self);
-}
-
-/* The claim brings the bytes, so the task only takes a place in the queue, unless a driver must. */
-ferry_status ferry_prefetch(ferry_queue *queue, ferry_view view, ferry_event **done)
-{
-    REQUIRE(queue);
-    TRY(queue_enter(queue));
-    claim wanted;
-    TRY(claim_view(&wanted, &view, queue->context, FERRY_READ, FOR_WORK));
-    operation op;
-    operation_init(&op, TICKET(queue, done), &wanted, 1);
-    TRY(operation_begin(&op));
-
-    migration_task work = {.task = {.bytes = sizeof work}, .range = wanted.memory};
-    site *manager = view.buffer->manager;
-    if (manager && wanted.holder && site_is_host(wanted.holder)) {
-        work.to_host = work.task.blocks = !wanted.memory.space;
-        work.manager = work.to_host ? &manager->space : wanted.memory.space;
-        work.range.box = box_span(&wanted.memory.box);
-        work.task.run = run_migration;
-    }
-    return operation_run(&op, &work.task);
 }

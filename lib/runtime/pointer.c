@@ -1,17 +1,21 @@
 #include "runtime/pointer.h"
 
-#include "base/options.h"
 #include "memory/addresses.h"
 #include "runtime/buffer.h"
 
 #define PAGE (4 * KIB)
-/* With nothing to wait for, more than this gains from a DMA that starts before all is copied. */
-#define MOST_BOUNCED_IF_IDLE (128 * KIB)
 
 static pointee found_in(space *holder, size_t begin, size_t end, const void *pointer, size_t bytes)
 {
     region memory = {holder, (void *)begin, box_range((size_t)pointer - begin, bytes)};
     return (pointee){.memory = memory, .begin = begin, .end = end, .origin = begin};
+}
+
+static ferry_status refuse_overrun(const void *pointer, size_t bytes, size_t left)
+{
+    return fail(FERRY_OUT_OF_RANGE,
+                "%zu bytes at %p run past the end of the allocation, which has %zu from there",
+                bytes, pointer, left);
 }
 
 /* A driver would refuse such a copy, but a kernel would fault. Mappings may continue each other. */
@@ -20,9 +24,7 @@ static ferry_status check_end(const backend *ops, const location *place, const c
 {
     if (place->end && (size_t)pointer + bytes > place->end &&
         ops->locate(pointer + bytes - 1).kind != place->kind)
-        return fail(FERRY_OUT_OF_RANGE,
-                    "%zu bytes at %p run past the end of the allocation, which has %zu from there",
-                    bytes, (const void *)pointer, place->end - (size_t)pointer);
+        return refuse_overrun(pointer, bytes, place->end - (size_t)pointer);
     return FERRY_OK;
 }
 
@@ -78,9 +80,7 @@ ferry_status pointer_resolve(ferry_context *context, const void *pointer, size_t
     if (!address_find(pointer, &entry))
         return ask_drivers(context, pointer, bytes, found);
     if (bytes > entry.memory.box.width)
-        return fail(FERRY_OUT_OF_RANGE,
-                    "%zu bytes at %p run past the end of the allocation, which has %zu from there",
-                    bytes, pointer, entry.memory.box.width);
+        return refuse_overrun(pointer, bytes, entry.memory.box.width);
 
     space *holder = entry.memory.space;
     if (holder && site_of(holder)->context != context) {
@@ -126,99 +126,4 @@ void pointer_meet(pages *own, const region *memory, space *device)
     if (own && device && (!own->metered || own->machine == device->machine))
         pages_try_pin(own, device, pool_budget(site_of(device)->host_pool),
                       (size_t)(region_address(memory) - own->base), box_span(&memory->box).width);
-}
-
-void pointer_bounce(ferry_queue *queue, pointee *from)
-{
-    box shape = from->memory.box;
-    bool idle = !queue->lane->shared && stamp_done(lane_tail(queue->lane));
-    if (!from->pageable || from->memory.space ||
-        box_bytes(&shape) > (idle ? MOST_BOUNCED_IF_IDLE : MOST_BOUNCED) ||
-        !queue->site->space.pin_domain)
-        return;
-    if (!stamp_done((stamp){&queue->lane->line, queue->lane->host_writer}))
-        return; /* earlier work may have yet to write the source */
-    void *copy =
-        bounce_begin(&queue->bounce, queue->site, region_address(&from->memory), box_bytes(&shape));
-    if (copy)
-        *from = (pointee){.memory = {NULL, copy, box_packed(&shape, 0)},
-                          .pages = queue->bounce.memory->pages,
-                          .bounced = true};
-}
-
-void pointer_name_route(const pointee *from, transfer_task *work)
-{
-    if (from->bounced && work->move.to.memory.space && work->way.kind == FERRY_ROUTE_DIRECT)
-        work->way.kind = FERRY_ROUTE_STAGED;
-}
-
-void pointer_unbounce(ferry_queue *queue, const pointee *from, stamp reader)
-{
-    if (from->bounced)
-        bounce_end(&queue->bounce, reader);
-}
-
-static ferry_status resolve_ends(ferry_queue *queue, const void *to, const void *from, size_t bytes,
-                                 pointee *target, pointee *source)
-{
-    TRY(pointer_resolve(queue->context, to, bytes, target));
-    TRY(pointer_resolve(queue->context, from, bytes, source));
-    const region *a = &target->memory, *b = &source->memory;
-    bool same_object = a->space == b->space && a->handle == b->handle;
-    size_t first = same_object ? a->box.offset : (size_t)to,
-           second = same_object ? b->box.offset : (size_t)from;
-    if (first < second + bytes && second < first + bytes)
-        return fail(FERRY_INVALID_ARGUMENT, "the %zu bytes at %p overlap those at %p", bytes, to,
-                    from);
-    pointer_meet(target->pages, a, b->space);
-    pointer_meet(source->pages, b, a->space);
-    return FERRY_OK;
-}
-
-static route route_between(const transfer *move, const pointee *to, const pointee *from)
-{
-    const space *device = to->memory.space ? to->memory.space : from->memory.space;
-    const pointee *other = to->memory.space ? from : to;
-    return device && pages_born_pinned(other->pages, device) ? route_choose(move, PINNED)
-                                                             : route_of(move);
-}
-
-ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t bytes)
-{
-    REQUIRE(queue);
-    TRY(queue_enter(queue));
-    if (!bytes)
-        return FERRY_OK;
-    REQUIRE(to);
-    REQUIRE(from);
-    pointee target, source;
-    TRY(resolve_ends(queue, to, from, bytes, &target, &source));
-    if (target.pageable || source.pageable)
-        TRY(thread_check_may_block());
-    if (target.memory.space == &queue->site->space)
-        pointer_bounce(queue, &source);
-
-    transfer move = transfer_between(target.memory, source.memory);
-    ticket entry = {.queue = queue, .call = __func__, .waits = target.pageable || source.pageable};
-    transfer_task work = {.count = 1, .move = move, .way = route_between(&move, &target, &source)};
-    transfer_task_bind(&work, &queue->site->space);
-    pointer_name_route(&source, &work);
-    ferry_status status = ticket_submit(&entry, &work.task, NULL);
-    pointer_unbounce(queue, &source, entry.at);
-    return status == FERRY_OK ? ticket_finish(&entry) : status;
-}
-
-ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, const void *from, size_t bytes,
-                                ferry_route_info *info)
-{
-    REQUIRE(queue);
-    REQUIRE(to);
-    REQUIRE(from);
-    REQUIRE(info);
-    TRY(process_check());
-    pointee target, source;
-    TRY(resolve_ends(queue, to, from, max_size(bytes, 1), &target, &source));
-    transfer move = transfer_between(target.memory, source.memory);
-    ferry_route_info found = hub_describe(&queue->context->hub, route_of(&move));
-    return info_write(info, &found, sizeof found);
 }

@@ -1,9 +1,8 @@
-/* What a program's pointer is, and transfers that have such a pointer at one end or both. */
+/* What memory a program's pointer leads to. */
 #ifndef FERRY_RUNTIME_POINTER_H
 #define FERRY_RUNTIME_POINTER_H
 
-#include "runtime/queue.h"
-#include "runtime/transfer_task.h"
+#include "runtime/context.h"
 
 typedef struct pointee {
     region memory;
@@ -25,14 +24,5 @@ ferry_status pointer_resolve_view(ferry_context *context, const ferry_view *view
 
 /* Pins Ferry's own host memory for the device that it is about to meet. Either may be NULL. */
 void pointer_meet(pages *own, const region *memory, space *device);
-
-/* Swaps a small pageable source for a copy in the queue's bounce, where that saves a wait. */
-void pointer_bounce(ferry_queue *queue, pointee *from);
-
-/* A transfer out of the bounce counts as staged. */
-void pointer_name_route(const pointee *from, transfer_task *work);
-
-/* Unlocks the bounce, if `from` is in it. `reader` is the zero stamp if nothing was queued. */
-void pointer_unbounce(ferry_queue *queue, const pointee *from, stamp reader);
 
 #endif
