@@ -1,36 +1,15 @@
 #ifndef FERRY_RUNTIME_BUFFER_H
 #define FERRY_RUNTIME_BUFFER_H
 
-#include "coherence/coherence.h"
 #include "memory/addresses.h"
 #include "runtime/context.h"
+#include "runtime/tracker.h"
 
 /* Up to this size, windows would save less memory than their merging costs time. */
 #define WHOLE_REPLICA (16 * MIB)
 
 /* Far past any memory, and small enough that no sum of offsets overflows. */
 #define LARGEST_BUFFER ((size_t)1 << 56)
-
-/* The coherence state of a buffer or a file. Its lock also guards the rest of its owner. */
-typedef struct tracker {
-    pthread_mutex_t lock;
-    atlas map;
-    /* For this many more operations, another queue is expected to want the result. */
-    unsigned eager;
-    bool is_dma_buf; /* the host's pages are, under the next descriptor */
-    int dma_buf;
-} tracker;
-
-/* What has crossed queues is fenced for a few operations, unless it crosses again. */
-static inline void tracker_expect_crossing(tracker *state)
-{
-    state->eager = 8;
-}
-
-static inline tracker *tracker_of(atlas *map)
-{
-    return CONTAINER_OF(map, tracker, map);
-}
 
 /* The host replica is one range of addresses: a pool's block, a reservation, shared pages, managed
  * memory, or the program's. */
@@ -44,6 +23,13 @@ typedef struct host_replica {
     size_t mapped_bytes; /* of an imported dma-buf */
     space *manager;      /* that allocated it, if it is managed */
 } host_replica;
+
+/* The buffer's memory on one device; see replica.h. */
+typedef struct replica {
+    struct replica *next;
+    site *site;
+    range_map segments;
+} replica;
 
 struct ferry_buffer {
     refcount users;
@@ -64,9 +50,9 @@ struct ferry_buffer {
 
     /* What every operation writes is in the middle, away from the neighbours' cache lines. */
     tracker tracker;
-    unsigned round_trips;     /* for FERRY_AUTO */
-    unsigned device_streak;   /* uses on a device since the last on the host */
-    struct replica *replicas; /* on devices */
+    unsigned round_trips;   /* for FERRY_AUTO */
+    unsigned device_streak; /* uses on a device since the last on the host */
+    replica *replicas;      /* on devices, the newest first */
     size_t lease_count;
     size_t stranded; /* segments that are merged into others, and kept for their leases */
     host_replica host;

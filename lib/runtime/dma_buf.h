@@ -2,7 +2,8 @@
 #ifndef FERRY_RUNTIME_DMA_BUF_H
 #define FERRY_RUNTIME_DMA_BUF_H
 
-#include "runtime/buffer.h"
+#include "runtime/lane.h"
+#include "runtime/tracker.h"
 
 ferry_status dma_buf_begin(int descriptor, unsigned mode);
 void dma_buf_end(int descriptor, unsigned mode);

@@ -1,8 +1,6 @@
 #include "runtime/host_replica.h"
 
-#include "runtime/fence.h"
-#include "runtime/reaper.h"
-#include "runtime/replica.h"
+#include "runtime/host_pins.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,8 +16,7 @@ site *host_pages_site(const ferry_buffer *buffer, site *user)
         return buffer->near;
     if (user != context_host(buffer->context))
         return user;
-    site *latest = replica_latest_device(buffer);
-    return latest ? latest : context_usual_site(buffer->context);
+    return buffer->replicas ? buffer->replicas->site : context_usual_site(buffer->context);
 }
 
 static ferry_status take_under_options(site *near, const ferry_numa_options *numa, size_t bytes,
@@ -125,30 +122,6 @@ void host_replica_free(host_replica *host)
     *host = (host_replica){0};
 }
 
-static void enlist(ferry_buffer *buffer)
-{
-    ferry_context *context = buffer->context;
-    if (buffer->enlisted)
-        return;
-    buffer->enlisted = true;
-    pthread_mutex_lock(&context->metered_lock);
-    if ((buffer->next_metered = context->metered))
-        context->metered->metered_link = &buffer->next_metered;
-    buffer->metered_link = &context->metered;
-    context->metered = buffer;
-    pthread_mutex_unlock(&context->metered_lock);
-}
-
-static void delist(ferry_buffer *buffer)
-{
-    if (!buffer->enlisted)
-        return;
-    pthread_mutex_lock(&buffer->context->metered_lock);
-    if ((*buffer->metered_link = buffer->next_metered))
-        buffer->next_metered->metered_link = buffer->metered_link;
-    pthread_mutex_unlock(&buffer->context->metered_lock);
-}
-
 ferry_status host_replica_create(ferry_buffer *buffer, host_replica *host, site *near,
                                  const ferry_numa_options *numa)
 {
@@ -158,13 +131,13 @@ ferry_status host_replica_create(ferry_buffer *buffer, host_replica *host, site 
     if (status != FERRY_OK)
         host_replica_free(host);
     else if (host->pages && host->pages->metered)
-        enlist(buffer);
+        host_pins_track(buffer);
     return status;
 }
 
 void host_replica_destroy(ferry_buffer *buffer)
 {
-    delist(buffer);
+    host_pins_untrack(buffer);
     host_replica_free(&buffer->host);
 }
 
@@ -190,7 +163,7 @@ ferry_status host_replica_import(ferry_buffer *buffer, int descriptor, bool is_d
     host->descriptor = descriptor;
     host->base = host->pages->base;
     host->pages->metered = true;
-    enlist(buffer);
+    host_pins_track(buffer);
     return publish(host, buffer->size);
 }
 
@@ -202,62 +175,6 @@ ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shap
     if (host->block || !host->pages || !shape->width)
         return FERRY_OK;
     return pages_prepare(host->pages, shape->offset, box_span(shape).width);
-}
-
-/* The program's memory is never pinned unasked; but whoever did pin it may let go before we do. */
-static bool hold_existing_pins(ferry_buffer *buffer, space *device, char *start, size_t bytes)
-{
-    host_replica *host = &buffer->host;
-    if (pin_holds(host->pins, device, start, bytes))
-        return true;
-    return pin_covers(device, start, bytes) &&
-           pin_acquire(device, start, bytes, &host->pins) == FERRY_OK;
-}
-
-bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape)
-{
-    const host_replica *host = &buffer->host;
-    char *start = host->base + shape->offset;
-    size_t bytes = box_span(shape).width;
-    if (buffer->manager)
-        return user->space.has_managed || !user->space.pin_domain;
-    if (!host->pages)
-        return hold_existing_pins(buffer, &user->space, start, bytes);
-    return pages_try_pin(host->pages, &user->space, pool_budget(user->host_pool),
-                         (size_t)(start - host->pages->base), bytes);
-}
-
-/* A buffer that the device cannot hold only passes through it, and pinning costs several passes. */
-void replica_pin_for_copy(ferry_buffer *buffer, site *user, const box *shape)
-{
-    if (buffer->size <= site_capacity(user) || !buffer->host.pages)
-        replica_pin_host(buffer, user, shape);
-}
-
-static void unpin_if_idle(ferry_buffer *buffer, const budget *payer)
-{
-    pages *memory = buffer->host.pages;
-    dependencies waits;
-    dependencies_init(&waits);
-    if (memory && memory->metered && memory->payer == payer && !buffer->lease_count &&
-        coherence_list_pending(&buffer->tracker.map, &waits) == FERRY_OK &&
-        dependencies_wait(&waits, AT_ONCE) == FERRY_OK)
-        pages_unpin(memory, 0, memory->bytes);
-    dependencies_free(&waits);
-}
-
-void host_replicas_unpin_idle(site *payer)
-{
-    KEEP_LAST_ERROR();
-    ferry_context *context = payer->context;
-    pthread_mutex_lock(&context->metered_lock);
-    for (ferry_buffer *each = context->metered; each; each = each->next_metered) {
-        if (pthread_mutex_trylock(&each->tracker.lock))
-            continue;
-        unpin_if_idle(each, pool_budget(payer->host_pool));
-        pthread_mutex_unlock(&each->tracker.lock);
-    }
-    pthread_mutex_unlock(&context->metered_lock);
 }
 
 region replica_host_region(const ferry_buffer *buffer, const box *shape)

@@ -7,12 +7,6 @@
 /* Backs the box with host memory. `user` is the device that needs it, or the host. */
 ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape);
 
-/* Pins the box's host memory for the device, where that is possible, and tells whether it is. */
-bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape);
-
-/* The same ahead of a copy, if that is worth it. */
-void replica_pin_for_copy(ferry_buffer *buffer, site *user, const box *shape);
-
 region replica_host_region(const ferry_buffer *buffer, const box *shape);
 
 /* Gives a new buffer the pages behind a descriptor, which it takes over, also when it fails. */
@@ -30,8 +24,5 @@ void host_replica_free(host_replica *host);
  * for. */
 ferry_status take_host_block(site *near, const ferry_numa_options *numa, size_t bytes, bool insists,
                              block **taken);
-
-/* Ends the pins that the site's pinned pool pays for on idle buffers. This one takes the locks. */
-void host_replicas_unpin_idle(site *payer);
 
 #endif

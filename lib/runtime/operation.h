@@ -6,6 +6,7 @@
 #ifndef FERRY_RUNTIME_OPERATION_H
 #define FERRY_RUNTIME_OPERATION_H
 
+#include "runtime/backing.h"
 #include "runtime/eviction.h"
 #include "runtime/queue.h"
 
@@ -82,14 +83,6 @@ void operation_accept(operation *op);
 
 /* operation_submit, and then ticket_finish. */
 ferry_status operation_run(operation *op, task *work);
-
-/* Whether the operation that is about to use the bytes should be fenced for another queue. */
-static inline bool tracker_take_eagerness(tracker *state)
-{
-    bool eager = state->eager > 0;
-    state->eager -= eager;
-    return eager;
-}
 
 /* From staging.c: what operation_begin does under the locks. */
 ferry_status operation_stage(operation *op);

@@ -1,6 +1,7 @@
 #include "base/options.h"
 #include "runtime/device.h"
 #include "runtime/eviction.h"
+#include "runtime/host_pins.h"
 
 static ferry_status check_pool(ferry_pool which)
 {

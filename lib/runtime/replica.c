@@ -2,11 +2,6 @@
 
 #include "runtime/reaper.h"
 
-site *replica_latest_device(const ferry_buffer *buffer)
-{
-    return buffer->replicas ? buffer->replicas->site : NULL;
-}
-
 static replica *find_replica(ferry_buffer *buffer, const site *where)
 {
     replica *found = buffer->replicas;

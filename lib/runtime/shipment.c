@@ -1,5 +1,7 @@
 #include "runtime/shipment.h"
 
+#include "runtime/host_pins.h"
+
 /* Pins Ferry's host memory for the devices that it meets, once for a run of parcels. */
 typedef struct meeting {
     const pages *pages;

@@ -1,4 +1,5 @@
 /* Finding memory for an operation's claims, and bringing it up to date. */
+#include "runtime/host_pins.h"
 #include "runtime/operation.h"
 #include "runtime/placement.h"
 #include "runtime/refresh.h"

@@ -1,10 +1,6 @@
-/*
- * Making room on a device for a box that no segment spans. The new segment replaces those within
- * the box, and takes over the ends of the two around it, so the cost follows the box and not the
- * buffer.
- */
+#include "runtime/backing.h"
+
 #include "runtime/observe/span.h"
-#include "runtime/replica.h"
 #include "runtime/submit.h"
 
 #include <stdlib.h>
