@@ -1,5 +1,4 @@
-/* One input of a program, from memory or a file. */
-#include "runtime/source.h"
+#include "runtime/code_input.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,7 +1,8 @@
 #ifndef FERRY_RUNTIME_FILE_H
 #define FERRY_RUNTIME_FILE_H
 
-#include "runtime/buffer.h"
+#include "runtime/context.h"
+#include "runtime/tracker.h"
 #include "transfer/draft.h"
 
 struct ferry_file {
@@ -20,5 +21,8 @@ void file_drop_reference(ferry_file *file);
 
 /* Whether the handle allows that now. Only under the tracker's lock is the answer final. */
 ferry_status file_check_access(const ferry_file *file, bool writes);
+
+/* Refuses a file that is not from ferry_file_replace, or is committed. */
+ferry_status file_check_draft(const ferry_file *file);
 
 #endif

@@ -1,5 +1,6 @@
 #include "base/options.h"
 #include "runtime/device.h"
+#include "runtime/portable.h"
 #include "runtime/program.h"
 
 #include <stdlib.h>
@@ -67,7 +68,7 @@ static ferry_status look_up(ferry_kernel *kernel, site *where, entry_point *foun
     space *on = &where->space;
     TRY(program_build_on(program, where, OWN_CODE));
     void *const *built = program->built[where->index], *handle = NULL;
-    const signature *portable = sources_find_portable(&program->code, kernel->name);
+    const signature *portable = portable_find(&program->code, kernel->name);
     ferry_status status =
         built[OWN_CODE]
             ? on->ops->kernel_find(on, built[OWN_CODE], kernel->name, &handle)

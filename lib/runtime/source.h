@@ -12,9 +12,6 @@ enum {
     CODE_SETS
 };
 
-/* A portable kernel ends with the extents of its grid, which the program does not pass. */
-#define HIDDEN_ARGS 3
-
 typedef struct signature {
     const char *name;
     const char *symbol; /* in the code, where it must not clash with a built-in function */
@@ -36,12 +33,5 @@ static inline bool recipe_is_empty(const recipe *plan)
 {
     return !plan->input_count && !plan->function_count;
 }
-
-/* NULL if no portable kernel has that name. */
-const signature *sources_find_portable(const sources *read, const char *name);
-
-/* From code_input.c. Reads the file if it is one, and finds the kind if that is left open. */
-ferry_status code_input_read(const ferry_code *given, size_t index, arena *memory,
-                             ferry_code *read);
 
 #endif
