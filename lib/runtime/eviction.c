@@ -10,7 +10,7 @@
 /* A write-back also fails if what it waited for did, and then there is nothing left to save. */
 #define WRITE_BACK_ATTEMPTS 3
 /* An attempt can itself release memory that the next one needs, by merging segments. */
-#define LAST_RESORTS 4
+#define MOST_POOL_WAITS 3
 
 bool shortage_blocks(const shortage *own, const segment *wanted)
 {
@@ -103,7 +103,7 @@ static ferry_status inspect(const shortage *own, segment *victim, inspection *lo
     if (!segment_may_go(victim))
         return FERRY_OK;
     TRY(segment_list_busy(victim, &look->waits));
-    if (!own->last_resorts && !are_issued(&look->waits, AT_ONCE)) {
+    if (!own->forced && !are_issued(&look->waits, AT_ONCE)) {
         look->verdict = own->impatient ? SPARED : STUCK;
         return FERRY_OK;
     }
@@ -173,10 +173,10 @@ static size_t bytes_to_free(const shortage *own, size_t bytes)
     return shortfall ? shortfall : bytes;
 }
 
-/* The first of the last resorts. A new number forgets what was spared. */
+/* A new number forgets what was spared. */
 static ferry_status evict_even_if_stuck(shortage *own, size_t wanted)
 {
-    own->last_resorts = 1;
+    own->forced = true;
     take_new_number(own);
     return evict(own, wanted, &(size_t){0});
 }
@@ -185,11 +185,11 @@ static ferry_status take_last_resort(shortage *own, size_t bytes)
 {
     pool *blocks = own->where->device_pool;
     reap_leftovers(own->where->context);
-    if (!own->last_resorts) /* its own segments may be in the way, or larger than it needs */
+    if (!own->forced) /* its own segments may be in the way, or larger than it needs */
         TRY(evict_even_if_stuck(own, SIZE_MAX));
     else
         pool_await(blocks,
-                   ++own->last_resorts < LAST_RESORTS ? bytes_to_free(own, bytes) : SIZE_MAX,
+                   ++own->pool_waits < MOST_POOL_WAITS ? bytes_to_free(own, bytes) : SIZE_MAX,
                    NEVER);
     pool_trim(blocks);
     return FERRY_OK;
@@ -204,7 +204,7 @@ static ferry_status free_something(shortage *own, size_t bytes)
                    clock_deadline(PATIENCE_SECONDS));
         return FERRY_OK;
     }
-    if (!own->last_resorts)
+    if (!own->forced)
         TRY(evict(own, bytes_to_free(own, bytes), &freed));
     return freed ? FERRY_OK : take_last_resort(own, bytes);
 }
@@ -230,7 +230,7 @@ static ferry_status check_size(site *where, size_t bytes, size_t total)
 ferry_status shortage_relieve(shortage *own, size_t bytes, size_t total)
 {
     TRY(check_size(own->where, bytes, total));
-    if (own->last_resorts < LAST_RESORTS)
+    if (own->pool_waits < MOST_POOL_WAITS)
         return free_something(own, bytes);
     error_describe(*ferry_last_error(),
                    "%s; leases, contiguous buffers and plain allocations cannot be evicted",

@@ -11,10 +11,10 @@
 /* Starts as {site}. */
 typedef struct shortage {
     site *where;
-    uint64_t number;       /* 0 until it has begun */
-    bool impatient;        /* a victim was stuck, so others that are go last */
-    unsigned last_resorts; /* so far: after the first, all that can go has, the caller's own
-                              segments too */
+    uint64_t number;     /* 0 until it has begun */
+    bool impatient;      /* a victim was stuck, so others that are go last */
+    bool forced;         /* stuck segments go too, and the caller's own */
+    unsigned pool_waits; /* for released memory, since all that could be evicted was */
 } shortage;
 
 /* Whether the caller must queue behind another's shortage to use the segment or, if NULL, to make
