@@ -14,15 +14,9 @@ void bounce_init(bounce *scratch)
     pthread_mutex_init(&scratch->lock, NULL);
 }
 
-static void give_back(void *memory)
-{
-    pool_give(memory);
-}
-
 void bounce_destroy(bounce *scratch, ferry_context *context, stamp last_use)
 {
-    if (scratch->memory)
-        reap_after(context, last_use, give_back, scratch->memory);
+    reap_block(context, last_use, scratch->memory);
 }
 
 static bool make_room(bounce *scratch, site *where, size_t bytes)

@@ -67,9 +67,26 @@ ferry_status view_check(const ferry_view *view, const ferry_context *context, bo
 /* The same for a view that may be plain, whose pointer is not looked up. */
 ferry_status view_check_any(const ferry_view *view, const ferry_context *context, box *shape);
 
+/* Whether it is one row that lies within `size` bytes. view_check accepts every such view. */
+static inline bool view_is_range_within(const ferry_view *view, size_t size)
+{
+    return view->height == 1 && view->depth == 1 && view->width && view->width <= size &&
+           view->offset <= size - view->width;
+}
+
 /* These two need the lock. The first refuses a detached buffer, and a managed one that is lost. */
 ferry_status buffer_check_usable(const ferry_buffer *buffer);
 ferry_status buffer_check_not_leased(const ferry_buffer *buffer);
+
+/*
+ * Whether an access that is in place needs nothing from an operation: no refusal, no managed pages
+ * and no dma-buf. A new state that operations look at belongs here too. Needs the lock.
+ */
+static inline bool buffer_is_ordinary(const ferry_buffer *buffer, unsigned mode)
+{
+    return !buffer->detached && !buffer->manager && !buffer->tracker.is_dma_buf &&
+           !buffer->lease_count && !(buffer->read_only && (mode & FERRY_WRITE));
+}
 
 /* Whether the program or another process can write its host pages without Ferry's knowing. */
 static inline bool buffer_is_open_to_others(const ferry_buffer *buffer)

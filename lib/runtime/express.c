@@ -27,35 +27,23 @@ static bool is_plain_use_of_range(const ferry_arg *arg, const ferry_context *con
     const ferry_view *view = &arg->view;
     const ferry_buffer *buffer = view->buffer;
     return arg->mode <= FERRY_READ_WRITE && buffer && buffer->context == context &&
-           view->height == 1 && view->depth == 1 && view->width && view->width <= buffer->size &&
-           view->offset <= buffer->size - view->width &&
-           !memcmp(view, &arg->accessed, sizeof *view);
-}
-
-static bool is_ordinary(const ferry_buffer *buffer, unsigned mode)
-{
-    return !buffer->detached && !buffer->manager && !buffer->tracker.is_dma_buf &&
-           !buffer->lease_count && !(buffer->read_only && (mode & FERRY_WRITE));
+           view_is_range_within(view, buffer->size) && !memcmp(view, &arg->accessed, sizeof *view);
 }
 
 static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, region *memory)
 {
-    size_t offset = shape->offset;
     if (site_is_host(where)) {
-        memory->handle = buffer->host.base;
+        *memory = replica_host_region(buffer, shape);
     } else {
         segment *part = replica_segment_over(buffer, where, shape);
         if (!part || where->shortage || placement_prefers_alias(buffer, where, shape->width))
             return false;
         segment_note_use(part, shape);
-        memory->space = part->memory.space;
-        memory->handle = part->memory.handle;
-        offset += part->memory.box.offset - part->origin;
+        *memory = segment_region(part, shape);
     }
-    memory->box = box_range(offset, shape->width);
     /* Once an allocation has been claimed, a cell no longer has the whole order. */
     return !where->space.ops->kernels_claim_allocations ||
-           (!offset && !docket_of(&buffer->tracker.map, where->storage));
+           (!memory->box.offset && !docket_of(&buffer->tracker.map, where->storage));
 }
 
 static bool prepare(express *fast, held_view *held)
@@ -81,7 +69,7 @@ static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
     *held = (held_view){buffer, atlas_exact_cell(&buffer->tracker.map, &shape), (use_kind)arg->mode,
                         NULL};
     packed->accessed = box_range(0, shape.width);
-    return held->state && is_ordinary(buffer, arg->mode) && prepare(fast, held) &&
+    return held->state && buffer_is_ordinary(buffer, arg->mode) && prepare(fast, held) &&
            find_memory(where, buffer, &shape, &packed->memory);
 }
 

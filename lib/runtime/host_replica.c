@@ -176,8 +176,3 @@ ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shap
         return FERRY_OK;
     return pages_prepare(host->pages, shape->offset, box_span(shape).width);
 }
-
-region replica_host_region(const ferry_buffer *buffer, const box *shape)
-{
-    return (region){NULL, buffer->host.base, *shape};
-}

@@ -7,7 +7,10 @@
 /* Backs the box with host memory. `user` is the device that needs it, or the host. */
 ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape);
 
-region replica_host_region(const ferry_buffer *buffer, const box *shape);
+static inline region replica_host_region(const ferry_buffer *buffer, const box *shape)
+{
+    return (region){NULL, buffer->host.base, *shape};
+}
 
 /* Gives a new buffer the pages behind a descriptor, which it takes over, also when it fails. */
 ferry_status host_replica_import(ferry_buffer *buffer, int descriptor, bool is_dma_buf);

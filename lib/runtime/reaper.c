@@ -244,3 +244,14 @@ void reap_after(ferry_context *context, stamp at, destructor destroy, void *obje
     dependency only = {at, false};
     reap(context, &(dependencies){.items = &only, .count = 1}, destroy, object);
 }
+
+static void give_back(void *memory)
+{
+    pool_give(memory);
+}
+
+void reap_block(ferry_context *context, stamp at, block *memory)
+{
+    if (memory)
+        reap_after(context, at, give_back, memory);
+}

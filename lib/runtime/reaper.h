@@ -4,6 +4,7 @@
 
 #include "base/timeline.h"
 #include "base/vector.h"
+#include "memory/pool.h"
 
 #include <ferry/types.h>
 
@@ -39,6 +40,9 @@ void reaper_stop(reaper *keeper);
 /* Destroys at once if it can, and later otherwise. NULL waits for all of the context's work. */
 void reap(ferry_context *context, const dependencies *waits, destructor destroy, void *object);
 void reap_after(ferry_context *context, stamp at, destructor destroy, void *object);
+
+/* Gives a block back to its pool after that task. It may be NULL. */
+void reap_block(ferry_context *context, stamp at, block *memory);
 
 /* If there are leftovers, waits for all of the context's work and destroys them. */
 void reap_leftovers(ferry_context *context);

@@ -167,13 +167,6 @@ void segment_note_use(segment *part, const box *shape)
     part->used.end = first ? box_end(shape) : max_size(part->used.end, box_end(shape));
 }
 
-region segment_region(const segment *part, const box *shape)
-{
-    region found = {part->memory.space, part->memory.handle, *shape};
-    found.box.offset = part->memory.box.offset + (shape->offset - part->origin);
-    return found;
-}
-
 void segment_destroy(void *object)
 {
     segment *part = object;

@@ -49,6 +49,13 @@ static inline box segment_box(const segment *part)
     return box_range(part->range.begin, part->range.end - part->range.begin);
 }
 
+static inline region segment_region(const segment *part, const box *shape)
+{
+    region found = {part->memory.space, part->memory.handle, *shape};
+    found.box.offset = part->memory.box.offset + (shape->offset - part->origin);
+    return found;
+}
+
 /* Whether neither a lease nor a promise to the program keeps it where it is. */
 bool segment_may_go(const segment *part);
 
@@ -66,7 +73,6 @@ void segment_unlink(segment *part);
 void segment_retire(segment *part);
 
 void segment_note_use(segment *part, const box *shape);
-region segment_region(const segment *part, const box *shape);
 void segment_destroy(void *object);
 void replica_destroy_all(ferry_buffer *buffer);
 

@@ -23,8 +23,8 @@ typedef struct survey {
 
 static bool is_small_range(const ferry_view *view)
 {
-    return !view->buffer && view->plain && view->height == 1 && view->depth == 1 &&
-           view->width - 1 < LARGEST_GATHERED && view->offset <= LARGEST_BUFFER;
+    return !view->buffer && view->plain && view->width <= LARGEST_GATHERED &&
+           view_is_range_within(view, LARGEST_BUFFER);
 }
 
 static size_t start_of(const ferry_view *view)

@@ -31,17 +31,12 @@ ferry_status snapshot_choose_lane(ferry_context *context, lane **chosen)
     return status == FERRY_OK ? lane_throttle(*chosen) : status;
 }
 
-static void give_back(void *memory)
-{
-    pool_give(memory);
-}
-
 void snapshot_release(snapshot *taken)
 {
     if (!taken->context)
         return;
     snapshot_tally *all = &taken->context->snapshots;
-    reap_after(taken->context, taken->filled, give_back, taken->memory);
+    reap_block(taken->context, taken->filled, taken->memory);
     pthread_mutex_lock(&all->lock);
     all->bytes -= taken->bytes;
     pthread_cond_broadcast(&all->shrunk);
