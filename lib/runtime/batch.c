@@ -1,4 +1,5 @@
 #include "base/options.h"
+#include "runtime/copy_plan.h"
 #include "runtime/device.h"
 #include "runtime/reaper.h"
 #include "runtime/scatter.h"
@@ -50,7 +51,7 @@ static ferry_status keep_plan_fresh(ferry_batch *batch)
     if (plan && plan->pin_epoch == pin_epoch())
         return FERRY_OK;
     drop_plan(batch);
-    ferry_status status = shipment_plan_plain(&batch->list, &batch->planned);
+    ferry_status status = copy_plan(&batch->list, NULL, &batch->planned);
     if (status != FERRY_OK)
         drop_plan(batch);
     return status;

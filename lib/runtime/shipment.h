@@ -28,7 +28,4 @@ void shipment_end(shipment *load);
 ferry_status shipment_run(ticket entry, const manifest *list);
 ferry_status shipment_run_pieces(ticket entry, const ferry_piece *pieces, size_t count);
 
-/* The routed transfers of a list that names no buffer. Release them also after a failure. */
-ferry_status shipment_plan_plain(const manifest *list, transfer_task *work);
-
 #endif
