@@ -1,4 +1,5 @@
 /* Making what was written to a file last. */
+#include "runtime/device.h"
 #include "runtime/file.h"
 #include "runtime/operation.h"
 
