@@ -1,10 +1,9 @@
 #include "runtime/code_input.h"
 
+#include "base/input_file.h"
+
 #include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,33 +21,24 @@ static ferry_status make_room(ferry_code *input, size_t bytes, arena *memory, ch
     return FERRY_OK;
 }
 
-static ferry_status read_all(int descriptor, ferry_code *input, arena *memory)
+static ferry_status read_all(const input_file *file, ferry_code *input, arena *memory)
 {
-    const char *path = input->name;
-    struct stat facts;
     char *data = NULL;
-    if (fstat(descriptor, &facts) || !S_ISREG(facts.st_mode))
-        return fail_system(FERRY_FILE_ERROR, "fstat", 0, path, "%s is no regular file", path);
-    TRY(make_room(input, (size_t)facts.st_size, memory, &data));
-    for (size_t done = 0; done < input->bytes;) {
-        ssize_t got = read(descriptor, data + done, input->bytes - done);
-        if (got < 0 && errno != EINTR)
-            return fail_system(FERRY_FILE_ERROR, "read", errno, path, "cannot read %s", path);
-        input->bytes = got ? input->bytes : done;
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return FERRY_OK;
+    if (!S_ISREG(file->mode))
+        return fail_system(FERRY_FILE_ERROR, "fstat", 0, file->path, "%s is no regular file",
+                           file->path);
+    TRY(make_room(input, file->bytes, memory, &data));
+    return input_file_read(file, 0, data, file->bytes, &input->bytes);
 }
 
 /* Its name becomes absolute, so that its includes are found from any folder. */
 static ferry_status read_file(ferry_code *input, arena *memory)
 {
     const char *path = input->name;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), error = errno;
-    if (descriptor < 0)
-        return fail_system(path_status(error), "open", error, path, "cannot open %s", path);
-    ferry_status status = read_all(descriptor, input, memory);
-    close(descriptor);
+    input_file file;
+    TRY(input_file_open(path, &file));
+    ferry_status status = read_all(&file, input, memory);
+    input_file_close(&file);
     char folder[PATH_MAX];
     if (path[0] != '/' && getcwd(folder, sizeof folder))
         input->name = arena_text(memory, "%s/%s", folder, path);
