@@ -119,11 +119,3 @@ ferry_status pointer_resolve_view(ferry_context *context, const ferry_view *view
     *memory = (region){last->memory.space, last->memory.handle, shape};
     return FERRY_OK;
 }
-
-/* Another context's budget could end before its pages do, so those stay as they are. */
-void pointer_meet(pages *own, const region *memory, space *device)
-{
-    if (own && device && (!own->metered || own->machine == device->machine))
-        pages_try_pin(own, device, pool_budget(site_of(device)->host_pool),
-                      (size_t)(region_address(memory) - own->base), box_span(&memory->box).width);
-}

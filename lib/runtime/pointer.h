@@ -22,7 +22,15 @@ ferry_status pointer_resolve(ferry_context *context, const void *pointer, size_t
 ferry_status pointer_resolve_view(ferry_context *context, const ferry_view *view, pointee *last,
                                   region *memory);
 
-/* Pins Ferry's own host memory for the device that it is about to meet. Either may be NULL. */
-void pointer_meet(pages *own, const region *memory, space *device);
+/*
+ * Pins Ferry's own host memory for a device that is about to use it. Either may be NULL. Another
+ * context's budget could end before its pages do, so those stay as they are.
+ */
+static inline void pointer_meet(pages *own, const region *memory, space *device)
+{
+    if (own && device && (!own->metered || own->machine == device->machine))
+        pages_try_pin(own, device, pool_budget(site_of(device)->host_pool),
+                      (size_t)(region_address(memory) - own->base), box_span(&memory->box).width);
+}
 
 #endif

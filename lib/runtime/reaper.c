@@ -5,7 +5,6 @@
 #include "runtime/fence.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* It sleeps between polls, where a driver would spin. */
 #define SHORTEST_PAUSE_NANOSECONDS 50000u

@@ -1,6 +1,5 @@
 #include "runtime/refresh.h"
 
-#include "runtime/fence.h"
 #include "runtime/host_pins.h"
 #include "runtime/submit.h"
 #include "runtime/tariff.h"

@@ -1,7 +1,5 @@
 #include "runtime/tariff.h"
 
-#include "runtime/replica.h"
-
 /* Ranks, with room between them for distances. PCIe peers lose to the host past their switch. */
 enum {
     SAME_MEMORY = 0,
