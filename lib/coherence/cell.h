@@ -19,7 +19,8 @@ typedef enum use_kind {
     USE_OBSERVE,   /* takes a reader's place in the order, and nothing else */
     USE_CLAIM,     /* takes a writer's place in the order, and nothing else */
 
-    /* The same two for a range that is a whole allocation. They go to a docket, not to cells. */
+    /* The same two for a range that is a whole allocation. They go to an allocation map, not to
+     * cells. */
     USE_OBSERVE_ALLOCATION,
     USE_CLAIM_ALLOCATION,
 } use_kind;

@@ -1,17 +1,17 @@
 #include "coherence/coherence.h"
 
-#include "coherence/docket.h"
-#include "coherence/itinerary.h"
+#include "coherence/allocation_map.h"
+#include "coherence/use_order.h"
 
-typedef struct survey {
+typedef struct findings {
     ferry_mode mode;
     uint64_t lost, current;
     bool any_written;
-} survey;
+} findings;
 
 static inline ferry_status check_cell(cell *state, const box *part, void *argument)
 {
-    survey *found = argument;
+    findings *found = argument;
     if (state->write_leased || (state->read_leases && (found->mode & FERRY_WRITE)))
         return fail(FERRY_BUSY,
                     "the buffer's bytes at offset %zu are leased for %s; release that lease first",
@@ -25,16 +25,16 @@ static inline ferry_status check_cell(cell *state, const box *part, void *argume
     return FERRY_OK;
 }
 
-ferry_status coherence_check(atlas *map, const box *shape, ferry_mode mode, uint64_t lost,
+ferry_status coherence_check(cell_map *map, const box *shape, ferry_mode mode, uint64_t lost,
                              uint64_t *current)
 {
-    survey found = {mode, lost, UINT64_MAX, false};
-    cell *exact = atlas_exact_cell(map, shape);
+    findings found = {mode, lost, UINT64_MAX, false};
+    cell *exact = cell_map_exact_cell(map, shape);
     if (exact) {
         TRY(check_cell(exact, shape, &found));
     } else {
-        atlas_adapt(map, shape);
-        TRY(atlas_visit(map, shape, check_cell, &found));
+        cell_map_adapt(map, shape);
+        TRY(cell_map_visit(map, shape, check_cell, &found));
     }
     if ((mode & FERRY_READ) && !found.any_written && box_bytes(shape))
         return coherence_refuse_unwritten(shape);
@@ -54,10 +54,10 @@ static ferry_status count_if_written(cell *state, const box *part, void *bytes)
     return FERRY_OK;
 }
 
-size_t coherence_written_bytes(atlas *map, const box *shape)
+size_t coherence_written_bytes(cell_map *map, const box *shape)
 {
     size_t bytes = 0;
-    atlas_visit(map, shape, count_if_written, &bytes);
+    cell_map_visit(map, shape, count_if_written, &bytes);
     return bytes;
 }
 
@@ -77,23 +77,24 @@ static ferry_status prepare_cell(cell *state, const box *part, void *argument)
 static inline ferry_status prepare_use(const use *each, dependencies *waits)
 {
     if (use_is_of_allocation(each))
-        return docket_prepare(each, waits);
-    if (each->map->dockets)
-        TRY(docket_prepare(each, waits));
-    cell *exact = atlas_exact_cell(each->map, &each->box);
+        return allocation_map_prepare(each, waits);
+    if (each->map->allocation_maps)
+        TRY(allocation_map_prepare(each, waits));
+    cell *exact = cell_map_exact_cell(each->map, &each->box);
     if (exact)
         return cell_prepare(exact, each->storage, each->kind, waits);
-    TRY(atlas_carve(each->map, &each->box));
-    return atlas_visit(each->map, &each->box, prepare_cell, &(step){.use = each, .waits = waits});
+    TRY(cell_map_carve(each->map, &each->box));
+    return cell_map_visit(each->map, &each->box, prepare_cell,
+                          &(step){.use = each, .waits = waits});
 }
 
 ferry_status coherence_prepare(const use *uses, size_t count, dependencies *waits)
 {
-    itinerary tour = itinerary_of(uses, count);
+    use_order order = use_order_of(uses, count);
     ferry_status status = FERRY_OK;
     for (size_t i = 0; i < count && status == FERRY_OK; i++)
-        status = prepare_use(&tour.uses[i], waits);
-    itinerary_free(tour);
+        status = prepare_use(&order.uses[i], waits);
+    use_order_free(order);
     return status;
 }
 
@@ -108,36 +109,36 @@ static ferry_status commit_cell(cell *state, const box *part, void *argument)
 /* Tells whether there may be cells to merge. */
 static bool commit_use(const use *each, stamp by)
 {
-    if (each->map->dockets) {
-        docket_commit(each, by);
+    if (each->map->allocation_maps) {
+        allocation_map_commit(each, by);
         if (use_is_of_allocation(each))
             return true;
     }
-    cell *exact = atlas_exact_cell(each->map, &each->box);
+    cell *exact = cell_map_exact_cell(each->map, &each->box);
     if (exact)
         cell_commit(exact, each->storage, each->kind, by);
     else
-        atlas_visit(each->map, &each->box, commit_cell, &(step){.use = each, .by = by});
-    return !exact || !atlas_cell_is_alone(exact);
+        cell_map_visit(each->map, &each->box, commit_cell, &(step){.use = each, .by = by});
+    return !exact || !cell_map_cell_is_alone(exact);
 }
 
 static void tidy_use(const use *each)
 {
     if (use_is_of_allocation(each))
-        docket_tidy(each);
+        allocation_map_tidy(each);
     else
-        atlas_merge(each->map, &each->box);
+        cell_map_merge(each->map, &each->box);
 }
 
 void coherence_commit(const use *uses, size_t count, stamp by)
 {
-    itinerary tour = itinerary_of(uses, count);
+    use_order order = use_order_of(uses, count);
     bool untidy = false;
     for (size_t i = 0; i < count; i++)
-        untidy |= commit_use(&tour.uses[i], by);
+        untidy |= commit_use(&order.uses[i], by);
     for (size_t i = 0; untidy && i < count; i++)
-        tidy_use(&tour.uses[i]);
-    itinerary_free(tour);
+        tidy_use(&order.uses[i]);
+    use_order_free(order);
 }
 
 typedef struct lease_change {
@@ -162,15 +163,17 @@ static ferry_status change_lease(cell *state, const box *part, void *argument)
     return FERRY_OK;
 }
 
-void coherence_begin_lease(atlas *map, const box *shape, ferry_mode mode)
+void coherence_begin_lease(cell_map *map, const box *shape, ferry_mode mode)
 {
-    atlas_visit(map, shape, change_lease, &(lease_change){++map->walks, mode & FERRY_WRITE, true});
+    cell_map_visit(map, shape, change_lease,
+                   &(lease_change){++map->walks, mode & FERRY_WRITE, true});
 }
 
-void coherence_end_lease(atlas *map, const box *shape, ferry_mode mode)
+void coherence_end_lease(cell_map *map, const box *shape, ferry_mode mode)
 {
-    atlas_visit(map, shape, change_lease, &(lease_change){++map->walks, mode & FERRY_WRITE, false});
-    atlas_merge(map, shape);
+    cell_map_visit(map, shape, change_lease,
+                   &(lease_change){++map->walks, mode & FERRY_WRITE, false});
+    cell_map_merge(map, shape);
 }
 
 static ferry_status list_marks(cell *state, const box *part, void *waits)
@@ -181,11 +184,11 @@ static ferry_status list_marks(cell *state, const box *part, void *waits)
     return FERRY_OK;
 }
 
-ferry_status coherence_list_pending(atlas *map, dependencies *waits)
+ferry_status coherence_list_pending(cell_map *map, dependencies *waits)
 {
-    for (docket *each = map->dockets; each; each = each->next)
-        TRY(atlas_visit_all(&each->allocations, list_marks, waits));
-    return atlas_visit_all(map, list_marks, waits);
+    for (allocation_map *each = map->allocation_maps; each; each = each->next)
+        TRY(cell_map_visit_all(&each->allocations, list_marks, waits));
+    return cell_map_visit_all(map, list_marks, waits);
 }
 
 typedef struct inquiry {
@@ -204,11 +207,12 @@ static ferry_status list_marks_on(cell *state, const box *part, void *argument)
     return FERRY_OK;
 }
 
-ferry_status coherence_list_busy(atlas *map, const box *shape, unsigned storage,
+ferry_status coherence_list_busy(cell_map *map, const box *shape, unsigned storage,
                                  dependencies *waits)
 {
-    TRY(docket_list_claims(docket_of(map, storage), shape, waits));
-    return atlas_visit(map, shape, list_marks_on, &(inquiry){.storage = storage, .waits = waits});
+    TRY(allocation_map_list_claims(allocation_map_of(map, storage), shape, waits));
+    return cell_map_visit(map, shape, list_marks_on,
+                          &(inquiry){.storage = storage, .waits = waits});
 }
 
 typedef struct search {
@@ -223,10 +227,10 @@ static ferry_status stop_if_held(cell *state, const box *part, void *argument)
     return state->holders & STORAGE_BIT(sought->storage) ? FERRY_BUSY : FERRY_OK;
 }
 
-bool coherence_find_held(atlas *map, const box *shape, unsigned storage, size_t *offset)
+bool coherence_find_held(cell_map *map, const box *shape, unsigned storage, size_t *offset)
 {
     search sought = {.storage = storage};
-    if (atlas_visit(map, shape, stop_if_held, &sought) == FERRY_OK)
+    if (cell_map_visit(map, shape, stop_if_held, &sought) == FERRY_OK)
         return false;
     *offset = sought.offset;
     return true;
@@ -238,9 +242,9 @@ static ferry_status stop_if_leased(cell *state, const box *part, void *unused)
     return state->write_leased || state->read_leases ? FERRY_BUSY : FERRY_OK;
 }
 
-bool coherence_is_leased(atlas *map, const box *shape)
+bool coherence_is_leased(cell_map *map, const box *shape)
 {
-    return atlas_visit(map, shape, stop_if_leased, NULL) != FERRY_OK;
+    return cell_map_visit(map, shape, stop_if_leased, NULL) != FERRY_OK;
 }
 
 /* Notes a write-back or, given `found`, takes the note off. */
@@ -253,24 +257,25 @@ static ferry_status swap_note(cell *state, const box *part, void *found)
     return FERRY_OK;
 }
 
-void coherence_note_write_back(atlas *map, const box *shape)
+void coherence_note_write_back(cell_map *map, const box *shape)
 {
-    atlas_visit(map, shape, swap_note, NULL);
+    cell_map_visit(map, shape, swap_note, NULL);
 }
 
-bool coherence_take_write_back(atlas *map, const box *shape)
+bool coherence_take_write_back(cell_map *map, const box *shape)
 {
     bool found = false;
-    atlas_carve(map, shape); /* failing that, a neighbour loses its note too */
-    atlas_visit(map, shape, swap_note, &found);
+    cell_map_carve(map, shape); /* failing that, a neighbour loses its note too */
+    cell_map_visit(map, shape, swap_note, &found);
     return found;
 }
 
-static ferry_status change_cells(atlas *map, const box *shape, cell_visitor change, void *argument)
+static ferry_status change_cells(cell_map *map, const box *shape, cell_visitor change,
+                                 void *argument)
 {
-    TRY(atlas_carve(map, shape));
-    atlas_visit(map, shape, change, argument);
-    atlas_merge(map, shape);
+    TRY(cell_map_carve(map, shape));
+    cell_map_visit(map, shape, change, argument);
+    cell_map_merge(map, shape);
     return FERRY_OK;
 }
 
@@ -281,12 +286,12 @@ static ferry_status discard_cell(cell *state, const box *part, void *unused)
     return FERRY_OK;
 }
 
-ferry_status coherence_discard(atlas *map, const box *shape)
+ferry_status coherence_discard(cell_map *map, const box *shape)
 {
     TRY(change_cells(map, shape, discard_cell, NULL));
-    atlas_prune(map, shape);
-    for (docket *each = map->dockets; each; each = each->next)
-        docket_forget(&each->allocations, shape);
+    cell_map_prune(map, shape);
+    for (allocation_map *each = map->allocation_maps; each; each = each->next)
+        allocation_map_forget(&each->allocations, shape);
     return FERRY_OK;
 }
 
@@ -301,8 +306,8 @@ static ferry_status evict_cell(cell *state, const box *part, void *argument)
     return FERRY_OK;
 }
 
-ferry_status coherence_evict(atlas *map, const box *shape, unsigned storage, uint64_t lost)
+ferry_status coherence_evict(cell_map *map, const box *shape, unsigned storage, uint64_t lost)
 {
-    docket_forget(docket_of(map, storage), shape);
+    allocation_map_forget(allocation_map_of(map, storage), shape);
     return change_cells(map, shape, evict_cell, &(inquiry){.storage = storage, .lost = lost});
 }

@@ -10,10 +10,10 @@
 #define FERRY_COHERENCE_COHERENCE_H
 
 #include "base/vector.h"
-#include "coherence/atlas.h"
+#include "coherence/cell_map.h"
 
 typedef struct use {
-    atlas *map;
+    cell_map *map;
     box box;
     unsigned storage;
     use_kind kind;
@@ -26,11 +26,11 @@ typedef VECTOR(use) use_list;
  * whose writer failed, or which only the `lost` storages hold. `current` receives the storages
  * that have nothing stale in the box: for a write, all of them.
  */
-ferry_status coherence_check(atlas *map, const box *shape, ferry_mode mode, uint64_t lost,
+ferry_status coherence_check(cell_map *map, const box *shape, ferry_mode mode, uint64_t lost,
                              uint64_t *current);
 
 /* How much of the box has been written. It changes no cell, so uses stay prepared. */
-size_t coherence_written_bytes(atlas *map, const box *shape);
+size_t coherence_written_bytes(cell_map *map, const box *shape);
 ferry_status coherence_refuse_unwritten(const box *shape);
 
 /* Long lists are reordered, so in those, uses of the same bytes of a storage must be of one kind.
@@ -39,32 +39,32 @@ ferry_status coherence_prepare(const use *uses, size_t count, dependencies *wait
 void coherence_commit(const use *uses, size_t count, stamp by);
 
 /* Leases a box that was just prepared. Its use can be committed at any time until it ends. */
-void coherence_begin_lease(atlas *map, const box *shape, ferry_mode mode);
-void coherence_end_lease(atlas *map, const box *shape, ferry_mode mode);
+void coherence_begin_lease(cell_map *map, const box *shape, ferry_mode mode);
+void coherence_end_lease(cell_map *map, const box *shape, ferry_mode mode);
 
 /* Every operation on the buffer that may be unfinished. */
-ferry_status coherence_list_pending(atlas *map, dependencies *waits);
+ferry_status coherence_list_pending(cell_map *map, dependencies *waits);
 
 /* Every operation on one storage's copy of the box that may be unfinished. */
-ferry_status coherence_list_busy(atlas *map, const box *shape, unsigned storage,
+ferry_status coherence_list_busy(cell_map *map, const box *shape, unsigned storage,
                                  dependencies *waits);
 
 /* Whether the storage holds any of the box. If so, `offset` receives one such byte. */
-bool coherence_find_held(atlas *map, const box *shape, unsigned storage, size_t *offset);
+bool coherence_find_held(cell_map *map, const box *shape, unsigned storage, size_t *offset);
 
-bool coherence_is_leased(atlas *map, const box *shape);
+bool coherence_is_leased(cell_map *map, const box *shape);
 
 /*
  * Ferry's own write-back is noted until the bytes are next used. The second tells whether any of
  * the box has that note, and takes it off.
  */
-void coherence_note_write_back(atlas *map, const box *shape);
-bool coherence_take_write_back(atlas *map, const box *shape);
+void coherence_note_write_back(cell_map *map, const box *shape);
+bool coherence_take_write_back(cell_map *map, const box *shape);
 
 /* The box, which is not leased, counts as never written. */
-ferry_status coherence_discard(atlas *map, const box *shape);
+ferry_status coherence_discard(cell_map *map, const box *shape);
 
 /* The storage, idle in the box, gives up whatever has a good copy elsewhere. */
-ferry_status coherence_evict(atlas *map, const box *shape, unsigned storage, uint64_t lost);
+ferry_status coherence_evict(cell_map *map, const box *shape, unsigned storage, uint64_t lost);
 
 #endif

@@ -2,18 +2,18 @@
 
 typedef struct listing {
     unsigned storage;
-    const tariff *prices;
+    const copy_costs *costs;
     source_list *found;
     size_t bytes;
     uint64_t sources;
 } listing;
 
-unsigned tariff_cheapest(const tariff *prices, uint64_t storages)
+unsigned cheapest_source(const copy_costs *costs, uint64_t storages)
 {
     unsigned best = (unsigned)__builtin_ctzll(storages);
     while (storages &= storages - 1) {
         unsigned next = (unsigned)__builtin_ctzll(storages);
-        if (prices->cost[next] < prices->cost[best])
+        if (costs->cost[next] < costs->cost[best])
             best = next;
     }
     return best;
@@ -63,10 +63,10 @@ static ferry_status append(listing *list, const box *part, unsigned source)
     return VECTOR_PUSH(found, added);
 }
 
-static ferry_status list_cells(atlas *map, const box *shape, cell_visitor visit, listing list)
+static ferry_status list_cells(cell_map *map, const box *shape, cell_visitor visit, listing list)
 {
     source_list *found = list.found;
-    TRY(atlas_visit(map, shape, visit, &list));
+    TRY(cell_map_visit(map, shape, visit, &list));
     if (found->count && list.bytes == box_bytes(shape) && __builtin_popcountll(list.sources) == 1) {
         found->items[0].box = *shape;
         found->count = 1;
@@ -82,17 +82,17 @@ static ferry_status list_if_stale(cell *state, const box *part, void *argument)
     uint64_t good = 0;
     if (!state->holders)
         return FERRY_OK;
-    TRY(cell_check_holders(state, part->offset, list->prices->lost, &good));
+    TRY(cell_check_holders(state, part->offset, list->costs->lost, &good));
     if (good & STORAGE_BIT(list->storage))
         return FERRY_OK;
-    return append(list, part, tariff_cheapest(list->prices, good));
+    return append(list, part, cheapest_source(list->costs, good));
 }
 
-ferry_status sources_of_stale(atlas *map, const box *shape, unsigned storage, const tariff *prices,
-                              source_list *found)
+ferry_status sources_of_stale(cell_map *map, const box *shape, unsigned storage,
+                              const copy_costs *costs, source_list *found)
 {
     return list_cells(map, shape, list_if_stale,
-                      (listing){.storage = storage, .prices = prices, .found = found});
+                      (listing){.storage = storage, .costs = costs, .found = found});
 }
 
 static ferry_status list_always(cell *state, const box *part, void *argument)
@@ -100,14 +100,15 @@ static ferry_status list_always(cell *state, const box *part, void *argument)
     listing *list = argument;
     uint64_t good = STORAGE_BIT(HOST_STORAGE);
     if (state->holders)
-        TRY(cell_check_holders(state, part->offset, list->prices->lost, &good));
-    return append(list, part, tariff_cheapest(list->prices, good));
+        TRY(cell_check_holders(state, part->offset, list->costs->lost, &good));
+    return append(list, part, cheapest_source(list->costs, good));
 }
 
-ferry_status sources_of_all(atlas *map, const box *shape, const tariff *prices, source_list *found)
+ferry_status sources_of_all(cell_map *map, const box *shape, const copy_costs *costs,
+                            source_list *found)
 {
-    TRY(atlas_carve(map, shape));
-    return list_cells(map, shape, list_always, (listing){.prices = prices, .found = found});
+    TRY(cell_map_carve(map, shape));
+    return list_cells(map, shape, list_always, (listing){.costs = costs, .found = found});
 }
 
 /* A write-back would overwrite what the holder of a write lease is putting in the host's pages. */
@@ -115,15 +116,15 @@ static ferry_status list_if_alone(cell *state, const box *part, void *argument)
 {
     listing *list = argument;
     failure *why = NULL;
-    if ((cell_good_holders(state, &why) & ~list->prices->lost) != STORAGE_BIT(list->storage))
+    if ((cell_good_holders(state, &why) & ~list->costs->lost) != STORAGE_BIT(list->storage))
         return FERRY_OK;
     return state->write_leased ? FERRY_BUSY : append(list, part, list->storage);
 }
 
-ferry_status sources_held_alone(atlas *map, const box *shape, unsigned storage, uint64_t lost,
+ferry_status sources_held_alone(cell_map *map, const box *shape, unsigned storage, uint64_t lost,
                                 source_list *found)
 {
     return list_cells(
         map, shape, list_if_alone,
-        (listing){.storage = storage, .prices = &(tariff){.lost = lost}, .found = found});
+        (listing){.storage = storage, .costs = &(copy_costs){.lost = lost}, .found = found});
 }

@@ -14,23 +14,24 @@ typedef struct sourced_part {
 typedef VECTOR(sourced_part) source_list;
 
 /* What a copy from each storage costs. Only those that hold something need an entry. */
-typedef struct tariff {
+typedef struct copy_costs {
     uint8_t cost[MAX_STORAGES];
     uint64_t lost;
-} tariff;
+} copy_costs;
 
 /* Of a set that is not empty. */
-unsigned tariff_cheapest(const tariff *prices, uint64_t storages);
+unsigned cheapest_source(const copy_costs *costs, uint64_t storages);
 
 /* The parts that make the box current in `storage`. */
-ferry_status sources_of_stale(atlas *map, const box *shape, unsigned storage, const tariff *prices,
-                              source_list *found);
+ferry_status sources_of_stale(cell_map *map, const box *shape, unsigned storage,
+                              const copy_costs *costs, source_list *found);
 
 /* All of the box. What was never written comes from the host. */
-ferry_status sources_of_all(atlas *map, const box *shape, const tariff *prices, source_list *found);
+ferry_status sources_of_all(cell_map *map, const box *shape, const copy_costs *costs,
+                            source_list *found);
 
 /* The parts of which `storage` has the only good copy. FERRY_BUSY if one is leased for writing. */
-ferry_status sources_held_alone(atlas *map, const box *shape, unsigned storage, uint64_t lost,
+ferry_status sources_held_alone(cell_map *map, const box *shape, unsigned storage, uint64_t lost,
                                 source_list *found);
 
 #endif

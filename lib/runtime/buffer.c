@@ -104,7 +104,7 @@ static void destroy(void *object)
     replica_destroy_all(buffer);
     if (buffer->tracker.is_dma_buf)
         close(buffer->tracker.dma_buf);
-    atlas_destroy(&buffer->tracker.map);
+    cell_map_destroy(&buffer->tracker.map);
     if (buffer->released) {
         thread_forbid_blocking(true);
         buffer->released(buffer->user);

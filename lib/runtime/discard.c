@@ -12,7 +12,7 @@ typedef struct drop_task {
 static bool host_can_spare(ferry_buffer *buffer, size_t begin, size_t end)
 {
     box extent = box_range(begin, end - begin);
-    atlas *map = &buffer->tracker.map;
+    cell_map *map = &buffer->tracker.map;
     return !coherence_find_held(map, &extent, HOST_STORAGE, &(size_t){0}) &&
            !(buffer->lease_count && coherence_is_leased(map, &extent));
 }

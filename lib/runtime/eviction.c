@@ -71,7 +71,7 @@ static ferry_status write_back(segment *victim, site *where, inspection *look)
     TRY(refresh_parts(buffer, context_host(buffer->context), &look->unsaved, NULL,
                       (motive){.access = "eviction"}));
     VECTOR_EACH (part, &look->unsaved) {
-        atlas *map = &buffer->tracker.map;
+        cell_map *map = &buffer->tracker.map;
         ferry_status status =
             coherence_prepare(&(use){map, part->box, HOST_STORAGE, USE_READ}, 1, &look->waits);
         if (buffer_is_open_to_others(buffer))
@@ -94,7 +94,7 @@ static bool are_issued(const dependencies *waits, uint64_t deadline)
 static ferry_status inspect(const shortage *own, segment *victim, inspection *look)
 {
     site *where = own->where;
-    atlas *map = &victim->buffer->tracker.map;
+    cell_map *map = &victim->buffer->tracker.map;
     box all = segment_box(victim);
     uint64_t lost = context_lost(where->context);
     look->verdict = SPARED;

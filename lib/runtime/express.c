@@ -1,6 +1,6 @@
 #include "runtime/express.h"
 
-#include "coherence/docket.h"
+#include "coherence/allocation_map.h"
 #include "runtime/placement.h"
 #include "runtime/replica.h"
 
@@ -43,7 +43,7 @@ static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, reg
     }
     /* Once an allocation has been claimed, a cell no longer has the whole order. */
     return !where->space.ops->kernels_claim_allocations ||
-           (!memory->box.offset && !docket_of(&buffer->tracker.map, where->storage));
+           (!memory->box.offset && !allocation_map_of(&buffer->tracker.map, where->storage));
 }
 
 static bool prepare(express *fast, held_view *held)
@@ -66,8 +66,8 @@ static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
         return false;
     box shape = box_range(arg->view.offset, arg->view.width);
     held_view *held = &fast->views[fast->count++];
-    *held = (held_view){buffer, atlas_exact_cell(&buffer->tracker.map, &shape), (use_kind)arg->mode,
-                        NULL};
+    *held = (held_view){buffer, cell_map_exact_cell(&buffer->tracker.map, &shape),
+                        (use_kind)arg->mode, NULL};
     packed->accessed = box_range(0, shape.width);
     return held->state && buffer_is_ordinary(buffer, arg->mode) && prepare(fast, held) &&
            find_memory(where, buffer, &shape, &packed->memory);

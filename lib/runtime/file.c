@@ -128,7 +128,7 @@ void file_drop_reference(ferry_file *file)
         return;
     free_draft(file->draft);
     open_file_close(&file->opened);
-    atlas_destroy(&file->tracker.map);
+    cell_map_destroy(&file->tracker.map);
     free(file);
 }
 

@@ -28,7 +28,7 @@ static ferry_status relocate(ferry_buffer *buffer, site *near, const ferry_numa_
         TRY(host_replica_create(
             buffer, &move.fresh,
             near ? near : host_pages_site(buffer, context_host(buffer->context)), numa));
-        ferry_status status = atlas_visit_all(&buffer->tracker.map, carry_over, &move);
+        ferry_status status = cell_map_visit_all(&buffer->tracker.map, carry_over, &move);
         host_replica_free(status == FERRY_OK ? &buffer->host : &move.fresh);
         TRY(status);
         buffer->host = move.fresh;

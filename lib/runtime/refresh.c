@@ -1,8 +1,8 @@
 #include "runtime/refresh.h"
 
+#include "runtime/copy_costs.h"
 #include "runtime/host_pins.h"
 #include "runtime/submit.h"
-#include "runtime/tariff.h"
 #include "runtime/transfer_task.h"
 
 /* From here on, running beside the queue's earlier work gains more than a fence and a wait cost. */
@@ -46,7 +46,7 @@ static ferry_status add_copy(const box *shape, region from, void *argument)
 
 static ferry_status add_part(refreshing *job, const sourced_part *part)
 {
-    atlas *map = &job->buffer->tracker.map;
+    cell_map *map = &job->buffer->tracker.map;
     TRY(VECTOR_PUSH(&job->uses, (use){map, part->box, part->source, USE_READ}));
     TRY(VECTOR_PUSH(&job->uses, (use){map, part->box, job->holder->storage, USE_REPLICATE}));
     return replica_visit(job->buffer, part, add_copy, job);
@@ -96,13 +96,13 @@ ferry_status refresh_parts(ferry_buffer *buffer, site *holder, const source_list
 static ferry_status refresh_once(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
                                  motive why)
 {
-    tariff prices;
+    copy_costs costs;
     sourced_part few[4];
     source_list stale;
     VECTOR_BORROW(&stale, few);
-    tariff_toward(buffer, holder, &prices);
+    copy_costs_to(buffer, holder, &costs);
     ferry_status status =
-        sources_of_stale(&buffer->tracker.map, shape, holder->storage, &prices, &stale);
+        sources_of_stale(&buffer->tracker.map, shape, holder->storage, &costs, &stale);
     if (status == FERRY_OK)
         status = refresh_parts(buffer, holder, &stale, near, why);
     VECTOR_FREE(&stale);

@@ -118,7 +118,7 @@ void segment_retire(segment *part)
 /* Going on from where the last search ended, a run of discards passes each cell only once. */
 static bool holds_any(segment *part)
 {
-    atlas *map = &part->buffer->tracker.map;
+    cell_map *map = &part->buffer->tracker.map;
     unsigned storage = site_holding(part)->storage;
     size_t begin = part->range.begin, end = part->range.end,
            from = min_size(max_size(part->last_found, begin), end);

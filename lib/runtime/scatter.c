@@ -14,12 +14,12 @@ typedef struct side {
     size_t lowest, past; /* of all pieces */
 } side;
 
-typedef struct survey {
+typedef struct findings {
     ferry_context *context;
     space *carrier;
     side to, from;
     bool ascending; /* each destination lies past the one before */
-} survey;
+} findings;
 
 static bool is_small_range(const ferry_view *view)
 {
@@ -33,7 +33,7 @@ static size_t start_of(const ferry_view *view)
 }
 
 /* The first piece decides the direction. */
-static bool choose_carrier(survey *seen, const ferry_piece *first)
+static bool choose_carrier(findings *seen, const ferry_piece *first)
 {
     pointee to, from;
     if (!is_small_range(&first->to) || !is_small_range(&first->from) ||
@@ -47,7 +47,7 @@ static bool choose_carrier(survey *seen, const ferry_piece *first)
     return on && on->ops->has_pointers && (into == out_of || (!(into && out_of) && on->can_alias));
 }
 
-static bool enter_allocation(const survey *seen, side *end, size_t start, size_t bytes)
+static bool enter_allocation(const findings *seen, side *end, size_t start, size_t bytes)
 {
     pointee found;
     if (pointer_resolve(seen->context, (void *)start, bytes, &found) != FERRY_OK ||
@@ -63,7 +63,7 @@ static bool enter_allocation(const survey *seen, side *end, size_t start, size_t
     return start + bytes <= end->end;
 }
 
-static inline bool take_in(const survey *seen, side *end, size_t start, size_t bytes)
+static inline bool take_in(const findings *seen, side *end, size_t start, size_t bytes)
 {
     if ((start < end->begin || start >= end->end || bytes > end->end - start) &&
         !enter_allocation(seen, end, start, bytes))
@@ -73,7 +73,7 @@ static inline bool take_in(const survey *seen, side *end, size_t start, size_t b
     return true;
 }
 
-static bool read_pieces(survey *seen, const ferry_piece *pieces, size_t count, strand *read)
+static bool read_pieces(findings *seen, const ferry_piece *pieces, size_t count, strand *read)
 {
     for (const ferry_piece *each = pieces; each < pieces + count; each++, read++) {
         *read = (strand){start_of(&each->to), start_of(&each->from), each->to.width};
@@ -125,7 +125,7 @@ bool scatter_plan(ferry_context *context, const ferry_piece *pieces, size_t coun
     if (count < LEAST_PIECES)
         return false;
     KEEP_LAST_ERROR();
-    survey seen = {.context = context, .ascending = true};
+    findings seen = {.context = context, .ascending = true};
     if (!choose_carrier(&seen, pieces))
         return false;
     schedule *plan = NULL;

@@ -1,9 +1,9 @@
 /* Finding memory for an operation's claims, and bringing it up to date. */
+#include "runtime/copy_costs.h"
 #include "runtime/host_pins.h"
 #include "runtime/operation.h"
 #include "runtime/placement.h"
 #include "runtime/refresh.h"
-#include "runtime/tariff.h"
 
 static lane *lane_for(const operation *op)
 {
@@ -116,7 +116,7 @@ static void locate(const operation *op, claim *each)
 /* A backend may need the whole allocation to itself when a kernel uses a part of it. */
 static ferry_status add_uses(operation *op, claim *each)
 {
-    atlas *map = &each->buffer->tracker.map;
+    cell_map *map = &each->buffer->tracker.map;
     unsigned storage = each->holder->storage;
     TRY(VECTOR_PUSH(&op->uses, (use){map, each->accessed, storage, (use_kind)each->mode}));
     if (each->purpose != FOR_KERNEL || !each->segment || !each->memory.box.offset ||
@@ -138,10 +138,10 @@ static ferry_status make_current(operation *op, claim *each)
     return add_uses(op, each);
 }
 
-static ferry_status read_in_parts(operation *op, claim *each, const tariff *prices)
+static ferry_status read_in_parts(operation *op, claim *each, const copy_costs *costs)
 {
     ferry_buffer *buffer = each->buffer;
-    TRY(sources_of_all(&buffer->tracker.map, &each->accessed, prices, &each->parts));
+    TRY(sources_of_all(&buffer->tracker.map, &each->accessed, costs, &each->parts));
     VECTOR_EACH (part, &each->parts) {
         if (part->source == HOST_STORAGE)
             TRY(replica_back_host(buffer, op->site, &part->box));
@@ -154,13 +154,13 @@ static ferry_status read_in_parts(operation *op, claim *each, const tariff *pric
 static ferry_status find_source(operation *op, claim *each)
 {
     ferry_buffer *buffer = each->buffer;
-    tariff prices;
-    tariff_toward(buffer, each->toward, &prices);
+    copy_costs costs;
+    copy_costs_to(buffer, each->toward, &costs);
     site *cheapest =
-        each->current ? buffer->context->sites[tariff_cheapest(&prices, each->current)] : NULL;
+        each->current ? buffer->context->sites[cheapest_source(&costs, each->current)] : NULL;
     segment *whole = cheapest ? replica_segment_over(buffer, cheapest, &each->addressed) : NULL;
     if (!cheapest || (!whole && !site_is_host(cheapest)))
-        return read_in_parts(op, each, &prices);
+        return read_in_parts(op, each, &costs);
 
     if (whole)
         residents_touch(&cheapest->residents, &whole->resident);
@@ -189,7 +189,7 @@ ferry_status operation_stage(operation *op)
         if (each->buffer && each->addressed.width)
             TRY((each->purpose == FOR_SOURCE ? find_source : make_current)(op, each));
     for (size_t i = 0; i < op->file_use_count; i++) {
-        atlas_adapt(op->file_uses[i].map, &op->file_uses[i].box);
+        cell_map_adapt(op->file_uses[i].map, &op->file_uses[i].box);
         TRY(VECTOR_PUSH(&op->uses, op->file_uses[i]));
     }
     return coherence_prepare(op->uses.items, op->uses.count, &op->waits);

@@ -9,7 +9,7 @@
 /* Its lock also guards the rest of its owner. */
 typedef struct tracker {
     pthread_mutex_t lock;
-    atlas map;
+    cell_map map;
     /* For this many more operations, another queue is expected to want the result. */
     unsigned eager;
     bool is_dma_buf; /* the host's pages are, under the next descriptor */
@@ -30,7 +30,7 @@ static inline bool tracker_take_eagerness(tracker *state)
     return eager;
 }
 
-static inline tracker *tracker_of(atlas *map)
+static inline tracker *tracker_of(cell_map *map)
 {
     return CONTAINER_OF(map, tracker, map);
 }

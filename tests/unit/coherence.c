@@ -1,5 +1,5 @@
 /* The state machine against a model that keeps every byte's version in every storage. */
-#include "coherence/docket.h"
+#include "coherence/allocation_map.h"
 #include "coherence/sources.h"
 
 #include "dice.h"
@@ -17,7 +17,7 @@ typedef struct byte_model {
 } byte_model;
 
 static struct {
-    atlas map;
+    cell_map map;
     timeline lines[LINES];
     uint64_t submitted[LINES];
     uint64_t (*follows)[LINES][LINES]; /* by number and line: the latest that it comes after */
@@ -112,7 +112,7 @@ static void access_at_random(void)
         return;
     source_list stale = {0};
     if (mode & FERRY_READ)
-        CHECK(sources_of_stale(&world.map, &shape, storage, &(tariff){0}, &stale) == FERRY_OK);
+        CHECK(sources_of_stale(&world.map, &shape, storage, &(copy_costs){0}, &stale) == FERRY_OK);
     CHECK(!stale.count == !!(current & STORAGE_BIT(storage)));
     for (const sourced_part *part = stale.items; stale.count--; part++)
         submit((use[]){{&world.map, part->box, part->source, USE_READ},
@@ -181,7 +181,7 @@ static void run_worlds(bool claims)
             if (roll(&world.seed, 4) == 0)
                 finish_some();
         }
-        atlas_destroy(&world.map);
+        cell_map_destroy(&world.map);
         free(world.follows);
     }
     cr_assert_gt(world.versions, 200);
@@ -204,14 +204,14 @@ static ferry_status count_cell(cell *state, const box *part, void *count)
     return FERRY_OK;
 }
 
-static size_t cells_in(atlas *map)
+static size_t cells_in(cell_map *map)
 {
     size_t count = 0;
-    atlas_visit_all(map, count_cell, &count);
+    cell_map_visit_all(map, count_cell, &count);
     return count;
 }
 
-static void write_now(atlas *map, box shape, unsigned storage)
+static void write_now(cell_map *map, box shape, unsigned storage)
 {
     uint64_t current = 0;
     dependencies waits;
@@ -229,27 +229,27 @@ Test(coherence, keeps_the_faces_of_a_grid_in_a_few_cells)
                                                           {row, row, 1, n, row, slice},
                                                           {4, 4, n, n, row, slice}};
     for (size_t first = 0; first < 3; first++) {
-        atlas map = {0};
+        cell_map map = {0};
         write_now(&map, whole, 1);
         for (size_t i = 0; i < 3; i++)
             write_now(&map, faces[(first + i) % 3], HOST_STORAGE);
         cr_assert_leq(cells_in(&map), 27);
 
         source_list stale = {0};
-        cr_assert_eq(sources_of_stale(&map, &faces[2], 1, &(tariff){0}, &stale), FERRY_OK);
+        cr_assert_eq(sources_of_stale(&map, &faces[2], 1, &(copy_costs){0}, &stale), FERRY_OK);
         cr_assert_eq(stale.count, 1);
         cr_assert_eq(box_bytes(&stale.items[0].box), 4 * n * n);
         free(stale.items);
 
         write_now(&map, whole, 1);
         cr_assert_eq(cells_in(&map), 1);
-        atlas_destroy(&map);
+        cell_map_destroy(&map);
     }
 }
 
 Test(coherence, a_lease_ends_cleanly_after_the_frame_has_changed)
 {
-    atlas map = {0};
+    cell_map map = {0};
     uint64_t current = 0;
     const box leased = box_range(10, 5000), column = {6000, 4, 100, 1, 64, 6400};
     write_now(&map, leased, HOST_STORAGE);
@@ -265,10 +265,10 @@ Test(coherence, a_lease_ends_cleanly_after_the_frame_has_changed)
                  FERRY_OK);
     coherence_end_lease(&map, &leased, FERRY_READ);
     cr_assert_eq(coherence_check(&map, &leased, FERRY_WRITE, 0, &current), FERRY_OK);
-    atlas_destroy(&map);
+    cell_map_destroy(&map);
 }
 
-static void use_at(atlas *map, box shape, use_kind kind, stamp by)
+static void use_at(cell_map *map, box shape, use_kind kind, stamp by)
 {
     dependencies waits;
     dependencies_init(&waits);
@@ -281,7 +281,7 @@ static void use_at(atlas *map, box shape, use_kind kind, stamp by)
 /* The most cells that there ever are, while the work lags 100 operations behind. */
 static size_t cells_of_a_walk(size_t pitch, use_kind kind)
 {
-    atlas map = {0};
+    cell_map map = {0};
     timeline line = {0};
     size_t most = 0;
     for (size_t i = 0; i < 100000; i++) {
@@ -290,7 +290,7 @@ static size_t cells_of_a_walk(size_t pitch, use_kind kind)
         if (i % 97 == 0)
             most = max_size(most, cells_in(&map));
     }
-    atlas_destroy(&map);
+    cell_map_destroy(&map);
     return most;
 }
 
@@ -313,28 +313,28 @@ Test(coherence, claims_on_an_allocation_take_one_cell_however_many_ranges_it_has
 {
     const size_t ranges = 10000;
     const box whole = box_range(0, 16 * ranges);
-    atlas map = {0};
+    cell_map map = {0};
     timeline line = {0};
     for (size_t i = 0; i < ranges; i++) {
         use_at(&map, box_range(16 * i, 8), USE_WRITE, (stamp){&line, 2 * i + 1});
         use_at(&map, whole, i % 100 ? USE_OBSERVE_ALLOCATION : USE_CLAIM_ALLOCATION,
                (stamp){&line, 2 * i + 2});
-        CHECK(cells_in(docket_of(&map, 1)) == 1);
+        CHECK(cells_in(allocation_map_of(&map, 1)) == 1);
     }
     size_t marks = 0;
-    atlas_visit_all(&map, count_marks, &marks);
+    cell_map_visit_all(&map, count_marks, &marks);
     cr_assert_eq(cells_in(&map), ranges);
     cr_assert_eq(marks, ranges);
 
     line.done = 2 * ranges;
     CHECK(coherence_discard(&map, &whole) == FERRY_OK);
-    cr_assert_eq(cells_in(docket_of(&map, 1)), 0);
-    atlas_destroy(&map);
+    cr_assert_eq(cells_in(allocation_map_of(&map, 1)), 0);
+    cell_map_destroy(&map);
 }
 
 Test(coherence, claims_do_not_order_other_allocations_or_readers)
 {
-    atlas map = {0};
+    cell_map map = {0};
     timeline line = {0};
     dependencies waits;
     dependencies_init(&waits);
@@ -348,24 +348,24 @@ Test(coherence, claims_do_not_order_other_allocations_or_readers)
                               {&map, box_range(0, 64), 2, USE_CLAIM_ALLOCATION}};
     CHECK(coherence_prepare(free_to_go, COUNT_OF(free_to_go), &waits) == FERRY_OK);
     cr_assert_eq(waits.count, 0);
-    atlas_destroy(&map);
+    cell_map_destroy(&map);
 }
 
 Test(coherence, a_discard_leaves_no_cells_behind)
 {
-    atlas map = {0};
+    cell_map map = {0};
     for (size_t i = 0; i < 1000; i++)
         write_now(&map, box_range(16 * i, 8), 1);
     for (size_t i = 0; i < 999; i++)
         CHECK(coherence_discard(&map, &(box){16 * i, 8, 1, 1, 8, 8}) == FERRY_OK);
     cr_assert_eq(cells_in(&map), 1);
-    atlas_destroy(&map);
+    cell_map_destroy(&map);
 }
 
 Test(coherence, a_tile_splits_a_wide_band_once_and_a_column_joins_it_again)
 {
     const size_t columns = 100, rows = 64, pitch = 8 * columns;
-    atlas map = {0};
+    cell_map map = {0};
     for (size_t i = 0; i < columns; i++)
         write_now(&map, (box){8 * i, 8, rows, 1, pitch, pitch * rows}, i % 2);
     cr_assert_eq(cells_in(&map), columns);
@@ -375,7 +375,7 @@ Test(coherence, a_tile_splits_a_wide_band_once_and_a_column_joins_it_again)
     }
     write_now(&map, (box){0, 8, rows, 1, pitch, pitch * rows}, 0);
     cr_assert_eq(cells_in(&map), columns);
-    atlas_destroy(&map);
+    cell_map_destroy(&map);
 }
 
 Test(coherence, a_long_list_in_no_order_leaves_every_piece_waiting_for_it)
@@ -384,7 +384,7 @@ Test(coherence, a_long_list_in_no_order_leaves_every_piece_waiting_for_it)
         PIECES = 5000
     };
     static use pieces[PIECES];
-    atlas map = {0};
+    cell_map map = {0};
     timeline line = {0};
     dependencies waits;
     dependencies_init(&waits);
@@ -400,5 +400,5 @@ Test(coherence, a_long_list_in_no_order_leaves_every_piece_waiting_for_it)
         CHECK(coherence_list_busy(&map, &each->box, each->storage, &waits) == FERRY_OK);
         CHECK(current == STORAGE_BIT(each->storage) && waits.count == 1);
     }
-    atlas_destroy(&map);
+    cell_map_destroy(&map);
 }

@@ -1,12 +1,12 @@
 /*
- * A docket's cell holds no bytes. Its `holders` is a label that keeps it from being merged with
- * another allocation's, and is 0 until the cell has summed up the work that came before it.
+ * An allocation map's cell holds no bytes. Its `holders` is a label that keeps it from being merged
+ * with another allocation's, and is 0 until the cell has summed up the work that came before it.
  */
-#include "coherence/docket.h"
+#include "coherence/allocation_map.h"
 
 #include <stdlib.h>
 
-/* What stands for the storage in a docket's marks. */
+/* What stands for the storage in an allocation map's marks. */
 enum {
     WHOLE,
     PARTS
@@ -50,7 +50,7 @@ static ferry_status prepare_whole(cell *state, const box *part, void *argument)
     entry *now = argument;
     now->summary = state;
     if (!state->holders)
-        TRY(atlas_visit(now->use->map, part, sum_up, now));
+        TRY(cell_map_visit(now->use->map, part, sum_up, now));
     state->holders = now->label;
     TRY(cell_prepare(state, PARTS, place_of(now->use), now->waits));
     return cell_prepare(state, WHOLE, place_of(now->use), now->waits);
@@ -64,36 +64,36 @@ static ferry_status prepare_part(cell *state, const box *part, void *argument)
 }
 
 /* Allocations are ranges, so a strided box is looked up by its span and not row by row. */
-static ferry_status visit_span(atlas *allocations, const box *shape, cell_visitor visit,
+static ferry_status visit_span(cell_map *allocations, const box *shape, cell_visitor visit,
                                void *argument)
 {
     if (!allocations || !box_bytes(shape))
         return FERRY_OK;
     box span = box_span(shape);
-    return atlas_visit(allocations, &span, visit, argument);
+    return cell_map_visit(allocations, &span, visit, argument);
 }
 
-static atlas *open_docket(atlas *map, unsigned storage)
+static cell_map *add_allocation_map(cell_map *map, unsigned storage)
 {
-    docket *made = malloc(sizeof *made);
+    allocation_map *made = malloc(sizeof *made);
     if (!made)
         return NULL;
-    *made = (docket){.next = map->dockets, .storage = storage};
-    map->dockets = made;
+    *made = (allocation_map){.next = map->allocation_maps, .storage = storage};
+    map->allocation_maps = made;
     return &made->allocations;
 }
 
-ferry_status docket_prepare(const use *made, dependencies *waits)
+ferry_status allocation_map_prepare(const use *made, dependencies *waits)
 {
-    atlas *allocations = docket_of(made->map, made->storage);
+    cell_map *allocations = allocation_map_of(made->map, made->storage);
     entry now = {.use = made, .waits = waits};
     if (!use_is_of_allocation(made))
         return visit_span(allocations, &made->box, prepare_part, &now);
-    if (!allocations && !(allocations = open_docket(made->map, made->storage)))
+    if (!allocations && !(allocations = add_allocation_map(made->map, made->storage)))
         return fail_no_memory();
-    TRY(atlas_carve(allocations, &made->box));
+    TRY(cell_map_carve(allocations, &made->box));
     now.label = ++allocations->walks;
-    return atlas_visit(allocations, &made->box, prepare_whole, &now);
+    return cell_map_visit(allocations, &made->box, prepare_whole, &now);
 }
 
 static ferry_status commit_entry(cell *state, const box *part, void *argument)
@@ -107,15 +107,15 @@ static ferry_status commit_entry(cell *state, const box *part, void *argument)
     return FERRY_OK;
 }
 
-void docket_commit(const use *made, stamp by)
+void allocation_map_commit(const use *made, stamp by)
 {
-    visit_span(docket_of(made->map, made->storage), &made->box, commit_entry,
+    visit_span(allocation_map_of(made->map, made->storage), &made->box, commit_entry,
                &(entry){.use = made, .by = by});
 }
 
-void docket_tidy(const use *made)
+void allocation_map_tidy(const use *made)
 {
-    atlas_merge(docket_of(made->map, made->storage), &made->box);
+    cell_map_merge(allocation_map_of(made->map, made->storage), &made->box);
 }
 
 static ferry_status list_claims(cell *state, const box *part, void *waits)
@@ -127,7 +127,8 @@ static ferry_status list_claims(cell *state, const box *part, void *waits)
     return FERRY_OK;
 }
 
-ferry_status docket_list_claims(atlas *allocations, const box *shape, dependencies *waits)
+ferry_status allocation_map_list_claims(cell_map *allocations, const box *shape,
+                                        dependencies *waits)
 {
     return visit_span(allocations, shape, list_claims, waits);
 }
@@ -141,10 +142,10 @@ static ferry_status unlabel_if_covered(cell *state, const box *part, void *unuse
     return FERRY_OK;
 }
 
-void docket_forget(atlas *allocations, const box *shape)
+void allocation_map_forget(cell_map *allocations, const box *shape)
 {
     if (!allocations || !box_is_range(shape))
         return;
-    atlas_visit(allocations, shape, unlabel_if_covered, NULL);
-    atlas_prune(allocations, shape);
+    cell_map_visit(allocations, shape, unlabel_if_covered, NULL);
+    cell_map_prune(allocations, shape);
 }

@@ -1,4 +1,4 @@
-#include "runtime/tariff.h"
+#include "runtime/copy_costs.h"
 
 /* Ranks, with room between them for distances. PCIe peers lose to the host past their switch. */
 enum {
@@ -40,16 +40,16 @@ static unsigned to_host_pages(const ferry_buffer *buffer, const space *from)
     return TO_OR_FROM_HOST + (unsigned)min_size(distance / 4, FURTHEST);
 }
 
-void tariff_toward(ferry_buffer *buffer, site *to, tariff *prices)
+void copy_costs_to(ferry_buffer *buffer, site *to, copy_costs *costs)
 {
-    prices->lost = context_lost(buffer->context);
-    prices->cost[HOST_STORAGE] = site_is_host(to) ? SAME_MEMORY : TO_OR_FROM_HOST;
+    costs->lost = context_lost(buffer->context);
+    costs->cost[HOST_STORAGE] = site_is_host(to) ? SAME_MEMORY : TO_OR_FROM_HOST;
     for (const replica *each = buffer->replicas; each; each = each->next) {
         space *from = &each->site->space;
         unsigned cost = each->site == to   ? SAME_MEMORY
                         : site_is_host(to) ? to_host_pages(buffer, from)
                         : from->lost       ? BY_RELAY
                                            : between_devices(&to->space, from);
-        prices->cost[each->site->storage] = (uint8_t)cost;
+        costs->cost[each->site->storage] = (uint8_t)cost;
     }
 }

@@ -1,4 +1,4 @@
-#include "coherence/atlas.h"
+#include "coherence/cell_map.h"
 
 #include <stdlib.h>
 
@@ -7,7 +7,7 @@
 
 /*
  * Splitting a band copies all its cells. So bands of more than NARROW cells stay apart, for the
- * next access with the same border, until one spans the border or the atlas has CROWDED cells.
+ * next access with the same border, until one spans the border or the map has CROWDED cells.
  */
 #define NARROW 16
 #define CROWDED ((size_t)1 << 17)
@@ -19,7 +19,7 @@ static band *band_of(range *node)
     return (band *)node;
 }
 
-static int outer_axis(const atlas *map)
+static int outer_axis(const cell_map *map)
 {
     return map->grid.row ? AXIS_Z : AXIS_X;
 }
@@ -40,23 +40,23 @@ static void free_band(band *unlinked)
     free_bands(&unlinked->range);
 }
 
-void atlas_destroy(atlas *map)
+void cell_map_destroy(cell_map *map)
 {
     free_bands(range_map_take_all(&map->bands));
-    for (docket *each; (each = map->dockets);) {
-        map->dockets = each->next;
-        atlas_destroy(&each->allocations);
+    for (allocation_map *each; (each = map->allocation_maps);) {
+        map->allocation_maps = each->next;
+        cell_map_destroy(&each->allocations);
         free(each);
     }
 }
 
 typedef struct walk {
-    atlas *map;
+    cell_map *map;
     cell_visitor visit;
     void *argument;
 } walk;
 
-static ferry_status visit_axis(const walk *tour, range_map *bands, int axis, const cuboid *wanted,
+static ferry_status visit_axis(const walk *walker, range_map *bands, int axis, const cuboid *wanted,
                                cuboid *common)
 {
     for (range *node = range_map_seek(bands, wanted->begin[axis]);
@@ -64,10 +64,10 @@ static ferry_status visit_axis(const walk *tour, range_map *bands, int axis, con
         common->begin[axis] = max_size(node->begin, wanted->begin[axis]);
         common->end[axis] = min_size(node->end, wanted->end[axis]);
         if (axis == AXIS_X) {
-            box part = frame_box(tour->map->grid, common);
-            TRY(tour->visit(&band_of(node)->state, &part, tour->argument));
+            box part = frame_box(walker->map->grid, common);
+            TRY(walker->visit(&band_of(node)->state, &part, walker->argument));
         } else {
-            TRY(visit_axis(tour, &band_of(node)->inner, axis + 1, wanted, common));
+            TRY(visit_axis(walker, &band_of(node)->inner, axis + 1, wanted, common));
         }
     }
     return FERRY_OK;
@@ -75,17 +75,17 @@ static ferry_status visit_axis(const walk *tour, range_map *bands, int axis, con
 
 static ferry_status visit_cuboid(const cuboid *wanted, void *argument)
 {
-    const walk *tour = argument;
+    const walk *walker = argument;
     cuboid common = {{0, 0, 0}, {1, 1, 1}};
-    return visit_axis(tour, &tour->map->bands, outer_axis(tour->map), wanted, &common);
+    return visit_axis(walker, &walker->map->bands, outer_axis(walker->map), wanted, &common);
 }
 
-ferry_status atlas_visit(atlas *map, const box *shape, cell_visitor visit, void *argument)
+ferry_status cell_map_visit(cell_map *map, const box *shape, cell_visitor visit, void *argument)
 {
     return frame_cover(map->grid, *shape, visit_cuboid, &(walk){map, visit, argument});
 }
 
-ferry_status atlas_visit_all(atlas *map, cell_visitor visit, void *argument)
+ferry_status cell_map_visit_all(cell_map *map, cell_visitor visit, void *argument)
 {
     return visit_cuboid(&everything, &(walk){map, visit, argument});
 }
@@ -98,7 +98,7 @@ static band *new_band(size_t begin, size_t end)
     return made;
 }
 
-static band *clone_band(atlas *map, band *original)
+static band *clone_band(cell_map *map, band *original)
 {
     map->growth++;
     band *copy = new_band(original->range.begin, original->range.end);
@@ -117,7 +117,7 @@ static band *clone_band(atlas *map, band *original)
 }
 
 /* Returns the band's part from `point` on. */
-static range *split(atlas *map, range_map *bands, range *node, size_t point)
+static range *split(cell_map *map, range_map *bands, range *node, size_t point)
 {
     band *upper = clone_band(map, band_of(node));
     if (!upper)
@@ -128,7 +128,7 @@ static range *split(atlas *map, range_map *bands, range *node, size_t point)
 }
 
 /* The band that starts at `at` and ends by `end`, given the first that ends after `at`. */
-static range *band_starting(atlas *map, range_map *bands, range *next, size_t at, size_t end)
+static range *band_starting(cell_map *map, range_map *bands, range *next, size_t at, size_t end)
 {
     if (!next || next->begin > at) {
         map->growth++;
@@ -142,7 +142,7 @@ static range *band_starting(atlas *map, range_map *bands, range *next, size_t at
     return next->end <= end || split(map, bands, next, end) ? next : NULL;
 }
 
-static ferry_status carve_axis(atlas *map, range_map *bands, int axis, const cuboid *wanted)
+static ferry_status carve_axis(cell_map *map, range_map *bands, int axis, const cuboid *wanted)
 {
     size_t at = wanted->begin[axis], end = wanted->end[axis];
     for (range *node = range_map_seek(bands, at); at < end; node = node->next) {
@@ -157,11 +157,11 @@ static ferry_status carve_axis(atlas *map, range_map *bands, int axis, const cub
 
 static ferry_status carve_cuboid(const cuboid *wanted, void *argument)
 {
-    atlas *map = argument;
+    cell_map *map = argument;
     return carve_axis(map, &map->bands, outer_axis(map), wanted);
 }
 
-ferry_status atlas_carve(atlas *map, const box *shape)
+ferry_status cell_map_carve(cell_map *map, const box *shape)
 {
     return frame_cover(map->grid, *shape, carve_cuboid, map);
 }
@@ -201,7 +201,7 @@ static void merge_axis(range_map *bands, int axis, const cuboid *around, size_t 
 
 static ferry_status merge_cuboid(const cuboid *around, void *argument)
 {
-    atlas *map = argument;
+    cell_map *map = argument;
     merge_axis(&map->bands, outer_axis(map), around, SIZE_MAX);
     return FERRY_OK;
 }
@@ -228,24 +228,24 @@ static size_t prune_axis(range_map *bands, int axis, const cuboid *within)
 
 static ferry_status prune_cuboid(const cuboid *within, void *argument)
 {
-    atlas *map = argument;
+    cell_map *map = argument;
     prune_axis(&map->bands, outer_axis(map), within);
     return FERRY_OK;
 }
 
-void atlas_prune(atlas *map, const box *shape)
+void cell_map_prune(cell_map *map, const box *shape)
 {
     frame_cover(map->grid, *shape, prune_cuboid, map);
 }
 
-static void sweep(atlas *map, size_t widest)
+static void sweep(cell_map *map, size_t widest)
 {
     merge_axis(&map->bands, outer_axis(map), &everything, widest);
     map->swept_cells = prune_axis(&map->bands, outer_axis(map), &everything);
     map->growth = 0;
 }
 
-void atlas_merge(atlas *map, const box *shape)
+void cell_map_merge(cell_map *map, const box *shape)
 {
     frame_cover(map->grid, *shape, merge_cuboid, map);
     if (map->growth <= map->swept_cells + SWEEP_SLACK)
@@ -263,11 +263,11 @@ typedef struct estimate {
 static ferry_status charge(cell *state, const box *part, void *argument)
 {
     (void)state;
-    estimate *bill = argument;
-    size_t cost = frame_cost(bill->grid, *part);
-    if (cost > bill->allowance)
+    estimate *budget = argument;
+    size_t cost = frame_cost(budget->grid, *part);
+    if (cost > budget->allowance)
         return FERRY_BUSY;
-    bill->allowance -= cost;
+    budget->allowance -= cost;
     return FERRY_OK;
 }
 
@@ -282,23 +282,25 @@ static ferry_status overwrite(cell *state, const box *part, void *original)
 
 static ferry_status transplant(cell *state, const box *part, void *map)
 {
-    TRY(atlas_carve(map, part));
-    return atlas_visit(map, part, overwrite, state);
+    TRY(cell_map_carve(map, part));
+    return cell_map_visit(map, part, overwrite, state);
 }
 
-void atlas_adapt(atlas *map, const box *shape)
+void cell_map_adapt(cell_map *map, const box *shape)
 {
     const size_t few = 8;
     size_t cost = box_is_range(shape) || !box_bytes(shape) ? 1 : frame_cost(map->grid, *shape);
     if (cost <= few)
         return;
-    estimate bill = {frame_suiting(map->grid, *shape), cost - 1};
-    if (charge(NULL, shape, &bill) != FERRY_OK || atlas_visit_all(map, charge, &bill) != FERRY_OK)
+    estimate budget = {frame_suiting(map->grid, *shape), cost - 1};
+    if (charge(NULL, shape, &budget) != FERRY_OK ||
+        cell_map_visit_all(map, charge, &budget) != FERRY_OK)
         return;
 
     /* Without the memory for it the old frame stays, which is slower and just as right. */
-    atlas adapted = {.grid = bill.grid, .walks = map->walks, .dockets = map->dockets};
-    bool moved = atlas_visit_all(map, transplant, &adapted) == FERRY_OK;
+    cell_map adapted = {
+        .grid = budget.grid, .walks = map->walks, .allocation_maps = map->allocation_maps};
+    bool moved = cell_map_visit_all(map, transplant, &adapted) == FERRY_OK;
     free_bands(range_map_take_all(moved ? &map->bands : &adapted.bands));
     if (moved)
         *map = adapted;

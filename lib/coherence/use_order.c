@@ -1,4 +1,4 @@
-#include "coherence/itinerary.h"
+#include "coherence/use_order.h"
 
 #include "base/sort.h"
 
@@ -12,7 +12,7 @@ static bool mostly_one_way(const use *uses, size_t count)
     return turns < count / 16;
 }
 
-use *itinerary_sort(const use *uses, size_t count)
+use *use_order_sort(const use *uses, size_t count)
 {
     if (mostly_one_way(uses, count))
         return NULL;
