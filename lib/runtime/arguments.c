@@ -65,7 +65,7 @@ static ferry_status reach_plain(claim *made, const ferry_view *view, site *user)
         return FERRY_OK;
     if (found.managed)
         memory->space = NULL;
-    pointer_meet(found.pages, memory, on);
+    pointer_pin_for(found.pages, memory, on);
     bool can_alias = on->can_alias && (made->purpose == FOR_KERNEL || on->ops->has_pointers);
     if (memory->space || !can_alias ||
         !pin_covers(on, region_address(memory), box_span(&memory->box).width))
@@ -132,7 +132,7 @@ ferry_status arguments_begin(operation *op, ticket entry, claim *claims, launch_
     size_t claimed = 0;
     TRY(claim_args(claims, &claimed, args, count, entry.queue->site, why));
     operation_init(op, entry, claims, work->task.run ? claimed : 0);
-    op->kernel = work->task.motive.kernel;
+    op->kernel = work->task.label.kernel;
     TRY(operation_begin(op));
     place_views(work, claims);
     return FERRY_OK;

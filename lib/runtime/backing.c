@@ -97,7 +97,7 @@ static ferry_status carry_all_over(ferry_buffer *buffer, const range_map *segmen
 
     range discarded =
         need->tentative ? between(need->shape->offset, box_end(need->shape)) : between(0, 0);
-    *work = (merge_task){.task = {.bytes = bytes, .run = run_merge, .motive = need->why},
+    *work = (merge_task){.task = {.bytes = bytes, .run = run_merge, .label = need->why},
                          .into = *into,
                          .discarded = discarded};
     RANGE_MAP_EACH (node, segments, into->range.begin, into->range.end) {

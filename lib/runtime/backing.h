@@ -24,7 +24,7 @@ typedef struct backing {
     /* If given, the box is about to be overwritten: it is not carried over, and replica_settle
      * follows. */
     merger *tentative;
-    motive why;
+    trace_label why;
     size_t *refused; /* receives the size of an allocation that failed */
 } backing;
 

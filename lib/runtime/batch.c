@@ -1,14 +1,14 @@
 #include "base/options.h"
+#include "runtime/copy_operation.h"
 #include "runtime/copy_plan.h"
 #include "runtime/device.h"
+#include "runtime/fast_batch.h"
 #include "runtime/reaper.h"
-#include "runtime/scatter.h"
-#include "runtime/shipment.h"
 
 struct ferry_batch {
     refcount users;
     ferry_context *context;
-    manifest list;
+    copy_list list;
     bool plain; /* it names no buffer, so its transfers are the same every time */
 
     pthread_mutex_t lock;
@@ -32,9 +32,9 @@ ferry_status ferry_copy_batch(ferry_queue *queue, const ferry_piece *pieces, siz
         REQUIRE(pieces);
     TRY(queue_enter(queue));
     transfer_task work;
-    return scatter_plan(queue->context, pieces, count, &work)
+    return fast_batch_plan(queue->context, pieces, count, &work)
                ? run_once(TICKET(queue, done), &work)
-               : shipment_run_pieces(TICKET(queue, done), pieces, count);
+               : copy_operation_run_pieces(TICKET(queue, done), pieces, count);
 }
 
 static void drop_plan(ferry_batch *batch)
@@ -57,9 +57,9 @@ static ferry_status keep_plan_fresh(ferry_batch *batch)
     return status;
 }
 
-static void for_each_buffer(const manifest *list, void (*action)(ferry_buffer *buffer))
+static void for_each_buffer(const copy_list *list, void (*action)(ferry_buffer *buffer))
 {
-    VECTOR_EACH (each, &list->parcels) {
+    VECTOR_EACH (each, &list->entries) {
         action(each->to.buffer);
         action(each->from.buffer);
     }
@@ -67,8 +67,8 @@ static void for_each_buffer(const manifest *list, void (*action)(ferry_buffer *b
 
 static ferry_status prepare(ferry_batch *batch, const ferry_piece *pieces, size_t count)
 {
-    TRY(manifest_of_pieces(&batch->list, batch->context, pieces, count));
-    batch->plain = !manifest_buffer_ends(&batch->list);
+    TRY(copy_list_of_pieces(&batch->list, batch->context, pieces, count));
+    batch->plain = !copy_list_buffer_ends(&batch->list);
     return batch->plain ? keep_plan_fresh(batch) : FERRY_OK;
 }
 
@@ -85,10 +85,10 @@ ferry_status ferry_batch_create(ferry_context *context, const ferry_piece *piece
         return fail_no_memory();
     *made = (ferry_batch){.users = 1, .context = context};
     pthread_mutex_init(&made->lock, NULL);
-    manifest_init(&made->list);
+    copy_list_init(&made->list);
     ferry_status status = prepare(made, pieces, count);
     if (status != FERRY_OK) {
-        manifest_free(&made->list);
+        copy_list_free(&made->list);
         free(made);
         return status;
     }
@@ -115,7 +115,7 @@ ferry_status ferry_batch_run(ferry_queue *queue, ferry_batch *batch, ferry_event
     TRY(queue_enter(queue));
     ticket entry = TICKET(queue, done);
     if (!batch->plain)
-        return shipment_run(entry, &batch->list);
+        return copy_operation_run(entry, &batch->list);
     pthread_mutex_lock(&batch->lock);
     ferry_status status = submit_planned(batch, &entry);
     pthread_mutex_unlock(&batch->lock);
@@ -134,7 +134,7 @@ void ferry_batch_release(ferry_batch *batch)
         return;
     drop_plan(batch);
     for_each_buffer(&batch->list, ferry_buffer_release);
-    manifest_free(&batch->list);
+    copy_list_free(&batch->list);
     ferry_context_release(batch->context);
     free(batch);
 }
@@ -162,7 +162,7 @@ ferry_status ferry_batch_route(ferry_queue *queue, const ferry_piece *pieces, si
         REQUIRE(pieces);
     TRY(process_check());
     transfer_task work;
-    if (scatter_plan(queue->context, pieces, count, &work)) {
+    if (fast_batch_plan(queue->context, pieces, count, &work)) {
         transfer_task_release(&work, queue->context, (stamp){0});
         return write_route(queue->context, work.way, info);
     }

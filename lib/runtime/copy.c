@@ -1,6 +1,6 @@
 /* The calls that make one copy: between pointers, between views, and between one of each. */
 #include "base/options.h"
-#include "runtime/shipment.h"
+#include "runtime/copy_operation.h"
 
 /* With nothing to wait for, more than this gains from a DMA that starts before all is copied. */
 #define MOST_BOUNCED_IF_IDLE (128 * KIB)
@@ -50,8 +50,8 @@ static ferry_status resolve_ends(ferry_queue *queue, const void *to, const void 
     if (first < second + bytes && second < first + bytes)
         return fail(FERRY_INVALID_ARGUMENT, "the %zu bytes at %p overlap those at %p", bytes, to,
                     from);
-    pointer_meet(target->pages, a, b->space);
-    pointer_meet(source->pages, b, a->space);
+    pointer_pin_for(target->pages, a, b->space);
+    pointer_pin_for(source->pages, b, a->space);
     return FERRY_OK;
 }
 
@@ -107,11 +107,11 @@ ferry_status ferry_copy(ferry_queue *queue, ferry_view to, ferry_view from, ferr
 {
     REQUIRE(queue);
     TRY(queue_enter(queue));
-    return shipment_run_pieces(TICKET(queue, done), &(ferry_piece){to, from}, 1);
+    return copy_operation_run_pieces(TICKET(queue, done), &(ferry_piece){to, from}, 1);
 }
 
 /* Pageable memory may be reused when the call returns, so it is bounced or waited for. */
-static ferry_status ship_packed(ticket entry, manifest *list, terminal *plain, bool inwards)
+static ferry_status submit_packed(ticket entry, copy_list *list, copy_end *plain, bool inwards)
 {
     ferry_queue *queue = entry.queue;
     pointee source = {.memory = plain->at.memory, .pageable = plain->pageable};
@@ -120,17 +120,17 @@ static ferry_status ship_packed(ticket entry, manifest *list, terminal *plain, b
     if (inwards)
         bounce_source(queue, &source);
     if (source.bounced)
-        *plain = (terminal){.at.memory = source.memory};
+        *plain = (copy_end){.at.memory = source.memory};
     entry.waits = source.pageable;
 
-    shipment load;
-    ferry_status status = shipment_begin(&load, entry, list, NULL);
+    copy_operation copy;
+    ferry_status status = copy_operation_begin(&copy, entry, list, NULL);
     if (status == FERRY_OK) {
-        name_bounced_route(&source, &load.work);
-        status = shipment_submit(&load, NULL);
+        name_bounced_route(&source, &copy.work);
+        status = copy_operation_submit(&copy, NULL);
     }
-    end_bounce(queue, &source, status == FERRY_OK ? load.op.ticket.at : (stamp){0});
-    return status == FERRY_OK ? ticket_finish(&load.op.ticket) : status;
+    end_bounce(queue, &source, status == FERRY_OK ? copy.op.ticket.at : (stamp){0});
+    return status == FERRY_OK ? ticket_finish(&copy.op.ticket) : status;
 }
 
 static ferry_status copy_packed(ticket entry, ferry_view view, const void *pointer, bool inwards)
@@ -143,14 +143,14 @@ static ferry_status copy_packed(ticket entry, ferry_view view, const void *point
         REQUIRE(pointer);
     ferry_view packed = ferry_plain(pointer, box_bytes(&shape));
     ferry_piece only = {inwards ? view : packed, inwards ? packed : view};
-    manifest list;
-    manifest_init(&list);
-    ferry_status status = manifest_of_pieces(&list, queue->context, &only, 1);
+    copy_list list;
+    copy_list_init(&list);
+    ferry_status status = copy_list_of_pieces(&list, queue->context, &only, 1);
     if (status == FERRY_OK)
-        status = shape.width ? ship_packed(entry, &list,
-                                           inwards ? &list.only->from : &list.only->to, inwards)
-                             : shipment_run(entry, &list);
-    manifest_free(&list);
+        status = shape.width ? submit_packed(entry, &list,
+                                             inwards ? &list.only->from : &list.only->to, inwards)
+                             : copy_operation_run(entry, &list);
+    copy_list_free(&list);
     return status;
 }
 

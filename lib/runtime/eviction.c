@@ -65,11 +65,11 @@ static ferry_status write_back(segment *victim, site *where, inspection *look)
 {
     ferry_buffer *buffer = victim->buffer;
     VECTOR_EACH (part, &look->unsaved) {
-        TRY(replica_back_host(buffer, where, &part->box));
+        TRY(host_replica_back(buffer, where, &part->box));
         look->written += box_bytes(&part->box);
     }
     TRY(refresh_parts(buffer, context_host(buffer->context), &look->unsaved, NULL,
-                      (motive){.access = "eviction"}));
+                      (trace_label){.access = "eviction"}));
     VECTOR_EACH (part, &look->unsaved) {
         cell_map *map = &buffer->tracker.map;
         ferry_status status =

@@ -143,7 +143,7 @@ static void spin_until_issued(stamp at, uint64_t deadline)
     lane *on = lane_of(at);
     if (!on || deadline == AT_ONCE || on->issued >= at.number)
         return;
-    lane_attend();
+    lane_run_kept();
     atomic_store_explicit(&on->urgent, at.number, memory_order_relaxed);
     SPIN_UNTIL(on->issued >= at.number);
 }

@@ -1,10 +1,10 @@
 /* Reading and writing files. */
 #include "base/options.h"
+#include "runtime/copy_operation.h"
 #include "runtime/device.h"
 #include "runtime/event.h"
 #include "runtime/file.h"
 #include "runtime/observe/span.h"
-#include "runtime/shipment.h"
 #include "runtime/snapshot.h"
 #include "transfer/caching.h"
 
@@ -58,39 +58,40 @@ static void dispose(task *self)
     file_drop_reference(work->file);
 }
 
-static ferry_status begin(shipment *load, file_task *work, ticket entry, const manifest *list)
+static ferry_status begin(copy_operation *copy, file_task *work, ticket entry,
+                          const copy_list *list)
 {
     const ferry_io_options *options = &work->options;
     if (entry.done || options->progress)
-        TRY(watch_create(options->progress, options->user, manifest_bytes(list), &work->watch));
+        TRY(watch_create(options->progress, options->user, copy_list_bytes(list), &work->watch));
     entry.watch = work->watch;
-    TRY(shipment_begin(load, entry, list, &work->file->tracker));
+    TRY(copy_operation_begin(copy, entry, list, &work->file->tracker));
     ferry_status status = file_check_access(work->file, work->writes);
     if (status == FERRY_OK)
-        status = dependencies_add(&load->op.waits, work->taken.filled, true);
+        status = dependencies_add(&copy->op.waits, work->taken.filled, true);
     if (status != FERRY_OK)
-        shipment_end(load);
+        copy_operation_end(copy);
     return status;
 }
 
 /* Takes over what the task holds, also when it fails. */
-static ferry_status submit(file_task *work, ticket *entry, const manifest *list)
+static ferry_status submit(file_task *work, ticket *entry, const copy_list *list)
 {
-    shipment load;
+    copy_operation copy;
     ref_take(&work->file->references);
-    ferry_status status = begin(&load, work, *entry, list);
+    ferry_status status = begin(&copy, work, *entry, list);
     if (status == FERRY_OK) {
-        work->plan = load.work.plan;
-        load.work.plan = NULL;
-        status = shipment_submit(&load, &work->task);
-        *entry = load.op.ticket;
+        work->plan = copy.work.plan;
+        copy.work.plan = NULL;
+        status = copy_operation_submit(&copy, &work->task);
+        *entry = copy.op.ticket;
     }
     if (status != FERRY_OK)
         dispose(&work->task);
     return status;
 }
 
-static ferry_status submit_snapshot(file_task *work, ticket *entry, manifest *list)
+static ferry_status submit_snapshot(file_task *work, ticket *entry, copy_list *list)
 {
     TRY(snapshot_choose_lane(work->file->context, &entry->aside));
     TRY(snapshot_take(&work->taken, entry->queue, list));
@@ -119,15 +120,15 @@ static ferry_status transfer_extents(ticket entry, ferry_file *file, bool writes
     TRY(queue_enter(entry.queue));
     TRY(file_check_access(file, writes));
 
-    manifest list;
-    manifest_init(&list);
+    copy_list list;
+    copy_list_init(&list);
     ferry_status status =
-        manifest_of_extents(&list, file->context, &file->opened, writes, extents, count);
+        copy_list_of_extents(&list, file->context, &file->opened, writes, extents, count);
     if (status == FERRY_OK)
-        status = writes && work.options.snapshot && list.parcels.count
+        status = writes && work.options.snapshot && list.entries.count
                      ? submit_snapshot(&work, &entry, &list)
                      : submit(&work, &entry, &list);
-    manifest_free(&list);
+    copy_list_free(&list);
     return status == FERRY_OK ? ticket_finish(&entry) : status;
 }
 

@@ -36,7 +36,7 @@ static bool hold_existing_pins(ferry_buffer *buffer, space *device, char *start,
            pin_acquire(device, start, bytes, &host->pins) == FERRY_OK;
 }
 
-bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape)
+bool host_pins_acquire(ferry_buffer *buffer, site *user, const box *shape)
 {
     const host_replica *host = &buffer->host;
     char *start = host->base + shape->offset;
@@ -50,10 +50,10 @@ bool replica_pin_host(ferry_buffer *buffer, site *user, const box *shape)
 }
 
 /* A buffer that the device cannot hold only passes through it, and pinning costs several passes. */
-void replica_pin_for_copy(ferry_buffer *buffer, site *user, const box *shape)
+void host_pins_acquire_for_copy(ferry_buffer *buffer, site *user, const box *shape)
 {
     if (buffer->size <= site_capacity(user) || !buffer->host.pages)
-        replica_pin_host(buffer, user, shape);
+        host_pins_acquire(buffer, user, shape);
 }
 
 static void unpin_if_idle(ferry_buffer *buffer, const budget *payer)
@@ -68,7 +68,7 @@ static void unpin_if_idle(ferry_buffer *buffer, const budget *payer)
     dependencies_free(&waits);
 }
 
-void host_replicas_unpin_idle(site *payer)
+void host_pins_release_idle(site *payer)
 {
     KEEP_LAST_ERROR();
     ferry_context *context = payer->context;

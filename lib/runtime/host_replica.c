@@ -35,7 +35,7 @@ ferry_status take_host_block(site *near, const ferry_numa_options *numa, size_t 
     ferry_status status = take_under_options(near, numa, bytes, taken);
     if (status != FERRY_OUT_OF_MEMORY || !insists)
         return status;
-    host_replicas_unpin_idle(near);
+    host_pins_release_idle(near);
     if (thread_may_block())
         pool_await(near->host_pool, bytes, clock_deadline(RECLAIM_SECONDS));
     return take_under_options(near, numa, bytes, taken);
@@ -167,7 +167,7 @@ ferry_status host_replica_import(ferry_buffer *buffer, int descriptor, bool is_d
     return publish(host, buffer->size);
 }
 
-ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape)
+ferry_status host_replica_back(ferry_buffer *buffer, site *user, const box *shape)
 {
     host_replica *host = &buffer->host;
     if (!host->base)

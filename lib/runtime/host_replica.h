@@ -5,9 +5,9 @@
 #include "runtime/buffer.h"
 
 /* Backs the box with host memory. `user` is the device that needs it, or the host. */
-ferry_status replica_back_host(ferry_buffer *buffer, site *user, const box *shape);
+ferry_status host_replica_back(ferry_buffer *buffer, site *user, const box *shape);
 
-static inline region replica_host_region(const ferry_buffer *buffer, const box *shape)
+static inline region host_replica_region(const ferry_buffer *buffer, const box *shape)
 {
     return (region){NULL, buffer->host.base, *shape};
 }

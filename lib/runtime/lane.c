@@ -185,7 +185,7 @@ static void *serve(void *argument)
     return NULL;
 }
 
-void lane_attend(void)
+void lane_run_kept(void)
 {
     lane *on = keeping;
     if (!on)

@@ -14,11 +14,11 @@
 typedef struct lane lane;
 
 /* Why a task is there, for a trace. Any of it may be NULL. */
-typedef struct motive {
+typedef struct trace_label {
     const char *call, *kernel;
     const char *access; /* that made Ferry copy */
     const struct account *buffer;
-} motive;
+} trace_label;
 
 /* The head of a struct that the lane copies if it defers it, so it must not point into itself. */
 typedef struct task {
@@ -32,7 +32,7 @@ typedef struct task {
     bool fenced;  /* somebody will soon wait for just this */
     bool awaited; /* its submitter is about to wait for it */
     uint64_t number;
-    motive motive;
+    trace_label label;
 } task;
 
 struct lane {
@@ -83,7 +83,7 @@ ferry_status lane_submit(lane *on, task *work, const dependencies *waits, stamp 
  * Runs the `awaited` task that was kept for this thread, if any, which saves waking the lane's own.
  * Every wait for a task starts with this.
  */
-void lane_attend(void);
+void lane_run_kept(void);
 
 /* Blocks while the lane holds too many unfinished tasks. */
 ferry_status lane_throttle(lane *on);

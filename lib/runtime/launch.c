@@ -1,5 +1,5 @@
 #include "runtime/device.h"
-#include "runtime/express.h"
+#include "runtime/fast_launch.h"
 #include "runtime/observe/span.h"
 #include "runtime/program.h"
 
@@ -15,7 +15,7 @@ static void note_bounce(const launch_task *work, lane *on)
 static ferry_status run_launch(task *self, lane *on)
 {
     launch_task *work = (launch_task *)self;
-    span ran = {.category = "kernel", .name = self->motive.kernel, .dims = &work->call.dims};
+    span ran = {.category = "kernel", .name = self->label.kernel, .dims = &work->call.dims};
     span_begin(&ran, self, on);
     TRY(span_end(&ran, on->space->ops->launch(on->space, on->stream, work->kernel, call_of(work))));
     if (work->call.bounced)
@@ -50,7 +50,7 @@ static ferry_status describe(launch_task *work, site *where, ferry_kernel *kerne
     TRY(kernel_on(kernel, where, &entry));
     if (entry->portable)
         TRY(check_signature(entry->portable, args, count));
-    work->task = (task){.run = items ? run_launch : NULL, .motive.kernel = kernel->name};
+    work->task = (task){.run = items ? run_launch : NULL, .label.kernel = kernel->name};
     work->call = (launch){.dims = *dims};
     work->kernel = entry->handle;
     TRY(arguments_pack(work, args, count, entry->portable ? dims->items : NULL));
@@ -79,7 +79,7 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
     launch_task work;
     ticket entry = TICKET(queue, done);
     TRY(describe(&work, queue->site, kernel, &dims, args, arg_count));
-    ferry_status status = express_submit(&entry, &work, args, arg_count);
+    ferry_status status = fast_launch_submit(&entry, &work, args, arg_count);
     if (status == FERRY_NOT_READY)
         return run_as_operation(entry, &work, args, arg_count);
     return status == FERRY_OK ? ticket_finish(&entry) : status;

@@ -185,7 +185,7 @@ static ferry_status submit_end(ferry_lease *lease, const use *made, stamp *ended
         transfer move = transfer_between(segment_region(successor, &held->accessed), held->memory);
         work = transfer_task_for(&held->holder->space, &move);
     }
-    work.task.motive = (motive){.call = "ferry_lease_release", .buffer = held->buffer->account};
+    work.task.label = (trace_label){.call = "ferry_lease_release", .buffer = held->buffer->account};
     work.task.always = work.task.fenced = true;
 
     return submit_uses(lease->queue->lane, &work.task, made, 1, writes ? lease->ready : (stamp){0},

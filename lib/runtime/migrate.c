@@ -17,7 +17,7 @@ static ferry_status carry_over(cell *state, const box *part, void *argument)
         TRY(pages_prepare(move->fresh.pages, part->offset, box_span(part).width));
     return space_copy(&context_host(move->buffer->context)->space, NULL,
                       (region){NULL, move->fresh.base, *part},
-                      replica_host_region(move->buffer, part));
+                      host_replica_region(move->buffer, part));
 }
 
 /* The kernel cannot move pinned pages, and a pool's are shared, so the bytes go to new ones. */

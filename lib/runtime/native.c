@@ -41,7 +41,7 @@ static ferry_status call_program(launch_task *work, lane *on)
 
 static ferry_status run_native(task *self, lane *on)
 {
-    span ran = {.category = "kernel", .name = self->motive.kernel};
+    span ran = {.category = "kernel", .name = self->label.kernel};
     span_begin(&ran, self, on);
     return span_end(&ran, call_program((launch_task *)self, on));
 }
@@ -61,7 +61,7 @@ ferry_status ferry_launch_native(ferry_queue *queue, const char *name,
 
     launch_task work;
     work.task =
-        (task){.run = run_native, .apart = true, .motive.kernel = traced ? traced->name : "native"};
+        (task){.run = run_native, .apart = true, .label.kernel = traced ? traced->name : "native"};
     work.call = (launch){0};
     work.native.function = function;
     work.native.user = user;

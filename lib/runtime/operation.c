@@ -97,7 +97,7 @@ void operation_end(operation *op)
 }
 
 /* Spares the segments that it would use, and returns the least device memory that it needs. */
-static size_t stake_out(const operation *op)
+static size_t spare_and_measure(const operation *op)
 {
     size_t total = 0, reached = 0;
     const ferry_buffer *previous = NULL;
@@ -126,10 +126,10 @@ static ferry_status attempt(operation *op)
     op->refused = 0;
     VECTOR_EACH (each, &op->locks)
         pthread_mutex_lock(&(*each)->lock);
-    ferry_status status = operation_stage(op);
+    ferry_status status = operation_prepare(op);
     if (status == FERRY_OK)
         return FERRY_OK;
-    size_t total = op->refused ? stake_out(op) : 0;
+    size_t total = op->refused ? spare_and_measure(op) : 0;
     unlock_all(op);
     if (!op->refused)
         return status;
@@ -178,9 +178,9 @@ ferry_status operation_submit(operation *op, task *work)
 {
     VECTOR_EACH (each, &op->locks)
         work->fenced |= tracker_take_eagerness(*each);
-    work->motive.call = op->ticket.call;
+    work->label.call = op->ticket.call;
     if (op->order.count)
-        work->motive.buffer = op->order.items[0]->buffer->account;
+        work->label.buffer = op->order.items[0]->buffer->account;
     task *bracketed = NULL;
     ferry_status status = dma_buf_bracket(work, op->uses.items, op->uses.count, &bracketed);
     if (status == FERRY_OK)

@@ -84,7 +84,7 @@ void operation_accept(operation *op);
 /* operation_submit, and then ticket_finish. */
 ferry_status operation_run(operation *op, task *work);
 
-/* From staging.c: what operation_begin does under the locks. */
-ferry_status operation_stage(operation *op);
+/* From operation_prepare.c: what operation_begin does under the locks. */
+ferry_status operation_prepare(operation *op);
 
 #endif

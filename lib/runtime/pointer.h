@@ -26,7 +26,7 @@ ferry_status pointer_resolve_view(ferry_context *context, const ferry_view *view
  * Pins Ferry's own host memory for a device that is about to use it. Either may be NULL. Another
  * context's budget could end before its pages do, so those stay as they are.
  */
-static inline void pointer_meet(pages *own, const region *memory, space *device)
+static inline void pointer_pin_for(pages *own, const region *memory, space *device)
 {
     if (own && device && (!own->metered || own->machine == device->machine))
         pages_try_pin(own, device, pool_budget(site_of(device)->host_pool),

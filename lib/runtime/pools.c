@@ -29,7 +29,7 @@ ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool which,
         if (pool_of(*member, which) != (*member)->host_pool)
             TRY(evict_to_limit(*member));
         else if (pool_shortfall((*member)->host_pool, 0))
-            host_replicas_unpin_idle(*member);
+            host_pins_release_idle(*member);
     }
     return FERRY_OK;
 }
@@ -40,7 +40,7 @@ ferry_status ferry_pool_trim(ferry_device *device, ferry_pool which)
     TRY(check_pool(which));
     EACH_MEMBER (member, device) {
         if (pool_of(*member, which) == (*member)->host_pool)
-            host_replicas_unpin_idle(*member);
+            host_pins_release_idle(*member);
         pool_trim(pool_of(*member, which));
     }
     return FERRY_OK;

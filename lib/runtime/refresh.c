@@ -15,7 +15,7 @@ typedef struct refreshing {
     transfer_task work;
     use_list uses;
     size_t bytes;
-    motive why;
+    trace_label why;
 } refreshing;
 
 static ferry_status choose_lane(const refreshing *job, lane *near, lane **chosen)
@@ -35,10 +35,10 @@ static ferry_status add_copy(const box *shape, region from, void *argument)
     refreshing *job = argument;
     ferry_buffer *buffer = job->buffer;
     region to = site_is_host(job->holder)
-                    ? replica_host_region(buffer, shape)
+                    ? host_replica_region(buffer, shape)
                     : segment_region(replica_segment_over(buffer, job->holder, shape), shape);
     if (!to.space != !from.space)
-        replica_pin_for_copy(buffer, to.space ? job->holder : job->source, shape);
+        host_pins_acquire_for_copy(buffer, to.space ? job->holder : job->source, shape);
     job->bytes += box_bytes(shape);
     transfer move = transfer_between(to, from);
     return transfer_task_add(&job->work, &move);
@@ -62,14 +62,14 @@ static ferry_status submit_copies(refreshing *job, const source_list *parts, lan
     TRY(choose_lane(job, near, &on));
     transfer_task_bind(&job->work, on->space);
     job->work.task.fenced = true;
-    job->work.task.motive = job->why;
-    job->work.task.motive.buffer = job->buffer->account;
+    job->work.task.label = job->why;
+    job->work.task.label.buffer = job->buffer->account;
     account_charge(job->buffer->account, job->bytes);
     return submit_and_commit(on, &job->work.task, job->uses.items, job->uses.count, at);
 }
 
 static ferry_status copy_from(site *source, ferry_buffer *buffer, site *holder,
-                              const source_list *parts, lane *near, motive why)
+                              const source_list *parts, lane *near, trace_label why)
 {
     use few[2];
     stamp at = {0};
@@ -82,7 +82,7 @@ static ferry_status copy_from(site *source, ferry_buffer *buffer, site *holder,
 }
 
 ferry_status refresh_parts(ferry_buffer *buffer, site *holder, const source_list *parts, lane *near,
-                           motive why)
+                           trace_label why)
 {
     uint64_t sources = 0;
     VECTOR_EACH (part, parts)
@@ -94,7 +94,7 @@ ferry_status refresh_parts(ferry_buffer *buffer, site *holder, const source_list
 }
 
 static ferry_status refresh_once(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
-                                 motive why)
+                                 trace_label why)
 {
     copy_costs costs;
     sourced_part few[4];
@@ -110,7 +110,8 @@ static ferry_status refresh_once(ferry_buffer *buffer, site *holder, const box *
 }
 
 /* The copy may be the first to find that its source is lost, and another may hold the bytes. */
-ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near, motive why)
+ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
+                     trace_label why)
 {
     uint64_t lost = context_lost(buffer->context);
     ferry_status status = refresh_once(buffer, holder, shape, near, why);

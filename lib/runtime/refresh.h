@@ -7,10 +7,11 @@
  * Queues the copies that make the box current in `holder`'s storage, which must be backed there.
  * Copies that the stream of `near` can make may go on that lane, if it is given. Needs the lock.
  */
-ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near, motive why);
+ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
+                     trace_label why);
 
 /* The same for parts that are listed already. */
 ferry_status refresh_parts(ferry_buffer *buffer, site *holder, const source_list *parts, lane *near,
-                           motive why);
+                           trace_label why);
 
 #endif

@@ -47,7 +47,7 @@ ferry_status replica_visit(ferry_buffer *buffer, const sourced_part *part, regio
 {
     const box *shape = &part->box;
     if (part->source == HOST_STORAGE)
-        return visit(shape, replica_host_region(buffer, shape), argument);
+        return visit(shape, host_replica_region(buffer, shape), argument);
 
     const site *source = buffer->context->sites[part->source];
     for (const segment *each = replica_segment_from(buffer, source, shape->offset);

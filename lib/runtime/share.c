@@ -40,7 +40,7 @@ static ferry_status make_udmabuf(ferry_buffer *buffer)
 
 static ferry_status export_pages(ferry_buffer *buffer, ferry_export kind, int *descriptor)
 {
-    TRY(replica_back_host(buffer, context_host(buffer->context), &(box){0}));
+    TRY(host_replica_back(buffer, context_host(buffer->context), &(box){0}));
     if (kind == FERRY_EXPORT_MEMFD && !buffer->host.pages)
         return fail(FERRY_UNSUPPORTED, "the buffer came as a dma-buf, and has no memfd");
     if (kind == FERRY_EXPORT_MEMFD)

@@ -1,7 +1,7 @@
 #include "runtime/snapshot.h"
 
+#include "runtime/copy_operation.h"
 #include "runtime/reaper.h"
-#include "runtime/shipment.h"
 
 /* One that is larger than the limit goes alone. */
 static ferry_status wait_for_room(ferry_context *context, size_t bytes)
@@ -53,7 +53,7 @@ static ferry_status take_memory(site *near, size_t bytes, block **taken)
     return pool_take_single(near->host_pool, bytes, unpinned, taken);
 }
 
-/* Where a parcel goes after `used` bytes. A large one lies as in its page of the file, for
+/* Where an entry goes after `used` bytes. A large one lies as in its page of the file, for
  * O_DIRECT. */
 static size_t place_after(size_t used, const box *in_file)
 {
@@ -61,55 +61,56 @@ static size_t place_after(size_t used, const box *in_file)
     return used + (large ? (in_file->offset - used) % DIRECT_ALIGNMENT : 0);
 }
 
-static size_t bytes_needed(const manifest *list)
+static size_t bytes_needed(const copy_list *list)
 {
     size_t used = 0;
-    VECTOR_EACH (each, &list->parcels)
+    VECTOR_EACH (each, &list->entries)
         used = place_after(used, &each->to.at.memory.box) + box_bytes(&each->to.at.memory.box);
     return used;
 }
 
-/* Splits each parcel in two: from its source to the snapshot, and from there to the file. */
-static ferry_status divert(manifest *list, manifest *first_half, const block *memory)
+/* Splits each entry in two: from its source to the snapshot, and from there to the file. */
+static ferry_status divert(copy_list *list, copy_list *first_half, const block *memory)
 {
     size_t used = 0;
     first_half->item = list->item;
     first_half->readings = list->readings;
     first_half->readings.borrowed = true;
-    VECTOR_EACH (each, &list->parcels) {
+    VECTOR_EACH (each, &list->entries) {
         const box *in_file = &each->to.at.memory.box;
         used = place_after(used, in_file);
-        terminal copy = {.at.memory = {NULL, memory->handle, box_packed(in_file, used)},
+        copy_end copy = {.at.memory = {NULL, memory->handle, box_packed(in_file, used)},
                          .pages = memory->single ? NULL : memory->pages};
         used += box_bytes(in_file);
-        TRY(VECTOR_PUSH(&first_half->parcels, (parcel){copy, each->from, each->index}));
+        TRY(VECTOR_PUSH(&first_half->entries, (copy_entry){copy, each->from, each->index}));
         each->from = copy;
     }
     return FERRY_OK;
 }
 
-static ferry_status fill(snapshot *taken, ferry_queue *queue, manifest *list, manifest *first_half)
+static ferry_status fill(snapshot *taken, ferry_queue *queue, copy_list *list,
+                         copy_list *first_half)
 {
-    shipment load;
+    copy_operation copying;
     TRY(take_memory(queue->site, taken->bytes, &taken->memory));
     TRY(divert(list, first_half, taken->memory));
-    TRY(shipment_begin(&load, (ticket){.queue = queue, .call = "ferry_file_write_extents"},
-                       first_half, NULL));
-    load.work.task.fenced = true;
-    TRY(shipment_submit(&load, NULL));
-    taken->filled = load.op.ticket.at;
-    return ticket_finish(&load.op.ticket);
+    TRY(copy_operation_begin(&copying, (ticket){.queue = queue, .call = "ferry_file_write_extents"},
+                             first_half, NULL));
+    copying.work.task.fenced = true;
+    TRY(copy_operation_submit(&copying, NULL));
+    taken->filled = copying.op.ticket.at;
+    return ticket_finish(&copying.op.ticket);
 }
 
-ferry_status snapshot_take(snapshot *taken, ferry_queue *queue, manifest *list)
+ferry_status snapshot_take(snapshot *taken, ferry_queue *queue, copy_list *list)
 {
     size_t bytes = bytes_needed(list);
     TRY(wait_for_room(queue->context, bytes));
     *taken = (snapshot){.context = queue->context, .bytes = bytes};
-    manifest first_half;
-    manifest_init(&first_half);
+    copy_list first_half;
+    copy_list_init(&first_half);
     ferry_status status = fill(taken, queue, list, &first_half);
-    manifest_free(&first_half);
+    copy_list_free(&first_half);
     if (status != FERRY_OK)
         snapshot_release(taken);
     return status;

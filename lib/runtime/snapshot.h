@@ -2,7 +2,7 @@
 #ifndef FERRY_RUNTIME_SNAPSHOT_H
 #define FERRY_RUNTIME_SNAPSHOT_H
 
-#include "runtime/manifest.h"
+#include "runtime/copy_list.h"
 
 /* All zeros is none. */
 typedef struct snapshot {
@@ -16,7 +16,7 @@ typedef struct snapshot {
  * Queues the copy of the list's sources, and makes the list name that copy instead. Blocks while
  * the context's other snapshots leave no room.
  */
-ferry_status snapshot_take(snapshot *taken, ferry_queue *queue, manifest *list);
+ferry_status snapshot_take(snapshot *taken, ferry_queue *queue, copy_list *list);
 
 /* A lane for the write itself, which is no queue's. Blocks while that is full. */
 ferry_status snapshot_choose_lane(ferry_context *context, lane **chosen);

@@ -19,7 +19,7 @@ static ferry_status borrow(ferry_buffer *buffer, space *device, void *pointer, b
     if (!buffer->size)
         return FERRY_OK;
     TRY(replica_wrap(buffer, &lent.memory));
-    pointer_meet(lent.pages, &lent.memory, device);
+    pointer_pin_for(lent.pages, &lent.memory, device);
     if (pinned && !lent.memory.space && !buffer->manager && device->ops->pins_in_place)
         TRY(pin_acquire(device, pointer, buffer->size, &buffer->host.pins));
     return ferry_declare_write(ferry_whole(buffer));

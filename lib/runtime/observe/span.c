@@ -115,7 +115,7 @@ static track *track_of(observer *watcher, lane *on)
 
 static void describe_args(const span *work, ferry_status status, json_line *args)
 {
-    const motive *why = &work->task->motive;
+    const trace_label *why = &work->task->label;
     line_add_text(args, "route", work->from ? work->name : NULL);
     if (work->to)
         line_add_number(args, "bytes", work->bytes);

@@ -3,8 +3,8 @@
  * come to next to nothing: each view is a range of another buffer, current where the queue needs
  * it, and busy on no other queue.
  */
-#ifndef FERRY_RUNTIME_EXPRESS_H
-#define FERRY_RUNTIME_EXPRESS_H
+#ifndef FERRY_RUNTIME_FAST_LAUNCH_H
+#define FERRY_RUNTIME_FAST_LAUNCH_H
 
 #include "runtime/arguments.h"
 
@@ -12,6 +12,7 @@
  * Submits the packed launch; ticket_finish is left to the caller. FERRY_NOT_READY, with nothing
  * changed, for any other launch and any bad view, which an operation then finds and describes.
  */
-ferry_status express_submit(ticket *entry, launch_task *work, const ferry_arg *args, size_t count);
+ferry_status fast_launch_submit(ticket *entry, launch_task *work, const ferry_arg *args,
+                                size_t count);
 
 #endif

@@ -1,39 +1,39 @@
-#include "runtime/manifest.h"
+#include "runtime/copy_list.h"
 
 #include "runtime/buffer.h"
 
 #include <inttypes.h>
 
-void manifest_init(manifest *list)
+void copy_list_init(copy_list *list)
 {
-    VECTOR_BORROW(&list->parcels, list->only);
+    VECTOR_BORROW(&list->entries, list->only);
     list->readings = (__typeof__(list->readings)){0};
     list->item = NULL;
 }
 
-void manifest_free(manifest *list)
+void copy_list_free(copy_list *list)
 {
-    VECTOR_FREE(&list->parcels);
+    VECTOR_FREE(&list->entries);
     VECTOR_FREE(&list->readings);
 }
 
 /* `last` is what the previous pointer on this side was found in. */
 static ferry_status read_view(ferry_context *context, const ferry_view *view, pointee *last,
-                              terminal *end)
+                              copy_end *end)
 {
     box shape;
     if (view->buffer) {
         TRY(view_check(view, context, &shape));
-        *end = (terminal){.at.memory.box = shape, .buffer = view->buffer};
+        *end = (copy_end){.at.memory.box = shape, .buffer = view->buffer};
         return FERRY_OK;
     }
     region memory;
     TRY(pointer_resolve_view(context, view, last, &memory));
-    *end = (terminal){{memory, NULL}, NULL, last->pages, last->pageable};
+    *end = (copy_end){{memory, NULL}, NULL, last->pages, last->pageable};
     return FERRY_OK;
 }
 
-ferry_status manifest_blame(const manifest *list, size_t index, ferry_status status)
+ferry_status copy_list_blame(const copy_list *list, size_t index, ferry_status status)
 {
     if (list->item)
         error_describe(*ferry_last_error(), "%s %zu: %s", list->item, index,
@@ -41,33 +41,33 @@ ferry_status manifest_blame(const manifest *list, size_t index, ferry_status sta
     return status;
 }
 
-static ferry_status note_readings(manifest *list)
+static ferry_status note_readings(copy_list *list)
 {
-    VECTOR_EACH (each, &list->parcels) {
+    VECTOR_EACH (each, &list->entries) {
         if (!each->from.buffer)
             continue;
-        TRY(VECTOR_RESERVE(&list->readings, list->parcels.count));
+        TRY(VECTOR_RESERVE(&list->readings, list->entries.count));
         list->readings.items[list->readings.count++] =
             (reading){each->from.buffer, each->from.at.memory.box, each->index};
     }
     return FERRY_OK;
 }
 
-static ferry_status tidy(manifest *list)
+static ferry_status tidy(copy_list *list)
 {
-    TRY(manifest_sort(list));
-    TRY(manifest_check_overlap(list));
-    size_t given = list->parcels.count;
+    TRY(copy_list_sort(list));
+    TRY(copy_list_check_overlap(list));
+    size_t given = list->entries.count;
     if (given > 1)
         TRY(note_readings(list));
-    manifest_merge(list);
-    if (list->parcels.count == given)
+    copy_list_merge(list);
+    if (list->entries.count == given)
         list->readings.count = 0;
     return FERRY_OK;
 }
 
 static ferry_status read_piece(ferry_context *context, const ferry_piece *given, pointee last[2],
-                               parcel *read)
+                               copy_entry *read)
 {
     const ferry_view *to = &given->to, *from = &given->from;
     TRY(read_view(context, to, &last[0], &read->to));
@@ -79,25 +79,25 @@ static ferry_status read_piece(ferry_context *context, const ferry_piece *given,
     return FERRY_OK;
 }
 
-ferry_status manifest_of_pieces(manifest *list, ferry_context *context, const ferry_piece *pieces,
-                                size_t count)
+ferry_status copy_list_of_pieces(copy_list *list, ferry_context *context, const ferry_piece *pieces,
+                                 size_t count)
 {
     pointee last[2] = {0};
     list->item = count > 1 ? "piece" : NULL;
-    TRY(VECTOR_RESERVE(&list->parcels, count));
+    TRY(VECTOR_RESERVE(&list->entries, count));
     for (size_t i = 0; i < count; i++) {
-        parcel *next = &list->parcels.items[list->parcels.count];
+        copy_entry *next = &list->entries.items[list->entries.count];
         ferry_status status = read_piece(context, &pieces[i], last, next);
         if (status != FERRY_OK)
-            return manifest_blame(list, i, status);
+            return copy_list_blame(list, i, status);
         next->index = i;
-        list->parcels.count += next->to.at.memory.box.width > 0;
+        list->entries.count += next->to.at.memory.box.width > 0;
     }
     return tidy(list);
 }
 
 static ferry_status read_extent(ferry_context *context, open_file *file, const ferry_extent *given,
-                                pointee *last, terminal *in_file, terminal *in_memory)
+                                pointee *last, copy_end *in_file, copy_end *in_memory)
 {
     TRY(read_view(context, &given->view, last, in_memory));
     const ferry_view *view = &given->view;
@@ -114,41 +114,41 @@ static ferry_status read_extent(ferry_context *context, open_file *file, const f
                            "offset %" PRIu64 " in %s is past any file's end", given->offset,
                            file->path);
     shape.offset = given->offset;
-    *in_file = (terminal){.at = {{.box = shape}, file}};
+    *in_file = (copy_end){.at = {{.box = shape}, file}};
     return FERRY_OK;
 }
 
-ferry_status manifest_of_extents(manifest *list, ferry_context *context, open_file *file,
-                                 bool writes, const ferry_extent *extents, size_t count)
+ferry_status copy_list_of_extents(copy_list *list, ferry_context *context, open_file *file,
+                                  bool writes, const ferry_extent *extents, size_t count)
 {
     pointee last = {0};
     list->item = count > 1 ? "extent" : NULL;
-    TRY(VECTOR_RESERVE(&list->parcels, count));
+    TRY(VECTOR_RESERVE(&list->entries, count));
     for (size_t i = 0; i < count; i++) {
-        parcel *next = &list->parcels.items[list->parcels.count];
+        copy_entry *next = &list->entries.items[list->entries.count];
         ferry_status status =
             read_extent(context, file, &extents[i], &last, writes ? &next->to : &next->from,
                         writes ? &next->from : &next->to);
         if (status != FERRY_OK)
-            return manifest_blame(list, i, status);
+            return copy_list_blame(list, i, status);
         next->index = i;
-        list->parcels.count += next->to.at.memory.box.width > 0;
+        list->entries.count += next->to.at.memory.box.width > 0;
     }
     return tidy(list);
 }
 
-size_t manifest_bytes(const manifest *list)
+size_t copy_list_bytes(const copy_list *list)
 {
     size_t bytes = 0;
-    VECTOR_EACH (each, &list->parcels)
+    VECTOR_EACH (each, &list->entries)
         bytes += box_bytes(&each->to.at.memory.box);
     return bytes;
 }
 
-size_t manifest_buffer_ends(const manifest *list)
+size_t copy_list_buffer_ends(const copy_list *list)
 {
     size_t count = 0;
-    VECTOR_EACH (each, &list->parcels)
+    VECTOR_EACH (each, &list->entries)
         count += (size_t)(each->to.buffer != NULL) + (each->from.buffer != NULL);
     return count;
 }

@@ -1,10 +1,10 @@
-#include "runtime/scatter.h"
+#include "runtime/fast_batch.h"
 
 #include "base/sort.h"
 #include "runtime/buffer.h"
 #include "runtime/pointer.h"
 
-/* A shorter list costs little either way, and a manifest may find a better route for it. */
+/* A shorter list costs little either way, and a copy list may find a better route for it. */
 #define LEAST_PIECES 256
 
 /* One end of all pieces. */
@@ -55,7 +55,7 @@ static bool enter_allocation(const findings *seen, side *end, size_t start, size
         return false;
     range reach = {.begin = found.begin, .end = found.end};
     if (!end->space) {
-        pointer_meet(found.pages, &found.memory, seen->carrier);
+        pointer_pin_for(found.pages, &found.memory, seen->carrier);
         reach = pin_extent(seen->carrier, (void *)start);
     }
     end->begin = max_size(found.begin, reach.begin);
@@ -119,8 +119,8 @@ static size_t join(strand *pieces, size_t count)
     return (size_t)(last - pieces) + 1;
 }
 
-bool scatter_plan(ferry_context *context, const ferry_piece *pieces, size_t count,
-                  transfer_task *work)
+bool fast_batch_plan(ferry_context *context, const ferry_piece *pieces, size_t count,
+                     transfer_task *work)
 {
     if (count < LEAST_PIECES)
         return false;

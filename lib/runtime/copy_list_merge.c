@@ -1,5 +1,5 @@
-/* Joining a manifest's parcels into fewer and larger ones. */
-#include "runtime/manifest.h"
+/* Joining a copy list's entries into fewer and larger ones. */
+#include "runtime/copy_list.h"
 
 #include "base/sort.h"
 
@@ -8,16 +8,16 @@
 /* A box needs memory from its first byte to its last, and windows are rounded to this anyway. */
 #define LONGEST_STRIDE GRANULE
 
-static sort_key key_of(const parcel *each, size_t index)
+static sort_key key_of(const copy_entry *each, size_t index)
 {
-    whereabouts start = terminal_whereabouts(each->from.at.file ? &each->from : &each->to);
+    memory_position start = copy_end_start(each->from.at.file ? &each->from : &each->to);
     return (sort_key){{start.position, start.owner}, index};
 }
 
-static bool is_sorted(const manifest *list)
+static bool is_sorted(const copy_list *list)
 {
     sort_key previous = {{0, 0}, 0};
-    VECTOR_EACH (each, &list->parcels) {
+    VECTOR_EACH (each, &list->entries) {
         sort_key key = key_of(each, 0);
         int word = key.words[1] != previous.words[1];
         if (key.words[word] < previous.words[word])
@@ -27,52 +27,52 @@ static bool is_sorted(const manifest *list)
     return true;
 }
 
-/* Puts the parcel that order[i] names at i, by following each cycle. */
-static void permute(parcel *parcels, sort_key *order, size_t count)
+/* Puts the entry that order[i] names at i, by following each cycle. */
+static void permute(copy_entry *entries, sort_key *order, size_t count)
 {
     for (size_t start = 0; start < count; start++) {
         if (order[start].index == start)
             continue;
-        parcel displaced = parcels[start];
+        copy_entry displaced = entries[start];
         for (size_t at = start, next; (next = order[at].index) != at; at = next) {
-            parcels[at] = next == start ? displaced : parcels[next];
+            entries[at] = next == start ? displaced : entries[next];
             order[at].index = at;
         }
     }
 }
 
-ferry_status manifest_sort(manifest *list)
+ferry_status copy_list_sort(copy_list *list)
 {
-    size_t count = list->parcels.count;
+    size_t count = list->entries.count;
     if (count < 2 || is_sorted(list))
         return FERRY_OK;
     sort_key *keys = reallocarray(NULL, 2 * count, sizeof *keys);
     if (!keys)
         return fail_no_memory();
     for (size_t i = 0; i < count; i++)
-        keys[i] = key_of(&list->parcels.items[i], i);
-    permute(list->parcels.items, sort_keys(keys, keys + count, count), count);
+        keys[i] = key_of(&list->entries.items[i], i);
+    permute(list->entries.items, sort_keys(keys, keys + count, count), count);
     free(keys);
     return FERRY_OK;
 }
 
 /* How far on `next` starts, or 0 if it is not further on in the same allocation. */
-static size_t stride(const terminal *first, const terminal *next)
+static size_t stride(const copy_end *first, const copy_end *next)
 {
     const region *a = &first->at.memory, *b = &next->at.memory;
-    whereabouts here = terminal_whereabouts(first), there = terminal_whereabouts(next);
+    memory_position here = copy_end_start(first), there = copy_end_start(next);
     bool together = here.owner == there.owner && a->space == b->space &&
                     (a->handle == b->handle || (first->pageable && next->pageable && !a->space));
     return together && there.position > here.position ? there.position - here.position : 0;
 }
 
-static bool continues(const terminal *first, const terminal *next)
+static bool continues(const copy_end *first, const copy_end *next)
 {
     return box_is_range(&first->at.memory.box) && box_is_range(&next->at.memory.box) &&
            stride(first, next) == first->at.memory.box.width;
 }
 
-static size_t join_ranges(parcel *run, size_t left)
+static size_t join_ranges(copy_entry *run, size_t left)
 {
     size_t taken = 1;
     for (; taken < left && continues(&run->to, &run[taken].to) &&
@@ -85,13 +85,13 @@ static size_t join_ranges(parcel *run, size_t left)
     return taken;
 }
 
-static bool repeats(const terminal *previous, const terminal *next, size_t step)
+static bool repeats(const copy_end *previous, const copy_end *next, size_t step)
 {
     const box *a = &previous->at.memory.box, *b = &next->at.memory.box;
     return box_same_extents(a, b) && a->row_pitch == b->row_pitch && stride(previous, next) == step;
 }
 
-static bool can_repeat(const terminal *end, size_t step)
+static bool can_repeat(const copy_end *end, size_t step)
 {
     const box *shape = &end->at.memory.box;
     return shape->depth == 1 && step >= box_span(shape).width && step <= LONGEST_STRIDE;
@@ -105,7 +105,7 @@ static void add_dimension(box *shape, size_t count, size_t step)
         *shape = (box){shape->offset, shape->width, shape->height, count, shape->row_pitch, step};
 }
 
-static size_t join_repeats(parcel *run, size_t left)
+static size_t join_repeats(copy_entry *run, size_t left)
 {
     if (left < LEAST_REPEATS)
         return 1;
@@ -123,22 +123,22 @@ static size_t join_repeats(parcel *run, size_t left)
     return count;
 }
 
-/* `join` folds a run into its first parcel, and returns its length. Tells whether any was folded.
+/* `join` folds a run into its first entry, and returns its length. Tells whether any was folded.
  */
-static bool compact(manifest *list, size_t (*join)(parcel *run, size_t left))
+static bool compact(copy_list *list, size_t (*join)(copy_entry *run, size_t left))
 {
-    parcel *parcels = list->parcels.items;
-    size_t count = list->parcels.count, kept = 0;
+    copy_entry *entries = list->entries.items;
+    size_t count = list->entries.count, kept = 0;
     for (size_t at = 0, taken; at < count; at += taken, kept++) {
-        taken = join(&parcels[at], count - at);
+        taken = join(&entries[at], count - at);
         if (kept != at)
-            parcels[kept] = parcels[at];
+            entries[kept] = entries[at];
     }
-    list->parcels.count = kept;
+    list->entries.count = kept;
     return kept < count;
 }
 
-void manifest_merge(manifest *list)
+void copy_list_merge(copy_list *list)
 {
     compact(list, join_ranges);
     if (compact(list, join_repeats)) /* pieces into rows, and then rows into slices */

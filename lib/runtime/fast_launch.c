@@ -1,4 +1,4 @@
-#include "runtime/express.h"
+#include "runtime/fast_launch.h"
 
 #include "coherence/allocation_map.h"
 #include "runtime/placement.h"
@@ -14,13 +14,13 @@ typedef struct held_view {
     mark *repeated; /* or NULL */
 } held_view;
 
-typedef struct express {
+typedef struct fast_launch {
     site *where;
     lane *own;
     dependencies waits;
     size_t count;
     held_view views[FERRY_MAX_ARGS];
-} express;
+} fast_launch;
 
 static bool is_plain_use_of_range(const ferry_arg *arg, const ferry_context *context)
 {
@@ -33,7 +33,7 @@ static bool is_plain_use_of_range(const ferry_arg *arg, const ferry_context *con
 static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, region *memory)
 {
     if (site_is_host(where)) {
-        *memory = replica_host_region(buffer, shape);
+        *memory = host_replica_region(buffer, shape);
     } else {
         segment *part = replica_segment_over(buffer, where, shape);
         if (!part || where->shortage || placement_prefers_alias(buffer, where, shape->width))
@@ -46,7 +46,7 @@ static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, reg
            (!memory->box.offset && !allocation_map_of(&buffer->tracker.map, where->storage));
 }
 
-static bool prepare(express *fast, held_view *held)
+static bool prepare(fast_launch *fast, held_view *held)
 {
     unsigned storage = fast->where->storage;
     failure *why = NULL;
@@ -58,7 +58,7 @@ static bool prepare(express *fast, held_view *held)
 }
 
 /* Waiting for a lock here would break the order in which operations take them. */
-static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
+static bool hold(fast_launch *fast, const ferry_arg *arg, launch_arg *packed)
 {
     ferry_buffer *buffer = arg->view.buffer;
     site *where = fast->where;
@@ -73,7 +73,7 @@ static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
            find_memory(where, buffer, &shape, &packed->memory);
 }
 
-static bool hold_all(express *fast, launch_task *work, const ferry_arg *args, size_t count)
+static bool hold_all(fast_launch *fast, launch_task *work, const ferry_arg *args, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (args[i].mode && !hold(fast, &args[i], &work->data.args[i]))
@@ -84,7 +84,7 @@ static bool hold_all(express *fast, launch_task *work, const ferry_arg *args, si
     return true;
 }
 
-static ferry_status submit(express *fast, ticket *entry, launch_task *work)
+static ferry_status submit(fast_launch *fast, ticket *entry, launch_task *work)
 {
     held_view *first = fast->views, *end = first + fast->count;
     for (held_view *each = first; each < end; each++)
@@ -101,9 +101,10 @@ static ferry_status submit(express *fast, ticket *entry, launch_task *work)
     return FERRY_OK;
 }
 
-ferry_status express_submit(ticket *entry, launch_task *work, const ferry_arg *args, size_t count)
+ferry_status fast_launch_submit(ticket *entry, launch_task *work, const ferry_arg *args,
+                                size_t count)
 {
-    express fast;
+    fast_launch fast;
     fast.where = entry->queue->site;
     fast.own = entry->queue->lane;
     fast.count = 0;

@@ -1,32 +1,32 @@
-/* Finding two ends of a manifest that share a byte, of which at least one is a destination. */
-#include "runtime/manifest.h"
+/* Finding two ends of a copy list that share a byte, of which at least one is a destination. */
+#include "runtime/copy_list.h"
 
 #define CROWD 128
 
 typedef struct span {
-    whereabouts start;
+    memory_position start;
     size_t end;
-    const parcel *parcel;
+    const copy_entry *entry;
     bool writes;
 } span;
 
 typedef VECTOR(span) span_list;
 
-static span span_of(const parcel *each, bool writes)
+static span span_of(const copy_entry *each, bool writes)
 {
-    const terminal *end = writes ? &each->to : &each->from;
-    whereabouts start = terminal_whereabouts(end);
+    const copy_end *end = writes ? &each->to : &each->from;
+    memory_position start = copy_end_start(end);
     return (span){start, start.position + box_span(&end->at.memory.box).width, each, writes};
 }
 
-static bool precedes(whereabouts a, whereabouts b)
+static bool precedes(memory_position a, memory_position b)
 {
     return a.owner != b.owner ? a.owner < b.owner : a.position < b.position;
 }
 
-static whereabouts end_of(const span *bytes)
+static memory_position end_of(const span *bytes)
 {
-    return (whereabouts){bytes->start.owner, bytes->end};
+    return (memory_position){bytes->start.owner, bytes->end};
 }
 
 static int by_start(const void *left, const void *right)
@@ -37,9 +37,9 @@ static int by_start(const void *left, const void *right)
 
 static box box_of(const span *bytes)
 {
-    const terminal *end = bytes->writes ? &bytes->parcel->to : &bytes->parcel->from;
+    const copy_end *end = bytes->writes ? &bytes->entry->to : &bytes->entry->from;
     box shape = end->at.memory.box;
-    shape.offset = terminal_whereabouts(end).position;
+    shape.offset = copy_end_start(end).position;
     return box_simplify(shape);
 }
 
@@ -60,8 +60,8 @@ static ferry_status refuse(const span *a, const span *b, const char *item)
     if (!item)
         return fail(FERRY_INVALID_ARGUMENT, "the source and the destination of the copy overlap");
     return fail(FERRY_INVALID_ARGUMENT, "the %s of %s %zu overlaps the %s of %s %zu",
-                a->writes ? "destination" : "source", item, a->parcel->index,
-                b->writes ? "destination" : "source", item, b->parcel->index);
+                a->writes ? "destination" : "source", item, a->entry->index,
+                b->writes ? "destination" : "source", item, b->entry->index);
 }
 
 /* The first of `open` that `next` overlaps. Those that end before it starts are closed. */
@@ -105,28 +105,28 @@ static ferry_status sweep(span_list *all, span_list open[2], const char *item, s
 }
 
 /* Most lists write in ascending order and read from elsewhere, which leaves nothing to sort. */
-static ferry_status list_suspects(const manifest *list, span_list *suspects)
+static ferry_status list_suspects(const copy_list *list, span_list *suspects)
 {
-    whereabouts lowest = {UINTPTR_MAX, SIZE_MAX}, highest = {0, 0};
+    memory_position lowest = {UINTPTR_MAX, SIZE_MAX}, highest = {0, 0};
     bool ascending = true;
-    VECTOR_EACH (each, &list->parcels) {
+    VECTOR_EACH (each, &list->entries) {
         span written = span_of(each, true);
         ascending &= !precedes(written.start, highest);
         lowest = precedes(written.start, lowest) ? written.start : lowest;
         highest = precedes(highest, end_of(&written)) ? end_of(&written) : highest;
     }
-    VECTOR_EACH (each, &list->parcels) {
+    VECTOR_EACH (each, &list->entries) {
         span read = span_of(each, false);
         if (precedes(read.start, highest) && precedes(lowest, end_of(&read)))
             TRY(VECTOR_PUSH(suspects, read));
     }
     if (!ascending || suspects->count)
-        VECTOR_EACH (each, &list->parcels)
+        VECTOR_EACH (each, &list->entries)
             TRY(VECTOR_PUSH(suspects, span_of(each, true)));
     return FERRY_OK;
 }
 
-ferry_status manifest_check_overlap(const manifest *list)
+ferry_status copy_list_check_overlap(const copy_list *list)
 {
     span_list suspects = {0}, open[2] = {0};
     size_t pitch = 1;

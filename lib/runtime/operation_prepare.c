@@ -10,11 +10,11 @@ static lane *lane_for(const operation *op)
     return op->ticket.queue ? op->ticket.queue->lane : NULL;
 }
 
-static motive motive_of(const operation *op, const claim *each)
+static trace_label label_of(const operation *op, const claim *each)
 {
     static const char *const accesses[] = {
         [FERRY_READ] = "read", [FERRY_WRITE] = "write", [FERRY_READ_WRITE] = "read_write"};
-    return (motive){op->ticket.call, op->kernel, accesses[each->mode], each->buffer->account};
+    return (trace_label){op->ticket.call, op->kernel, accesses[each->mode], each->buffer->account};
 }
 
 static ferry_status check(claim *each, uint64_t lost)
@@ -41,8 +41,8 @@ static ferry_status choose_holder(const operation *op, claim *each)
     bool can_point = each->purpose != FOR_ADDRESS || user->space.ops->has_pointers;
     if (!at_home && can_point &&
         placement_prefers_alias(buffer, user, box_bytes(&each->addressed))) {
-        TRY(replica_back_host(buffer, user, &each->addressed));
-        if (replica_pin_host(buffer, user, &each->addressed))
+        TRY(host_replica_back(buffer, user, &each->addressed));
+        if (host_pins_acquire(buffer, user, &each->addressed))
             each->holder = context_host(user->context);
     }
     return FERRY_OK;
@@ -76,7 +76,7 @@ static ferry_status make_segment(operation *op, size_t index)
                     .may_split = sole && !each->buffer->lease_count,
                     .tentative = sole && overwrites ? &each->merge : NULL,
                     .refused = &op->refused,
-                    .why = motive_of(op, each)};
+                    .why = label_of(op, each)};
     return replica_back_device(each->buffer, each->holder, &need);
 }
 
@@ -85,7 +85,7 @@ static ferry_status find_memory(operation *op, size_t index)
     claim *each = op->order.items[index];
     TRY(choose_holder(op, each));
     if (site_is_host(each->holder))
-        return replica_back_host(each->buffer, op->site, &each->addressed);
+        return host_replica_back(each->buffer, op->site, &each->addressed);
 
     segment *found = replica_segment_over(each->buffer, each->holder, &each->addressed);
     if (each->holder == op->site && shortage_blocks(&op->shortage, found)) {
@@ -108,7 +108,7 @@ static void locate(const operation *op, claim *each)
                         ? NULL
                         : replica_segment_over(buffer, each->holder, &each->addressed);
     each->memory = each->segment ? segment_region(each->segment, &each->addressed)
-                                 : replica_host_region(buffer, &each->addressed);
+                                 : host_replica_region(buffer, &each->addressed);
     if (buffer->manager && !each->segment && op->site->space.has_managed)
         each->memory.space = &op->site->space;
 }
@@ -131,8 +131,7 @@ static ferry_status make_current(operation *op, claim *each)
 {
     if (!(each->current & STORAGE_BIT(each->holder->storage))) {
         tracker_expect_crossing(&each->buffer->tracker);
-        TRY(refresh(each->buffer, each->holder, &each->accessed, lane_for(op),
-                    motive_of(op, each)));
+        TRY(refresh(each->buffer, each->holder, &each->accessed, lane_for(op), label_of(op, each)));
     }
     locate(op, each);
     return add_uses(op, each);
@@ -144,7 +143,7 @@ static ferry_status read_in_parts(operation *op, claim *each, const copy_costs *
     TRY(sources_of_all(&buffer->tracker.map, &each->accessed, costs, &each->parts));
     VECTOR_EACH (part, &each->parts) {
         if (part->source == HOST_STORAGE)
-            TRY(replica_back_host(buffer, op->site, &part->box));
+            TRY(host_replica_back(buffer, op->site, &part->box));
         TRY(VECTOR_PUSH(&op->uses, (use){&buffer->tracker.map, part->box, part->source, USE_READ}));
     }
     return FERRY_OK;
@@ -165,14 +164,14 @@ static ferry_status find_source(operation *op, claim *each)
     if (whole)
         residents_touch(&cheapest->residents, &whole->resident);
     else
-        TRY(replica_back_host(buffer, op->site, &each->addressed));
+        TRY(host_replica_back(buffer, op->site, &each->addressed));
     each->holder = cheapest;
     locate(op, each);
     return add_uses(op, each);
 }
 
 /* All claims take each step before any takes the next: one's memory may be merged for another. */
-ferry_status operation_stage(operation *op)
+ferry_status operation_prepare(operation *op)
 {
     uint64_t lost = context_lost(op->site->context);
     claim **order = op->order.items;
