@@ -5,6 +5,7 @@
 #include "runtime/device.h"
 #include "runtime/eviction.h"
 #include "runtime/pointer.h"
+#include "runtime/queue.h"
 #include "runtime/reaper.h"
 
 #include <stdlib.h>

@@ -70,8 +70,7 @@ static inline memory_position copy_end_start(const copy_end *end)
 /* From copy_list_overlap.c. Refuses a list in which a byte that is written is used twice. */
 ferry_status copy_list_check_overlap(const copy_list *list);
 
-/* From copy_list_merge.c. Sorts by the place in the file if there is one, and else by destination.
- */
+/* From copy_list_merge.c. Sorts by the place in the file, or without one by destination. */
 ferry_status copy_list_sort(copy_list *list);
 
 /* Joins sorted entries that continue each other, or repeat at a regular stride. */

@@ -123,8 +123,7 @@ static size_t join_repeats(copy_entry *run, size_t left)
     return count;
 }
 
-/* `join` folds a run into its first entry, and returns its length. Tells whether any was folded.
- */
+/* `join` folds a run into its first entry and returns its length. True if any was folded. */
 static bool compact(copy_list *list, size_t (*join)(copy_entry *run, size_t left))
 {
     copy_entry *entries = list->entries.items;

@@ -1,22 +1,24 @@
 /* Finding two ends of a copy list that share a byte, of which at least one is a destination. */
 #include "runtime/copy_list.h"
 
+/* With more ends than this open at once, the sweep starts again modulo their pitch. */
 #define CROWD 128
 
-typedef struct span {
+/* One end of an entry, from its first byte to its last. */
+typedef struct reach {
     memory_position start;
     size_t end;
     const copy_entry *entry;
     bool writes;
-} span;
+} reach;
 
-typedef VECTOR(span) span_list;
+typedef VECTOR(reach) reach_list;
 
-static span span_of(const copy_entry *each, bool writes)
+static reach reach_of(const copy_entry *each, bool writes)
 {
     const copy_end *end = writes ? &each->to : &each->from;
     memory_position start = copy_end_start(end);
-    return (span){start, start.position + box_span(&end->at.memory.box).width, each, writes};
+    return (reach){start, start.position + box_span(&end->at.memory.box).width, each, writes};
 }
 
 static bool precedes(memory_position a, memory_position b)
@@ -24,18 +26,18 @@ static bool precedes(memory_position a, memory_position b)
     return a.owner != b.owner ? a.owner < b.owner : a.position < b.position;
 }
 
-static memory_position end_of(const span *bytes)
+static memory_position end_of(const reach *bytes)
 {
     return (memory_position){bytes->start.owner, bytes->end};
 }
 
 static int by_start(const void *left, const void *right)
 {
-    const span *a = left, *b = right;
+    const reach *a = left, *b = right;
     return precedes(b->start, a->start) - precedes(a->start, b->start);
 }
 
-static box box_of(const span *bytes)
+static box box_of(const reach *bytes)
 {
     const copy_end *end = bytes->writes ? &bytes->entry->to : &bytes->entry->from;
     box shape = end->at.memory.box;
@@ -44,18 +46,18 @@ static box box_of(const span *bytes)
 }
 
 /* Interleaved boxes, such as the columns of a matrix, lie apart when seen modulo their pitch. */
-static void fold_spans(span_list *all, size_t pitch)
+static void fold_reaches(reach_list *all, size_t pitch)
 {
     VECTOR_EACH (each, all) {
         box shape = box_of(each);
-        size_t begin = shape.offset % pitch, reach = box_reach_modulo(&shape, pitch);
-        bool wraps = reach > pitch - begin;
+        size_t begin = shape.offset % pitch, length = box_reach_modulo(&shape, pitch);
+        bool wraps = length > pitch - begin;
         each->start.position = wraps ? 0 : begin;
-        each->end = wraps ? pitch : begin + reach;
+        each->end = wraps ? pitch : begin + length;
     }
 }
 
-static ferry_status refuse(const span *a, const span *b, const char *item)
+static ferry_status refuse(const reach *a, const reach *b, const char *item)
 {
     if (!item)
         return fail(FERRY_INVALID_ARGUMENT, "the source and the destination of the copy overlap");
@@ -65,10 +67,10 @@ static ferry_status refuse(const span *a, const span *b, const char *item)
 }
 
 /* The first of `open` that `next` overlaps. Those that end before it starts are closed. */
-static const span *find_clash(span_list *open, const span *next)
+static const reach *find_clash(reach_list *open, const reach *next)
 {
     for (size_t i = open->count; i-- > 0;) {
-        span *earlier = &open->items[i];
+        reach *earlier = &open->items[i];
         if (!precedes(next->start, end_of(earlier))) {
             *earlier = open->items[--open->count];
             continue;
@@ -81,16 +83,16 @@ static const span *find_clash(span_list *open, const span *next)
 }
 
 /*
- * `open` holds the spans that reach as far as the sweep has come: the reads, and the writes. If
+ * `open` holds the ends that reach as far as the sweep has come: the reads, and the writes. If
  * more than `crowd` are open, it stops with FERRY_NOT_READY and the pitch of the latest.
  */
-static ferry_status sweep(span_list *all, span_list open[2], const char *item, size_t crowd,
+static ferry_status sweep(reach_list *all, reach_list open[2], const char *item, size_t crowd,
                           size_t *pitch)
 {
-    qsort(all->items, all->count, sizeof(span), by_start);
+    qsort(all->items, all->count, sizeof(reach), by_start);
     open[false].count = open[true].count = 0;
     VECTOR_EACH (next, all) {
-        const span *clash = find_clash(&open[true], next);
+        const reach *clash = find_clash(&open[true], next);
         if (!clash && next->writes)
             clash = find_clash(&open[false], next);
         if (clash)
@@ -105,36 +107,36 @@ static ferry_status sweep(span_list *all, span_list open[2], const char *item, s
 }
 
 /* Most lists write in ascending order and read from elsewhere, which leaves nothing to sort. */
-static ferry_status list_suspects(const copy_list *list, span_list *suspects)
+static ferry_status list_suspects(const copy_list *list, reach_list *suspects)
 {
     memory_position lowest = {UINTPTR_MAX, SIZE_MAX}, highest = {0, 0};
     bool ascending = true;
     VECTOR_EACH (each, &list->entries) {
-        span written = span_of(each, true);
+        reach written = reach_of(each, true);
         ascending &= !precedes(written.start, highest);
         lowest = precedes(written.start, lowest) ? written.start : lowest;
         highest = precedes(highest, end_of(&written)) ? end_of(&written) : highest;
     }
     VECTOR_EACH (each, &list->entries) {
-        span read = span_of(each, false);
+        reach read = reach_of(each, false);
         if (precedes(read.start, highest) && precedes(lowest, end_of(&read)))
             TRY(VECTOR_PUSH(suspects, read));
     }
     if (!ascending || suspects->count)
         VECTOR_EACH (each, &list->entries)
-            TRY(VECTOR_PUSH(suspects, span_of(each, true)));
+            TRY(VECTOR_PUSH(suspects, reach_of(each, true)));
     return FERRY_OK;
 }
 
 ferry_status copy_list_check_overlap(const copy_list *list)
 {
-    span_list suspects = {0}, open[2] = {0};
+    reach_list suspects = {0}, open[2] = {0};
     size_t pitch = 1;
     ferry_status status = list_suspects(list, &suspects);
     if (status == FERRY_OK && suspects.count)
         status = sweep(&suspects, open, list->item, CROWD, &pitch);
     if (status == FERRY_NOT_READY) {
-        fold_spans(&suspects, pitch);
+        fold_reaches(&suspects, pitch);
         status = sweep(&suspects, open, list->item, SIZE_MAX, &pitch);
     }
     VECTOR_FREE(&suspects);

@@ -131,7 +131,7 @@ ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)
         TRY(event_create(queue->context, &entry->event));
     if (entry->done && (entry->event->watch = entry->watch))
         ref_take(&entry->watch->references);
-    work->motive.call = entry->call;
+    work->label.call = entry->call;
     work->awaited = entry->waits && !work->apart;
     bool timed = queue->timed && !entry->aside;
     work->fenced |= entry->done && !timed;

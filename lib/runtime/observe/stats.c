@@ -28,7 +28,7 @@ static void rank(const void *node, VISIT step, void *argument)
     best->count += best->count < BUSIEST;
 }
 
-/* A name is the program's text, and must not steer the copy_end. */
+/* A name is the program's text, and must not steer the terminal. */
 static void print_name(FILE *out, const char *name)
 {
     for (int shown = 0; *name && shown < LONGEST_NAME; shown++) {
