@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One operation can leave a mark in each role, on each of two storages, and read from every holder.
- */
+/* An operation can leave a mark in each role on two storages, and read from every holder. */
 #define MARKS_PER_OPERATION 6
 
 ferry_status cell_copy(cell *to, const cell *from)

@@ -1,5 +1,4 @@
-/* The state of bytes that have all been treated alike: who holds them, and who is busy with them.
- */
+/* The state of bytes that were all treated alike: who holds them, and who is busy with them. */
 #ifndef FERRY_COHERENCE_CELL_H
 #define FERRY_COHERENCE_CELL_H
 

@@ -33,8 +33,7 @@ ferry_status coherence_check(cell_map *map, const box *shape, ferry_mode mode, u
 size_t coherence_written_bytes(cell_map *map, const box *shape);
 ferry_status coherence_refuse_unwritten(const box *shape);
 
-/* Long lists are reordered, so in those, uses of the same bytes of a storage must be of one kind.
- */
+/* Long lists are reordered, so their uses of the same bytes of a storage must be of one kind. */
 ferry_status coherence_prepare(const use *uses, size_t count, dependencies *waits);
 void coherence_commit(const use *uses, size_t count, stamp by);
 

@@ -1,5 +1,4 @@
-/* Where to copy a box's bytes from: in as few parts as can be found, each from its cheapest holder.
- */
+/* Where to copy a box's bytes from: in few parts, each from its cheapest holder. */
 #ifndef FERRY_COHERENCE_SOURCES_H
 #define FERRY_COHERENCE_SOURCES_H
 

@@ -47,8 +47,7 @@ static bool reads_unwritten_bytes(const copy_list *list)
     return false;
 }
 
-/* Unwritten padding is fine within an item, but an item must not pass for its neighbours' padding.
- */
+/* Unwritten padding is fine within an item, but no item may pass for its neighbours' padding. */
 static ferry_status check_merged_readings(const copy_list *list)
 {
     if (!list->readings.count || !reads_unwritten_bytes(list))

@@ -4,8 +4,7 @@
 #include "runtime/reaper.h"
 #include "runtime/refresh.h"
 
-/* What is released or in use may be stuck behind other work. After this long, something else goes.
- */
+/* What is released or in use may be stuck behind other work. After this, something else goes. */
 #define PATIENCE_SECONDS 1
 /* A write-back also fails if what it waited for did, and then there is nothing left to save. */
 #define WRITE_BACK_ATTEMPTS 3
@@ -89,8 +88,7 @@ static bool are_issued(const dependencies *waits, uint64_t deadline)
     return true;
 }
 
-/* Under its lock. Whether it is idle is settled first, so a failed copy from it is known by then.
- */
+/* Under its lock. Idleness is settled first, so that a failed copy from it is known by then. */
 static ferry_status inspect(const shortage *own, segment *victim, inspection *look)
 {
     site *where = own->where;

@@ -119,8 +119,7 @@ static size_t spare_and_measure(const operation *op)
     return total;
 }
 
-/* Holds the locks if it succeeds. FERRY_NOT_READY, after room was made, asks for another attempt.
- */
+/* Holds the locks if it succeeds. FERRY_NOT_READY, once room is made, asks for another attempt. */
 static ferry_status attempt(operation *op)
 {
     op->refused = 0;

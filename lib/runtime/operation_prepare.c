@@ -48,8 +48,7 @@ static ferry_status choose_holder(const operation *op, claim *each)
     return FERRY_OK;
 }
 
-/* From the claim to the end of those that overlap it in a chain: one segment will serve them all.
- */
+/* From the claim to the end of the chain that overlaps it: one segment will serve them all. */
 static box span_with_followers(const operation *op, size_t index)
 {
     const claim *first = op->order.items[index];

@@ -17,8 +17,7 @@ typedef struct pointee {
 ferry_status pointer_resolve(ferry_context *context, const void *pointer, size_t bytes,
                              pointee *found);
 
-/* Checks a plain view and finds its memory. `last` is zeros or an earlier result, and is updated.
- */
+/* Checks a plain view and finds its memory. It updates `last`: zeros, or an earlier result. */
 ferry_status pointer_resolve_view(ferry_context *context, const ferry_view *view, pointee *last,
                                   region *memory);
 

@@ -59,8 +59,7 @@ static reaping *first_in(const waiting_room *room)
     return (reaping *)range_map_from(&room->by_task, 0);
 }
 
-/* Under the lock, which it drops to ask a driver or to destroy. Tells whether it got any further.
- */
+/* Under the lock, which it drops to ask a driver or to destroy. True if it got any further. */
 static bool serve_first(reaper *keeper, waiting_room *room)
 {
     if (!room->by_task.root)

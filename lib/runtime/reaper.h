@@ -18,8 +18,7 @@ typedef struct leftover {
 
 #define ASSURED_LEFTOVERS 256
 
-/* What waits is filed under one lane that it waits for, so a lane that is stuck holds up no other.
- */
+/* An object is filed under one lane that it waits for, so a stuck lane holds up no other. */
 typedef struct reaper {
     pthread_mutex_t lock;
     pthread_cond_t changed, caught_up;

@@ -4,8 +4,7 @@
 
 #include "backends/backend.h"
 
-/* A backend builds its own code and the portable kernels apart, since both may have the same names.
- */
+/* A backend builds its own code and the portable kernels apart, since their names may clash. */
 enum {
     OWN_CODE,
     PORTABLE_CODE,
