@@ -4,6 +4,7 @@
 
 #include "base/timeline.h"
 #include "base/vector.h"
+#include "memory/pool.h"
 
 #include <ferry/types.h>
 
@@ -17,8 +18,7 @@ typedef struct leftover {
 
 #define ASSURED_LEFTOVERS 256
 
-/* What waits is filed under one lane that it waits for, so a lane that is stuck holds up no other.
- */
+/* An object is filed under one lane that it waits for, so a stuck lane holds up no other. */
 typedef struct reaper {
     pthread_mutex_t lock;
     pthread_cond_t changed, caught_up;
@@ -39,6 +39,9 @@ void reaper_stop(reaper *keeper);
 /* Destroys at once if it can, and later otherwise. NULL waits for all of the context's work. */
 void reap(ferry_context *context, const dependencies *waits, destructor destroy, void *object);
 void reap_after(ferry_context *context, stamp at, destructor destroy, void *object);
+
+/* Gives a block back to its pool after that task. It may be NULL. */
+void reap_block(ferry_context *context, stamp at, block *memory);
 
 /* If there are leftovers, waits for all of the context's work and destroys them. */
 void reap_leftovers(ferry_context *context);

@@ -1,10 +1,6 @@
-/*
- * Making room on a device for a box that no segment spans. The new segment replaces those within
- * the box, and takes over the ends of the two around it, so the cost follows the box and not the
- * buffer.
- */
+#include "runtime/backing.h"
+
 #include "runtime/observe/span.h"
-#include "runtime/replica.h"
 #include "runtime/submit.h"
 
 #include <stdlib.h>
@@ -101,7 +97,7 @@ static ferry_status carry_all_over(ferry_buffer *buffer, const range_map *segmen
 
     range discarded =
         need->tentative ? between(need->shape->offset, box_end(need->shape)) : between(0, 0);
-    *work = (merge_task){.task = {.bytes = bytes, .run = run_merge, .motive = need->why},
+    *work = (merge_task){.task = {.bytes = bytes, .run = run_merge, .label = need->why},
                          .into = *into,
                          .discarded = discarded};
     RANGE_MAP_EACH (node, segments, into->range.begin, into->range.end) {

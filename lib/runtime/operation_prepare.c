@@ -1,19 +1,20 @@
 /* Finding memory for an operation's claims, and bringing it up to date. */
+#include "runtime/copy_costs.h"
+#include "runtime/host_pins.h"
 #include "runtime/operation.h"
 #include "runtime/placement.h"
 #include "runtime/refresh.h"
-#include "runtime/tariff.h"
 
 static lane *lane_for(const operation *op)
 {
     return op->ticket.queue ? op->ticket.queue->lane : NULL;
 }
 
-static motive motive_of(const operation *op, const claim *each)
+static trace_label label_of(const operation *op, const claim *each)
 {
     static const char *const accesses[] = {
         [FERRY_READ] = "read", [FERRY_WRITE] = "write", [FERRY_READ_WRITE] = "read_write"};
-    return (motive){op->ticket.call, op->kernel, accesses[each->mode], each->buffer->account};
+    return (trace_label){op->ticket.call, op->kernel, accesses[each->mode], each->buffer->account};
 }
 
 static ferry_status check(claim *each, uint64_t lost)
@@ -40,15 +41,14 @@ static ferry_status choose_holder(const operation *op, claim *each)
     bool can_point = each->purpose != FOR_ADDRESS || user->space.ops->has_pointers;
     if (!at_home && can_point &&
         placement_prefers_alias(buffer, user, box_bytes(&each->addressed))) {
-        TRY(replica_back_host(buffer, user, &each->addressed));
-        if (replica_pin_host(buffer, user, &each->addressed))
+        TRY(host_replica_back(buffer, user, &each->addressed));
+        if (host_pins_acquire(buffer, user, &each->addressed))
             each->holder = context_host(user->context);
     }
     return FERRY_OK;
 }
 
-/* From the claim to the end of those that overlap it in a chain: one segment will serve them all.
- */
+/* From the claim to the end of the chain that overlaps it: one segment will serve them all. */
 static box span_with_followers(const operation *op, size_t index)
 {
     const claim *first = op->order.items[index];
@@ -75,7 +75,7 @@ static ferry_status make_segment(operation *op, size_t index)
                     .may_split = sole && !each->buffer->lease_count,
                     .tentative = sole && overwrites ? &each->merge : NULL,
                     .refused = &op->refused,
-                    .why = motive_of(op, each)};
+                    .why = label_of(op, each)};
     return replica_back_device(each->buffer, each->holder, &need);
 }
 
@@ -84,7 +84,7 @@ static ferry_status find_memory(operation *op, size_t index)
     claim *each = op->order.items[index];
     TRY(choose_holder(op, each));
     if (site_is_host(each->holder))
-        return replica_back_host(each->buffer, op->site, &each->addressed);
+        return host_replica_back(each->buffer, op->site, &each->addressed);
 
     segment *found = replica_segment_over(each->buffer, each->holder, &each->addressed);
     if (each->holder == op->site && shortage_blocks(&op->shortage, found)) {
@@ -107,7 +107,7 @@ static void locate(const operation *op, claim *each)
                         ? NULL
                         : replica_segment_over(buffer, each->holder, &each->addressed);
     each->memory = each->segment ? segment_region(each->segment, &each->addressed)
-                                 : replica_host_region(buffer, &each->addressed);
+                                 : host_replica_region(buffer, &each->addressed);
     if (buffer->manager && !each->segment && op->site->space.has_managed)
         each->memory.space = &op->site->space;
 }
@@ -115,7 +115,7 @@ static void locate(const operation *op, claim *each)
 /* A backend may need the whole allocation to itself when a kernel uses a part of it. */
 static ferry_status add_uses(operation *op, claim *each)
 {
-    atlas *map = &each->buffer->tracker.map;
+    cell_map *map = &each->buffer->tracker.map;
     unsigned storage = each->holder->storage;
     TRY(VECTOR_PUSH(&op->uses, (use){map, each->accessed, storage, (use_kind)each->mode}));
     if (each->purpose != FOR_KERNEL || !each->segment || !each->memory.box.offset ||
@@ -130,20 +130,19 @@ static ferry_status make_current(operation *op, claim *each)
 {
     if (!(each->current & STORAGE_BIT(each->holder->storage))) {
         tracker_expect_crossing(&each->buffer->tracker);
-        TRY(refresh(each->buffer, each->holder, &each->accessed, lane_for(op),
-                    motive_of(op, each)));
+        TRY(refresh(each->buffer, each->holder, &each->accessed, lane_for(op), label_of(op, each)));
     }
     locate(op, each);
     return add_uses(op, each);
 }
 
-static ferry_status read_in_parts(operation *op, claim *each, const tariff *prices)
+static ferry_status read_in_parts(operation *op, claim *each, const copy_costs *costs)
 {
     ferry_buffer *buffer = each->buffer;
-    TRY(sources_of_all(&buffer->tracker.map, &each->accessed, prices, &each->parts));
+    TRY(sources_of_all(&buffer->tracker.map, &each->accessed, costs, &each->parts));
     VECTOR_EACH (part, &each->parts) {
         if (part->source == HOST_STORAGE)
-            TRY(replica_back_host(buffer, op->site, &part->box));
+            TRY(host_replica_back(buffer, op->site, &part->box));
         TRY(VECTOR_PUSH(&op->uses, (use){&buffer->tracker.map, part->box, part->source, USE_READ}));
     }
     return FERRY_OK;
@@ -153,25 +152,25 @@ static ferry_status read_in_parts(operation *op, claim *each, const tariff *pric
 static ferry_status find_source(operation *op, claim *each)
 {
     ferry_buffer *buffer = each->buffer;
-    tariff prices;
-    tariff_toward(buffer, each->toward, &prices);
+    copy_costs costs;
+    copy_costs_to(buffer, each->toward, &costs);
     site *cheapest =
-        each->current ? buffer->context->sites[tariff_cheapest(&prices, each->current)] : NULL;
+        each->current ? buffer->context->sites[cheapest_source(&costs, each->current)] : NULL;
     segment *whole = cheapest ? replica_segment_over(buffer, cheapest, &each->addressed) : NULL;
     if (!cheapest || (!whole && !site_is_host(cheapest)))
-        return read_in_parts(op, each, &prices);
+        return read_in_parts(op, each, &costs);
 
     if (whole)
         residents_touch(&cheapest->residents, &whole->resident);
     else
-        TRY(replica_back_host(buffer, op->site, &each->addressed));
+        TRY(host_replica_back(buffer, op->site, &each->addressed));
     each->holder = cheapest;
     locate(op, each);
     return add_uses(op, each);
 }
 
 /* All claims take each step before any takes the next: one's memory may be merged for another. */
-ferry_status operation_stage(operation *op)
+ferry_status operation_prepare(operation *op)
 {
     uint64_t lost = context_lost(op->site->context);
     claim **order = op->order.items;
@@ -188,7 +187,7 @@ ferry_status operation_stage(operation *op)
         if (each->buffer && each->addressed.width)
             TRY((each->purpose == FOR_SOURCE ? find_source : make_current)(op, each));
     for (size_t i = 0; i < op->file_use_count; i++) {
-        atlas_adapt(op->file_uses[i].map, &op->file_uses[i].box);
+        cell_map_adapt(op->file_uses[i].map, &op->file_uses[i].box);
         TRY(VECTOR_PUSH(&op->uses, op->file_uses[i]));
     }
     return coherence_prepare(op->uses.items, op->uses.count, &op->waits);

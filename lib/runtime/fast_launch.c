@@ -1,6 +1,6 @@
-#include "runtime/express.h"
+#include "runtime/fast_launch.h"
 
-#include "coherence/docket.h"
+#include "coherence/allocation_map.h"
 #include "runtime/placement.h"
 #include "runtime/replica.h"
 
@@ -14,51 +14,39 @@ typedef struct held_view {
     mark *repeated; /* or NULL */
 } held_view;
 
-typedef struct express {
+typedef struct fast_launch {
     site *where;
     lane *own;
     dependencies waits;
     size_t count;
     held_view views[FERRY_MAX_ARGS];
-} express;
+} fast_launch;
 
 static bool is_plain_use_of_range(const ferry_arg *arg, const ferry_context *context)
 {
     const ferry_view *view = &arg->view;
     const ferry_buffer *buffer = view->buffer;
     return arg->mode <= FERRY_READ_WRITE && buffer && buffer->context == context &&
-           view->height == 1 && view->depth == 1 && view->width && view->width <= buffer->size &&
-           view->offset <= buffer->size - view->width &&
-           !memcmp(view, &arg->accessed, sizeof *view);
-}
-
-static bool is_ordinary(const ferry_buffer *buffer, unsigned mode)
-{
-    return !buffer->detached && !buffer->manager && !buffer->tracker.is_dma_buf &&
-           !buffer->lease_count && !(buffer->read_only && (mode & FERRY_WRITE));
+           view_is_range_within(view, buffer->size) && !memcmp(view, &arg->accessed, sizeof *view);
 }
 
 static bool find_memory(site *where, ferry_buffer *buffer, const box *shape, region *memory)
 {
-    size_t offset = shape->offset;
     if (site_is_host(where)) {
-        memory->handle = buffer->host.base;
+        *memory = host_replica_region(buffer, shape);
     } else {
         segment *part = replica_segment_over(buffer, where, shape);
         if (!part || where->shortage || placement_prefers_alias(buffer, where, shape->width))
             return false;
         segment_note_use(part, shape);
-        memory->space = part->memory.space;
-        memory->handle = part->memory.handle;
-        offset += part->memory.box.offset - part->origin;
+        *memory = segment_region(part, shape);
     }
-    memory->box = box_range(offset, shape->width);
     /* Once an allocation has been claimed, a cell no longer has the whole order. */
     return !where->space.ops->kernels_claim_allocations ||
-           (!offset && !docket_of(&buffer->tracker.map, where->storage));
+           (!memory->box.offset && !allocation_map_of(&buffer->tracker.map, where->storage));
 }
 
-static bool prepare(express *fast, held_view *held)
+static bool prepare(fast_launch *fast, held_view *held)
 {
     unsigned storage = fast->where->storage;
     failure *why = NULL;
@@ -70,7 +58,7 @@ static bool prepare(express *fast, held_view *held)
 }
 
 /* Waiting for a lock here would break the order in which operations take them. */
-static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
+static bool hold(fast_launch *fast, const ferry_arg *arg, launch_arg *packed)
 {
     ferry_buffer *buffer = arg->view.buffer;
     site *where = fast->where;
@@ -78,14 +66,14 @@ static bool hold(express *fast, const ferry_arg *arg, launch_arg *packed)
         return false;
     box shape = box_range(arg->view.offset, arg->view.width);
     held_view *held = &fast->views[fast->count++];
-    *held = (held_view){buffer, atlas_exact_cell(&buffer->tracker.map, &shape), (use_kind)arg->mode,
-                        NULL};
+    *held = (held_view){buffer, cell_map_exact_cell(&buffer->tracker.map, &shape),
+                        (use_kind)arg->mode, NULL};
     packed->accessed = box_range(0, shape.width);
-    return held->state && is_ordinary(buffer, arg->mode) && prepare(fast, held) &&
+    return held->state && buffer_is_ordinary(buffer, arg->mode) && prepare(fast, held) &&
            find_memory(where, buffer, &shape, &packed->memory);
 }
 
-static bool hold_all(express *fast, launch_task *work, const ferry_arg *args, size_t count)
+static bool hold_all(fast_launch *fast, launch_task *work, const ferry_arg *args, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (args[i].mode && !hold(fast, &args[i], &work->data.args[i]))
@@ -96,7 +84,7 @@ static bool hold_all(express *fast, launch_task *work, const ferry_arg *args, si
     return true;
 }
 
-static ferry_status submit(express *fast, ticket *entry, launch_task *work)
+static ferry_status submit(fast_launch *fast, ticket *entry, launch_task *work)
 {
     held_view *first = fast->views, *end = first + fast->count;
     for (held_view *each = first; each < end; each++)
@@ -113,9 +101,10 @@ static ferry_status submit(express *fast, ticket *entry, launch_task *work)
     return FERRY_OK;
 }
 
-ferry_status express_submit(ticket *entry, launch_task *work, const ferry_arg *args, size_t count)
+ferry_status fast_launch_submit(ticket *entry, launch_task *work, const ferry_arg *args,
+                                size_t count)
 {
-    express fast;
+    fast_launch fast;
     fast.where = entry->queue->site;
     fast.own = entry->queue->lane;
     fast.count = 0;
