@@ -2,7 +2,7 @@
 
 #include "bench/failure.h"
 
-#include <ferry/kernel.h>
+#include <ferry/portable.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ bool tally_open(bench_tally *tally, const bench_rig *host, size_t count)
         return bench_fail("out of memory; try a smaller --size");
     tally->count = count;
     return bench_ok(ferry_queue_create(host->device, NULL, &tally->queue)) &&
-           bench_ok(ferry_kernel_from(host->context, &tick, &tally->kernel));
+           bench_ok(ferry_kernel_create_portable(host->context, &tick, &tally->kernel));
 }
 
 void tally_close(bench_tally *tally)

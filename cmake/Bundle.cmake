@@ -1,6 +1,7 @@
 # The `bundle` target: a relocatable folder for a node that has no network.
 
 set(bundled ferry_command ferry-pipeline ferry-halo ferry-heat ferry-loader ferry-gemm
+            ferry-solver ferry-ring
             ferry-cuda-drop-in ferry-cuda-buffers ferry-fortran-example ferry-test-fortran
             ferry-test-unit ferry-test-topology ferry-test-conformance ferry-test-cuda ferry-test-command
             ferry-departure ferry-test-model ferry-test-opencl)

@@ -1,9 +1,17 @@
-foreach(name pipeline halo loader)
+foreach(name pipeline halo loader solver)
   add_executable(ferry-${name} ${name}.c)
   target_link_libraries(ferry-${name} PRIVATE ferry m)
 endforeach()
 add_subdirectory(gemm)
-add_subdirectory(heat)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_executable(ferry-ring ring.c)
+  target_link_libraries(ferry-ring PRIVATE ferry MPI::MPI_C)
+  add_subdirectory(heat)
+else()
+  message(STATUS "examples/heat and ring.c: left out. They need MPI, such as libopenmpi-dev.")
+endif()
 
 # nvcc does not take the sanitizers' flags.
 if(FERRY_HAVE_CUDA AND NOT FERRY_SANITIZE)

@@ -123,7 +123,7 @@ static void relax_with_ferry(ferry_context *context, const char *selectors[2], c
     ferry_kernel *kernel;
     ferry_device *host;
     ferry_buffer *grid;
-    check(ferry_kernel_from(context, &relax, &kernel));
+    check(ferry_kernel_create_portable(context, &relax, &kernel));
     check(ferry_device_open(context, "host", &host));
     check(ferry_buffer_wrap(host, cells, sizeof(cell) * HEIGHT * GRID_WIDTH, &named, &grid));
 

@@ -131,7 +131,7 @@ int main(int argc, char **argv)
     ferry_context *context;
     ferry_kernel *kernel;
     check(ferry_context_create(NULL, &context));
-    check(ferry_kernel_from(context, &affine, &kernel));
+    check(ferry_kernel_create_portable(context, &affine, &kernel));
 
     const char *selectors[2];
     choose_two_devices(context, argv + 1, selectors);

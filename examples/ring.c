@@ -42,23 +42,8 @@ static const ferry_rank *place(ferry_plan **plan)
     MPI_Comm_size(machine, &ranks);
     MPI_Comm_free(&machine);
 
-    /* A context keeps the CPUs it was created with, so this one serves only to find the GPUs. */
-    ferry_context *scout;
-    check(ferry_context_create(NULL, &scout));
-    check(ferry_place(scout, (unsigned)rank, (unsigned)ranks, NULL, plan));
-    ferry_context_release(scout);
-    const ferry_rank *here = ferry_plan_rank(*plan, (unsigned)rank);
-    check(ferry_rank_bind(here));
-    return here;
-}
-
-/* Not "auto": ranks beside several GPUs would all take the same one. */
-static const char *planned_selector(const ferry_rank *here)
-{
-    if (here->gpu_count == 0)
-        return "host";
-    const ferry_rank_gpu *gpu = here->gpus[0];
-    return gpu->uuid ? gpu->uuid : gpu->device->pci; /* partitions share a PCI address */
+    check(ferry_place((unsigned)rank, (unsigned)ranks, NULL, plan));
+    return ferry_plan_rank(*plan, (unsigned)rank);
 }
 
 static ferry_device *open_device(int rank, const char *selector)
@@ -68,7 +53,7 @@ static ferry_device *open_device(int rank, const char *selector)
     ferry_device *device;
     const ferry_rank *here = place(&plan);
     check(ferry_context_create(NULL, &context));
-    check(ferry_device_open(context, selector ? selector : planned_selector(here), &device));
+    check(ferry_device_open(context, selector ? selector : here->selector, &device));
     ferry_context_release(context); /* the device keeps it alive */
     const ferry_hardware *hardware = ferry_device_hardware(device);
     printf("rank %d: %s, CPUs %s, node %u, %s (%s)\n", rank,
@@ -83,10 +68,9 @@ static void hop(const ring *r)
 {
     int next = (r->rank + 1) % r->ranks, previous = (r->rank + r->ranks - 1) % r->ranks;
     ferry_event *ready[CHUNKS];
-    for (size_t i = 0, at = 0; i < CHUNKS; i++, at += CHUNK) {
-        check(ferry_memcpy(r->down, r->outbox + at, r->array + at, CHUNK));
-        check(ferry_queue_record(r->down, &ready[i]));
-    }
+    for (size_t i = 0, at = 0; i < CHUNKS; i++, at += CHUNK)
+        check(ferry_copy(r->down, ferry_plain(r->outbox + at, CHUNK),
+                         ferry_plain(r->array + at, CHUNK), &ready[i]));
     for (size_t i = 0, at = 0; i < CHUNKS; i++, at += CHUNK) {
         check(ferry_event_wait(ready[i])); /* from here on, the chunk may be overwritten too */
         ferry_event_release(ready[i]);
@@ -94,7 +78,6 @@ static void hop(const ring *r)
                      previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         check(ferry_memcpy(r->up, r->array + at, r->inbox + at, CHUNK));
     }
-    check(ferry_queue_wait(r->down)); /* a recorded event does not report a failed copy */
     check(ferry_queue_wait(r->up));
 }
 

@@ -69,11 +69,6 @@ static void check(ferry_status status)
     exit(1);
 }
 
-/* Counts the arguments, so that the count cannot disagree with the list. */
-#define LAUNCH(s, kernel, grid, ...)                                              \
-    check(ferry_launch((s)->queue, (s)->kernel, grid, (ferry_arg[]){__VA_ARGS__}, \
-                       sizeof((ferry_arg[]){__VA_ARGS__}) / sizeof(ferry_arg), NULL))
-
 static ferry_view doubles(ferry_context *context, size_t count)
 {
     ferry_buffer *buffer;
@@ -86,11 +81,11 @@ static solver create(ferry_device *device)
     ferry_context *context = ferry_device_context(device);
     solver s;
     check(ferry_queue_create(device, NULL, &s.queue));
-    check(ferry_kernel_from(context, &laplace, &s.laplace));
-    check(ferry_kernel_from(context, &column_dots, &s.column_dots));
-    check(ferry_kernel_from(context, &total, &s.total));
-    check(ferry_kernel_from(context, &descend, &s.descend));
-    check(ferry_kernel_from(context, &turn, &s.turn));
+    check(ferry_kernel_create_portable(context, &laplace, &s.laplace));
+    check(ferry_kernel_create_portable(context, &column_dots, &s.column_dots));
+    check(ferry_kernel_create_portable(context, &total, &s.total));
+    check(ferry_kernel_create_portable(context, &descend, &s.descend));
+    check(ferry_kernel_create_portable(context, &turn, &s.turn));
     s.x = doubles(context, N * N), s.r = doubles(context, N * N);
     s.p = doubles(context, N * N), s.q = doubles(context, N * N);
     s.sums = doubles(context, N);
@@ -111,8 +106,9 @@ static void destroy(solver *s)
 
 static void dot(solver *s, ferry_view result, ferry_view a, ferry_view b)
 {
-    LAUNCH(s, column_dots, ferry_grid(N), ferry_out(s->sums), ferry_in(a), ferry_in(b));
-    LAUNCH(s, total, ferry_grid(1), ferry_out(result), ferry_in(s->sums));
+    check(FERRY_LAUNCH(s->queue, s->column_dots, ferry_grid(N), ferry_out(s->sums), ferry_in(a),
+                       ferry_in(b)));
+    check(FERRY_LAUNCH(s->queue, s->total, ferry_grid(1), ferry_out(result), ferry_in(s->sums)));
 }
 
 /* Rough on purpose: a sine would be an eigenvector, which one iteration solves. */
@@ -140,12 +136,13 @@ static void start(solver *s)
 
 static void iterate(solver *s)
 {
-    ferry_dims all = ferry_grid(N * N), square = ferry_grid3(N, N, 1);
-    LAUNCH(s, turn, all, ferry_inout(s->p), ferry_in(s->r), ferry_in(s->rr), ferry_in(s->old_rr));
-    LAUNCH(s, laplace, square, ferry_out(s->q), ferry_in(s->p));
+    ferry_dims all = ferry_grid(N * N), square = ferry_grid2(N, N);
+    check(FERRY_LAUNCH(s->queue, s->turn, all, ferry_inout(s->p), ferry_in(s->r), ferry_in(s->rr),
+                       ferry_in(s->old_rr)));
+    check(FERRY_LAUNCH(s->queue, s->laplace, square, ferry_out(s->q), ferry_in(s->p)));
     dot(s, s->pq, s->p, s->q);
-    LAUNCH(s, descend, all, ferry_inout(s->x), ferry_inout(s->r), ferry_in(s->p), ferry_in(s->q),
-           ferry_in(s->rr), ferry_in(s->pq));
+    check(FERRY_LAUNCH(s->queue, s->descend, all, ferry_inout(s->x), ferry_inout(s->r),
+                       ferry_in(s->p), ferry_in(s->q), ferry_in(s->rr), ferry_in(s->pq)));
 
     ferry_view spare = s->old_rr;
     s->old_rr = s->rr, s->rr = spare;
@@ -204,9 +201,9 @@ int main(int argc, char **argv)
 
     ferry_traffic moved = {.size = sizeof moved};
     check(ferry_context_traffic(context, FERRY_ROUTE_ANY, &moved));
-    printf("%s, %zu x %zu: %zu iterations, residual %.1e, %" PRIu64 " bytes moved: %s\n",
+    printf("%s, %zu x %zu: %zu iterations, residual %.1e, %" PRIu64 " bytes moved. %s.\n",
            ferry_device_hardware(device)->selector, N, N, iterations, residual, moved.bytes,
-           right ? "ok" : "WRONG");
+           right ? "Verified" : "WRONG");
 
     destroy(&s);
     ferry_device_release(device);

@@ -53,11 +53,11 @@ static bool place_this_rank(const job *self)
     const ferry_launcher *launcher = &self->launcher;
     ferry_context *context = NULL;
     ferry_plan *plan = NULL;
-    bool placed =
-        create_context(&context) &&
-        succeeded(ferry_place(context, launcher->rank, launcher->ranks, &self->options, &plan)) &&
-        settle(self, ferry_topology_machine(ferry_plan_topology(plan)),
-               ferry_plan_rank(plan, launcher->rank));
+    bool placed = create_context(&context) &&
+                  succeeded(ferry_plan_self(context, launcher->local_rank, launcher->local_ranks,
+                                            &self->options, &plan)) &&
+                  settle(self, ferry_topology_machine(ferry_plan_topology(plan)),
+                         ferry_plan_rank(plan, launcher->local_rank));
     ferry_plan_release(plan);
     ferry_context_release(context);
     return placed;

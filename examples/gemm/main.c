@@ -62,7 +62,7 @@ static void launch(ferry_queue *queue, const ferry_portable *code, size_t items,
                    const ferry_arg *args, size_t arg_count)
 {
     ferry_kernel *kernel;
-    check(ferry_kernel_from(context_of(queue), code, &kernel));
+    check(ferry_kernel_create_portable(context_of(queue), code, &kernel));
     check(ferry_launch(queue, kernel, ferry_grid(items), args, arg_count, NULL));
     ferry_kernel_release(kernel); /* queued work goes on */
 }

@@ -46,8 +46,9 @@ void checkpoint_begin(checkpoint *saving, ferry_queue *queue, const char *path, 
     saving->draft = open_draft(ferry_device_context(ferry_queue_device(queue)), path, mine->rank);
     saving->header =
         (checkpoint_header){MAGIC, {mine->grid[X], mine->grid[Y], mine->grid[Z]}, step};
-    const ferry_extent parts[] = {extent_of(mine, cells),
-                                  ferry_at(0, ferry_plain(&saving->header, sizeof saving->header))};
+    const ferry_extent parts[] = {
+        extent_of(mine, cells),
+        ferry_extent_at(0, ferry_plain(&saving->header, sizeof saving->header))};
     size_t count = mine->rank == 0 ? 2 : 1;
     check(ferry_file_write_extents(queue, saving->draft, parts, count, &snapshot, NULL));
 }

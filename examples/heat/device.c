@@ -5,8 +5,8 @@
 #include <mpi-ext.h>
 #endif
 
-/* Binds this rank to CPUs beside a GPU, and names that GPU. */
-static void place_rank(char *selector, size_t capacity)
+/* Binds this rank to CPUs beside a GPU, and opens that GPU unless another device is asked for. */
+ferry_device *open_device(const char *asked)
 {
     MPI_Comm machine;
     int rank, ranks;
@@ -15,33 +15,15 @@ static void place_rank(char *selector, size_t capacity)
     MPI_Comm_size(machine, &ranks);
     MPI_Comm_free(&machine);
 
-    ferry_context *context;
     ferry_plan *plan;
-    check(ferry_context_create(NULL, &context));
-    check(ferry_place(context, rank, ranks, NULL, &plan));
-    const ferry_rank *me = ferry_plan_rank(plan, rank);
-    check(ferry_rank_bind(me));
-    if (me->gpu_count && me->gpus[0]->cuda_ordinal >= 0)
-        snprintf(selector, capacity, "cuda:%d", me->gpus[0]->cuda_ordinal);
-    else
-        snprintf(selector, capacity, "%s", me->gpu_count ? me->gpus[0]->device->pci : "host");
-    ferry_plan_release(plan);
-    ferry_context_release(context); /* it has the CPUs from before the binding */
-}
-
-ferry_device *open_device(const char *asked)
-{
-    char placed[32];
-    place_rank(placed, sizeof placed);
-
     ferry_context *context;
     ferry_device *device;
+    check(ferry_place(rank, ranks, NULL, &plan));
     check(ferry_context_create(NULL, &context));
-    ferry_status status = ferry_device_open(context, asked ? asked : placed, &device);
-    if (status == FERRY_DEVICE_NOT_FOUND && !asked) /* a GPU that has no driver */
-        status = ferry_device_open(context, "auto", &device);
-    check(status);
+    check(
+        ferry_device_open(context, asked ? asked : ferry_plan_rank(plan, rank)->selector, &device));
     ferry_context_release(context); /* the device keeps it */
+    ferry_plan_release(plan);
     return device;
 }
 

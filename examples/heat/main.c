@@ -49,7 +49,7 @@ static solver open_solver(const options *asked)
     ferry_context *context = ferry_device_context(device);
     self.device_halos = use_device_halos(ferry_device_hardware(device), asked->halos);
     check(ferry_queue_create(device, NULL, &self.queue));
-    check(ferry_kernel_from(context, &diffusion, &self.diffuse));
+    check(ferry_kernel_create_portable(context, &diffusion, &self.diffuse));
     self.now = create_cells(&self, context);
     self.next = create_cells(&self, context);
     ferry_device_release(device);

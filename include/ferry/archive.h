@@ -11,13 +11,28 @@
 /*
  * Reads and checks the headers, and nothing else. The format is told from the content. `path` may
  * also be a sharded checkpoint's *.index.json, or a folder: its safetensors index, else its
- * *.safetensors, else its *.npy. What is none of these, or is damaged, is FERRY_BAD_FORMAT, with
- * what it is.
+ * *.safetensors, else its *.npy.
+ *
+ * Ownership: the caller releases `*archive`, which keeps its files open.
+ * Blocking: on the file system. Threads: safe.
+ * Errors: as ferry_file_open; FERRY_BAD_FORMAT, with what it is, for what is none of these or is
+ * damaged.
  */
 FERRY_API ferry_status ferry_archive_open(ferry_context *context, const char *path,
                                           ferry_archive **archive);
 
+/*
+ * Adds a reference to the archive.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_archive_retain(ferry_archive *archive);
+
+/*
+ * Drops a reference. Loaded tensors stay.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_archive_release(ferry_archive *archive);
 
 /* Immutable, and owned by the archive. */
@@ -25,7 +40,7 @@ typedef struct ferry_archive_entry {
     size_t size;
     const char *name; /* of a .npy file's one tensor, the file's without its extension */
     ferry_dtype dtype;
-    size_t rank;
+    size_t ndim;
     const int64_t *shape;
     uint64_t bytes;
     bool fortran_order; /* the first axis is the fastest */
@@ -33,21 +48,34 @@ typedef struct ferry_archive_entry {
     const char *path;   /* of the file that holds it */
     uint64_t offset;
     /*
-     * As the file has them. They differ from the above only for elements of 4 or 6 bits, which load
-     * packed: the last axis counts bytes or, if its elements do not fill whole bytes, is the only
-     * one.
+     * As the file has them, by NumPy's names. They differ from the above only for elements of 4 or
+     * 6 bits, which load packed: the last axis counts bytes or, if its elements do not fill whole
+     * bytes, is the only one.
      */
     const char *stored_dtype;
-    size_t stored_rank;
+    size_t stored_ndim;
     const int64_t *stored_shape;
 } ferry_archive_entry;
 
+/*
+ * How many tensors it has.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API size_t ferry_archive_count(const ferry_archive *archive);
 
-/* In the order of the files and of the bytes in them; NULL past the last. */
+/*
+ * Its tensors, in the order of the files and of the bytes in them; NULL past the last.
+ *
+ * Ownership: borrowed from the archive. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_archive_entry *ferry_archive_at(const ferry_archive *archive, size_t index);
 
-/* NULL if there is none. */
+/*
+ * The tensor of that name, or NULL.
+ *
+ * Ownership: borrowed from the archive. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_archive_entry *ferry_archive_find(const ferry_archive *archive,
                                                         const char *name);
 
@@ -55,20 +83,18 @@ typedef struct ferry_metadata {
     const char *key, *value;
 } ferry_metadata;
 
-/* NULL past the last. Of an index and then its shards; the first with a key wins. */
+/*
+ * The pairs of an index and then of its shards, where the first with a key wins; NULL past the
+ * last.
+ *
+ * Ownership: borrowed from the archive. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_metadata *ferry_archive_metadata(const ferry_archive *archive, size_t index);
 
 typedef struct ferry_load_item {
     const char *name;
-    /* For each axis, the indexes to take, such as one rank's share. NULL is from 0, or to the end.
-     */
-    const int64_t *begin, *end;
-    /*
-     * Where it goes: the program's own, of the same dtype and the shape taken, at any strides. If
-     * NULL, it receives a new tensor, which the caller owns, in the file's order of axes and
-     * 512-byte aligned in its buffer. Small ones share a buffer.
-     */
-    ferry_tensor *tensor;
+    const int64_t *begin, *end; /* for each axis, the indexes to take; NULL for all of them */
+    ferry_tensor *into;         /* of the same dtype and the shape taken, at any strides; or NULL */
 } ferry_load_item;
 
 typedef struct ferry_archive_options {
@@ -81,18 +107,24 @@ typedef struct ferry_archive_options {
 } ferry_archive_options;
 
 /*
- * Loads the items to the queue's device as one batch for each file, and blocks until they are
- * there. After a failure no new tensor is handed out, and the program's own may be partly written.
+ * Loads the items to the queue's device, as one batch for each file. Only the bytes taken are read.
+ * NULL for `items` stands for all of the archive in its order, and `count` must then be
+ * ferry_archive_count. After a failure, what the items load `into` may be partly written.
+ *
+ * For an item without `into`, loaded[i] receives a new tensor, in the file's order of axes and
+ * 512-byte aligned in its buffer; for the others NULL. Small ones share a buffer of up to 16 MiB,
+ * which lasts as long as any of them. If no tensor is new, `loaded` may be NULL.
+ *
+ * Ownership: the caller releases the new tensors. Blocking: until the bytes are there.
+ * Threads: safe.
+ * Errors: as ferry_file_read; FERRY_INVALID_ARGUMENT for a name that the archive lacks, or an
+ * `into` that does not match; FERRY_OUT_OF_RANGE unless 0 <= begin <= end <= the extent;
+ * FERRY_CANCELLED.
  */
 FERRY_API ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
-                                          ferry_load_item *items, size_t count,
+                                          const ferry_load_item *items, size_t count,
+                                          ferry_tensor **loaded,
                                           const ferry_archive_options *options);
-
-/* The same for all of it. `tensors` has room for ferry_archive_count, and receives them in that
- * order. */
-FERRY_API ferry_status ferry_archive_load_all(ferry_queue *queue, ferry_archive *archive,
-                                              ferry_tensor **tensors,
-                                              const ferry_archive_options *options);
 
 typedef struct ferry_save_item {
     const char *name; /* UTF-8 */
@@ -100,8 +132,11 @@ typedef struct ferry_save_item {
 } ferry_save_item;
 
 /*
- * These replace `path` atomically and durably, as ferry_file_commit does, and block until then.
- * Tensors may have any strides. A dtype that the format lacks is FERRY_UNSUPPORTED.
+ * Replaces `path` atomically and durably, as ferry_file_commit does. Tensors may have any strides.
+ *
+ * Ownership: none. Blocking: until then. Threads: safe.
+ * Errors: as ferry_file_replace and ferry_file_write; FERRY_UNSUPPORTED for a dtype that the format
+ * lacks; FERRY_CANCELLED.
  */
 FERRY_API ferry_status ferry_save_safetensors(ferry_queue *queue, const char *path,
                                               const ferry_save_item *items, size_t count,

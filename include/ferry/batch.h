@@ -14,27 +14,50 @@ typedef struct ferry_piece {
 } ferry_piece;
 
 /*
- * The pieces are copied in no particular order, so a byte that one of them writes is read or
- * written by no other; a batch that breaks this is an invalid argument. The list is read during the
- * call. An error names the piece by its index, or the first of the neighbours that it was merged
- * with. A piece that reads only unwritten bytes is FERRY_UNINITIALIZED, whatever its neighbours
- * read. If the operation fails, all its destinations do.
+ * Copies the pieces, in no particular order. An error names the piece by its index, or the first of
+ * the neighbours that it was merged with. A piece that reads only unwritten bytes is
+ * FERRY_UNINITIALIZED, whatever its neighbours read. If the operation fails, all its destinations
+ * do.
+ *
+ * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
+ * Blocking: as an operation. Threads: safe.
+ * Errors: as ferry_copy; FERRY_INVALID_ARGUMENT if a byte that one piece writes is read or written
+ * by another.
  */
 FERRY_API ferry_status ferry_copy_batch(ferry_queue *queue, const ferry_piece *pieces, size_t count,
                                         ferry_event **done);
 
 /*
- * Checks and merges a list once, and plans it too if all its views are plain, to be replayed. The
- * batch retains its buffers. Its plain memory must stay allocated, and registered if the program
- * did that itself, while it is replayed.
+ * Checks and merges a list once, and plans it too if all its views are plain, to be replayed.
+ *
+ * Ownership: the caller releases `*batch`, which retains its buffers. Its plain memory must stay
+ * allocated, and registered if the program did that itself, while it is replayed.
+ * Blocking: no. Threads: safe. Errors: those of ferry_copy_batch that depend on the list alone.
  */
 FERRY_API ferry_status ferry_batch_create(ferry_context *context, const ferry_piece *pieces,
                                           size_t count, ferry_batch **batch);
 
-/* Does what ferry_copy_batch would, on any queue of the context. */
+/*
+ * Does what ferry_copy_batch would, on any queue of the context.
+ *
+ * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
+ * Errors: an operation's.
+ */
 FERRY_API ferry_status ferry_batch_run(ferry_queue *queue, ferry_batch *batch, ferry_event **done);
 
+/*
+ * Adds a reference to the batch.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_batch_retain(ferry_batch *batch);
+
+/*
+ * Drops a reference. Queued runs go on.
+ *
+ * Ownership: ends the caller's. Blocking: as ferry_buffer_release, for its buffers. Threads: safe.
+ * Errors: none.
+ */
 FERRY_API void ferry_batch_release(ferry_batch *batch);
 
 #endif

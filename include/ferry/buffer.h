@@ -2,7 +2,8 @@
  * A buffer is logical bytes, with a replica in each memory that has needed them. Operations on it
  * give the results they would in the order of their calls, on whatever queues, and only stale
  * bytes move. What a failed operation should have written fails its readers, with the same error,
- * until it is overwritten: at the call if the failure is known by then, else at the wait.
+ * until it is overwritten: at the call if the failure is known by then, else at the wait. In a view
+ * of which only some was written, the rest reads as unspecified bytes.
  */
 #ifndef FERRY_BUFFER_H
 #define FERRY_BUFFER_H
@@ -16,7 +17,7 @@ typedef enum ferry_placement {
      * In host pages if the device shares host memory, or for views of up to 256 KiB once the
      * buffer has gone to and fro a few times; otherwise in the device's memory.
      */
-    FERRY_AUTO = 0,
+    FERRY_PLACEMENT_AUTO = 0,
     FERRY_RESIDENT,  /* always in the device's memory */
     FERRY_ZERO_COPY, /* in host pages wherever ferry_device_can_alias; elsewhere resident */
     /*
@@ -31,19 +32,16 @@ typedef enum ferry_placement {
 typedef struct ferry_buffer_options {
     size_t size;
     ferry_placement placement;
-    bool contiguous; /* one whole allocation on each device, never moved or evicted, for MPI */
-    bool
-        shareable; /* its host pages can be exported; see share.h. Not with wrap or FERRY_MANAGED */
-    ferry_device
-        *near; /* host pages go to its node; by default, that of the first GPU to use them */
-    bool pin;  /* ferry_buffer_wrap: pin the host memory for the time of the loan */
+    bool contiguous;    /* one whole allocation on each device, never moved or evicted, for MPI */
+    bool shareable;     /* for share.h; not with ferry_buffer_wrap or FERRY_MANAGED */
+    ferry_device *near; /* host pages go to its node; by default, to the first user's */
+    bool pin;           /* ferry_buffer_wrap: pin the host memory for the time of the loan */
     const ferry_numa_options *numa; /* for its host pages */
     const char *name;               /* in traces and statistics; Ferry keeps a copy */
 
     /* These are for ferry_buffer_wrap. */
     bool read_only; /* an operation that would write is an invalid argument */
-    /* Called once Ferry is done with the memory, on any thread, on the terms of a ferry_callback.
-     */
+    /* Called once Ferry is done with the memory, on any thread, on a ferry_callback's terms. */
     void (*released)(void *user);
     void *user;
 } ferry_buffer_options;
@@ -51,6 +49,10 @@ typedef struct ferry_buffer_options {
 /*
  * Allocates nothing yet. Up to 16 MiB, a replica is allocated whole; a larger buffer costs each
  * memory the windows used there, rounded to 2 MiB.
+ *
+ * Ownership: the caller releases `*buffer`. Blocking: no. Threads: safe.
+ * Errors: FERRY_OUT_OF_RANGE past 2^56 bytes; FERRY_UNSUPPORTED for FERRY_MANAGED without a GPU for
+ * it.
  */
 FERRY_API ferry_status ferry_buffer_create(ferry_context *context, size_t bytes,
                                            const ferry_buffer_options *options,
@@ -59,7 +61,14 @@ FERRY_API ferry_status ferry_buffer_create(ferry_context *context, size_t bytes,
 /*
  * Borrows the program's own memory, host or device, as the buffer's first valid replica. `device`
  * is the one that holds it or, for host memory, the one to pin it for. During the loan, reach the
- * bytes through the buffer.
+ * bytes through the buffer. Results return to the memory only by ferry_publish or
+ * ferry_buffer_detach, and not by a release.
+ *
+ * Ownership: the caller releases `*buffer`; the memory must last until the detach or the last
+ * release has returned, or `released` is called.
+ * Blocking: no. Threads: safe.
+ * Errors: FERRY_OUT_OF_RANGE past the end of an allocation; FERRY_NO_ROUTE for memory that Ferry
+ * cannot reach.
  */
 FERRY_API ferry_status ferry_buffer_wrap(ferry_device *device, void *pointer, size_t bytes,
                                          const ferry_buffer_options *options,
@@ -70,34 +79,82 @@ FERRY_API ferry_status ferry_buffer_wrap(ferry_device *device, void *pointer, si
  * no operation on those bytes was unfinished. Other replicas of them become stale.
  *
  * If a device has written those bytes since they were last published, call ferry_discard before
- * writing: an eviction could write them back at any time. If one has, this fails with FERRY_BUSY.
- * In a callback, ferry_discard cannot wait for a write-back, so publish the bytes beforehand.
+ * writing: an eviction could write them back at any time. In a callback, ferry_discard cannot wait
+ * for a write-back, so publish the bytes beforehand.
+ *
+ * Ownership: none. Blocking: only for such a write-back. Threads: safe.
+ * Errors: FERRY_BUSY if there was one, or a lease conflicts; FERRY_OUT_OF_RANGE;
+ * FERRY_INVALID_ARGUMENT for a buffer that neither wraps nor shares.
  */
 FERRY_API ferry_status ferry_declare_write(ferry_view view);
 
 /*
- * The same for work of the program's own that is in the queue's stream, and may be unfinished: it
- * counts as a write at this point of the queue.
+ * Like ferry_declare_write, for work of the program's own that is in the queue's stream, and may be
+ * unfinished: it counts as a write at this point of the queue.
+ *
+ * Ownership: none. Blocking: as an operation. Threads: safe. Errors: as ferry_declare_write.
  */
 FERRY_API ferry_status ferry_declare_write_on(ferry_queue *queue, ferry_view view);
 
 /*
- * Ends the loan: blocks until the wrapped memory is up to date and no longer in use. From then on
- * the buffer can only be released. Fails with FERRY_BUSY while it is leased.
+ * Ends the loan. From then on the buffer can only be released.
+ *
+ * Ownership: the memory is the program's again.
+ * Blocking: until it is up to date and no longer in use. Threads: safe.
+ * Errors: FERRY_BUSY while the buffer is leased; FERRY_INVALID_ARGUMENT if it wraps nothing; the
+ * failure of what should have written it, after which the loan goes on.
  */
 FERRY_API ferry_status ferry_buffer_detach(ferry_buffer *buffer);
 
+/*
+ * Brings the view up to date in the wrapped memory, or else in the host pages.
+ *
+ * Ownership: none. Blocking: until it is. Threads: safe. Errors: an operation's.
+ */
+FERRY_API ferry_status ferry_publish(ferry_view view);
+
+/*
+ * Moves a buffer's host replica, and has its future pages follow. `near` is the device for
+ * FERRY_NUMA_NEAR. For a moment it needs room for two copies.
+ *
+ * Ownership: none. Blocking: until the buffer's queued work is done and the pages have moved.
+ * Threads: safe.
+ * Errors: FERRY_BUSY while it is leased; FERRY_UNSUPPORTED for wrapped host memory, and shared or
+ * managed pages.
+ */
+FERRY_API ferry_status ferry_buffer_migrate(ferry_buffer *buffer, ferry_device *near,
+                                            const ferry_numa_options *options);
+
+/*
+ * Adds a reference to the buffer.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_buffer_retain(ferry_buffer *buffer);
 
 /*
- * Queued work on the buffer goes on. If it wraps memory and was not detached, nothing is written
- * back, and the last release blocks until that work has finished (except in a callback).
+ * Drops a reference. Queued work on the buffer goes on. Wrapped memory that was not detached gets
+ * nothing written back.
+ *
+ * Ownership: ends the caller's.
+ * Blocking: the last release of a buffer that wraps memory waits for that work, except in a
+ * callback.
+ * Threads: safe. Errors: none.
  */
 FERRY_API void ferry_buffer_release(ferry_buffer *buffer);
 
-/* Borrowed: valid while the buffer is. */
+/*
+ * The context that it was created in.
+ *
+ * Ownership: borrowed from the buffer. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API ferry_context *ferry_buffer_context(const ferry_buffer *buffer);
 
+/*
+ * Its bytes.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API size_t ferry_buffer_size(const ferry_buffer *buffer);
 
 #endif

@@ -6,16 +6,16 @@
 
 /* What drives the transfers that pass through staging slots or touch a file. */
 typedef enum ferry_engine {
-    FERRY_ENGINE_NONE = 0, /* as an option: io_uring where the kernel allows it, else threads */
-    FERRY_ENGINE_IO_URING, /* as an option: FERRY_UNSUPPORTED rather than a fallback */
-    FERRY_ENGINE_THREADS,
+    FERRY_ENGINE_AUTO = 0,     /* as an option: io_uring where the kernel allows it, else threads */
+    FERRY_ENGINE_NONE = 0,     /* as an answer: none is needed */
+    FERRY_ENGINE_IO_URING = 1, /* as an option: FERRY_UNSUPPORTED rather than a fallback */
+    FERRY_ENGINE_THREADS = 2,
 } ferry_engine;
 
 /* A field left at zero takes its value from the variable named beside it, if that is set. */
 typedef struct ferry_context_options {
     size_t size;
-    const char
-        *backends; /* FERRY_BACKENDS: those that may load, as in "host,cuda"; host always does */
+    const char *backends;    /* FERRY_BACKENDS: which may load besides the host, as in "cuda" */
     ferry_engine engine;     /* FERRY_ENGINE: "io_uring", "threads" or "auto" */
     const char *worker_cpus; /* FERRY_WORKER_CPUS: where copy workers run, as in "0-7,16" */
     unsigned worker_count;   /* FERRY_WORKERS: copy workers for each NUMA node, at most 256 */
@@ -35,23 +35,48 @@ typedef struct ferry_context_options {
     bool stats; /* FERRY_STATS: prints a summary to stderr when the context or the process ends */
 } ferry_context_options;
 
-/* Finds the CPUs and NUMA nodes. A driver is loaded only when its backend is first asked for. */
+/*
+ * Finds the CPUs and NUMA nodes. A driver is loaded only when its backend is first asked for. The
+ * context keeps to the CPUs that the process is bound to now, so call ferry_place first.
+ *
+ * Ownership: the caller releases `*context`. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT names a bad option or variable; FERRY_UNSUPPORTED if io_uring is
+ * demanded and refused; FERRY_FILE_NOT_FOUND or FERRY_FILE_ERROR for the trace.
+ */
 FERRY_API ferry_status ferry_context_create(const ferry_context_options *options,
                                             ferry_context **context);
 
+/*
+ * Adds a reference to the context.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_context_retain(ferry_context *context);
 
 /*
- * Every handle and allocation made from a context keeps it alive. Whichever release is the last
- * blocks until all queued work has finished and Ferry's threads have ended. An exit without it
- * gives the work on devices other than the host up to 10 seconds, and abandons the rest.
+ * Drops a reference. Every handle and allocation made from a context keeps it alive. An exit
+ * without the last release gives the work on devices other than the host up to 10 seconds, and
+ * abandons the rest.
+ *
+ * Ownership: ends the caller's.
+ * Blocking: whichever release is the last, of any such handle, waits until all queued work has
+ * finished and Ferry's threads have ended, except in a callback.
+ * Threads: safe. Errors: none.
  */
 FERRY_API void ferry_context_release(ferry_context *context);
 
-/* The engine in use. If that is a fallback, a route's reason says why. */
+/*
+ * The engine in use. If that is a fallback, a route's reason says why.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API ferry_engine ferry_context_engine(ferry_context *context);
 
-/* "io_uring" or "threads"; NULL for FERRY_ENGINE_NONE. */
+/*
+ * "io_uring" or "threads"; NULL for FERRY_ENGINE_NONE.
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_engine_name(ferry_engine kind);
 
 #endif

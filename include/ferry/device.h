@@ -36,11 +36,21 @@ typedef struct ferry_backend_info {
     size_t hardware_count;
 } ferry_backend_info;
 
-/* Lists a backend's hardware without creating a driver context. Unavailable is no failure. */
+/*
+ * Lists a backend's hardware without creating a driver context. Unavailable is no failure.
+ *
+ * Ownership: `*info` is borrowed from the context. Blocking: while a driver loads, the first time.
+ * Threads: safe. Errors: the common ones.
+ */
 FERRY_API ferry_status ferry_backend_query(ferry_context *context, ferry_backend id,
                                            const ferry_backend_info **info);
 
-/* The hardware of all backends in turn, counted from 0; NULL past the last. */
+/*
+ * The hardware of all backends in turn, counted from 0; NULL past the last.
+ *
+ * Ownership: borrowed from the context. Blocking: while a driver loads, the first time.
+ * Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_hardware *ferry_hardware_at(ferry_context *context, size_t index);
 
 /* A field left at zero matches all. */
@@ -48,58 +58,129 @@ typedef struct ferry_hardware_filter {
     size_t size;
     ferry_backend backend; /* no other is loaded */
     ferry_hardware_type type;
-    uint64_t least_memory_bytes;
+    uint64_t min_memory_bytes;
 } ferry_hardware_filter;
 
-/* Lists up to `capacity` matches in that order. `count` receives how many there are in all. */
+/*
+ * Lists up to `capacity` matches in that order. `count` receives how many there are in all.
+ *
+ * Ownership: what is found is borrowed from the context.
+ * Blocking: while a driver loads, the first time. Threads: safe. Errors: the common ones.
+ */
 FERRY_API ferry_status ferry_hardware_find(ferry_context *context,
                                            const ferry_hardware_filter *filter,
                                            const ferry_hardware **found, size_t capacity,
                                            size_t *count);
 
-/* "cpu", "gpu" or "accelerator". */
+/*
+ * "cpu", "gpu" or "accelerator".
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_hardware_type_name(ferry_hardware_type type);
 
 /*
- * Opens the hardware that `selector` names: "auto" (the GPU nearest to the CPUs that the calling
- * thread is bound to, else the host), "host", "host:NODE", "cuda:N", "opencl:N", a PCI address, a
- * GPU's UUID, or a list of these with commas, as for ferry_device_create. Letter case and
- * surrounding spaces do not matter. Devices of one context on the same hardware share their memory.
- * Fails with FERRY_DEVICE_NOT_FOUND, or FERRY_INVALID_ARGUMENT for text that is no selector.
+ * Opens the hardware that `selector` names: "host" or "cpu", "host:NODE", "cuda:N", "opencl:N", a
+ * backend's name for its first, a PCI address, a GPU's UUID, or a list of these with commas, as for
+ * ferry_device_create. Letter case and surrounding spaces do not matter.
+ *
+ * "gpu" is the one nearest to the CPUs that the calling thread is bound to, and "auto" is that or
+ * else the host. Under a launcher, ranks take equally near GPUs in turn; ferry_place deals them out
+ * exactly.
+ *
+ * Devices of one context on the same hardware share their memory.
+ *
+ * Ownership: the caller releases `*device`.
+ * Blocking: while a driver loads and starts, the first time. Threads: safe.
+ * Errors: FERRY_DEVICE_NOT_FOUND; FERRY_INVALID_ARGUMENT for text that is no selector.
  */
 FERRY_API ferry_status ferry_device_open(ferry_context *context, const char *selector,
                                          ferry_device **device);
 
 /*
- * One device of several hardware, its members: at least one, all of one backend, and none twice.
- * Each of its queues works on one member, and peer access between members is enabled where the
- * driver has it. Building, waiting, free memory, pools and the profiler concern all members. Other
- * calls, such as allocation, take the first; open a member by itself for those.
+ * One device of several hardware, its members. Each of its queues works on one member, so a launch
+ * is never split. Peer access between members is enabled where the driver has it. Building,
+ * waiting, available bytes, pools and the profiler concern all members. Other calls, such as
+ * allocation, take the first; open a member by itself for those.
+ *
+ * Ownership: the caller releases `*device`. Blocking: while a driver starts, the first time.
+ * Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT unless there is at least one member, all of one backend, and none
+ * twice; FERRY_UNSUPPORTED past the most devices that a context can open.
  */
 FERRY_API ferry_status ferry_device_create(ferry_context *context,
                                            const ferry_hardware *const *members, size_t count,
                                            ferry_device **device);
 
+/*
+ * Adds a reference to the device.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_device_retain(ferry_device *device);
+
+/*
+ * Drops a reference. Its queues keep it alive.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_device_release(ferry_device *device);
 
-/* Not 0, and no other device in the process has it, not even one of the same hardware. */
+/*
+ * Not 0, and no other device in the process has it, not even one of the same hardware.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API uint64_t ferry_device_id(const ferry_device *device);
 
+/*
+ * How many hardware it is made of.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API size_t ferry_device_member_count(const ferry_device *device);
 
-/* Valid while the device is. Its hardware is its first member; past the last is NULL. */
+/*
+ * One of its members, or NULL past the last.
+ *
+ * Ownership: borrowed from the device. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_hardware *ferry_device_member(const ferry_device *device, size_t index);
+
+/*
+ * The context that it was opened in.
+ *
+ * Ownership: borrowed from the device. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API ferry_context *ferry_device_context(const ferry_device *device);
+
+/*
+ * Its first member, which usually is the only one.
+ *
+ * Ownership: borrowed from the device. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_hardware *ferry_device_hardware(const ferry_device *device);
 
-/* Whether its kernels can work on host pages in place, which FERRY_ZERO_COPY asks for. */
+/*
+ * Whether its kernels can work on host pages in place, which FERRY_ZERO_COPY asks for.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API bool ferry_device_can_alias(const ferry_device *device);
 
-/* Bytes that can still be allocated. Where the driver cannot tell, the total less Ferry's own. */
-FERRY_API ferry_status ferry_device_free_memory(ferry_device *device, uint64_t *bytes);
+/*
+ * Bytes that can still be allocated. Where the driver cannot tell, the total less Ferry's own.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: the common ones.
+ */
+FERRY_API ferry_status ferry_device_available_bytes(ferry_device *device, uint64_t *bytes);
 
-/* Blocks until all work queued on its hardware has finished, and reports like ferry_queue_wait. */
+/*
+ * Waits for all queues of the context on its hardware.
+ *
+ * Ownership: none. Blocking: until their work has finished. Threads: safe.
+ * Errors: as ferry_queue_wait.
+ */
 FERRY_API ferry_status ferry_device_wait(ferry_device *device);
 
 #endif

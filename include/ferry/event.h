@@ -4,27 +4,50 @@
 
 #include <ferry/status.h>
 
+/*
+ * Adds a reference to the event.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_event_retain(ferry_event *event);
-FERRY_API void ferry_event_release(ferry_event *event);
-
-/* Blocks until the event settles, and returns its status: the same one every time. */
-FERRY_API ferry_status ferry_event_wait(ferry_event *event);
-
-/* Like ferry_event_wait, but gives FERRY_NOT_READY when the time is up. */
-FERRY_API ferry_status ferry_event_wait_for(ferry_event *event, double seconds);
-
-/* Like ferry_event_wait, but gives FERRY_NOT_READY rather than block. */
-FERRY_API ferry_status ferry_event_query(ferry_event *event);
 
 /*
- * Asks a file read or write to stop, and returns at once. Unless it has finished, it then fails
- * with FERRY_CANCELLED, as any failed write of its destination does. Other events are unsupported.
+ * Drops a reference. The work goes on.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
+ */
+FERRY_API void ferry_event_release(ferry_event *event);
+
+/*
+ * Waits for the event, and returns its status: the same one every time.
+ *
+ * Ownership: none. Blocking: until it settles. Threads: safe.
+ * Errors: the failure of the event's operation.
+ */
+FERRY_API ferry_status ferry_event_wait(ferry_event *event);
+
+/*
+ * Like ferry_event_wait, with a time limit. With 0 seconds it only asks.
+ *
+ * Ownership: none. Blocking: for `seconds` at most. Threads: safe.
+ * Errors: FERRY_NOT_READY when the time is up; else as ferry_event_wait.
+ */
+FERRY_API ferry_status ferry_event_wait_for(ferry_event *event, double seconds);
+
+/*
+ * Asks a file read or write to stop. Unless it has finished, it then fails with FERRY_CANCELLED, as
+ * any failed write of its destination does.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: FERRY_UNSUPPORTED for any other event.
  */
 FERRY_API ferry_status ferry_event_cancel(ferry_event *event);
 
 /*
- * Seconds from `start` to `end` by the device's clock; blocks until both have settled. They must
- * come from timed queues on the same hardware.
+ * Seconds from `start` to `end` by the device's clock.
+ *
+ * Ownership: none. Blocking: until both have settled. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT unless they come from timed queues on the same hardware; either's
+ * failure.
  */
 FERRY_API ferry_status ferry_event_elapsed(ferry_event *start, ferry_event *end, double *seconds);
 

@@ -11,15 +11,22 @@
 
 /*
  * Opens a regular file or a block device. FERRY_READ needs it to exist, FERRY_READ_WRITE creates it
- * if need be, and FERRY_WRITE also empties it. A directory is a FERRY_FILE_ERROR; a pipe, socket or
- * terminal, which has no offsets, is FERRY_NO_ROUTE.
+ * if need be, and FERRY_WRITE also empties it, so ranks that share an output use FERRY_READ_WRITE.
+ *
+ * Ownership: the caller releases `*file`. Blocking: on the file system. Threads: safe.
+ * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR, for a directory too; FERRY_NO_ROUTE for a pipe,
+ * socket or terminal, which has no offsets.
  */
 FERRY_API ferry_status ferry_file_open(ferry_context *context, const char *path, ferry_mode mode,
                                        ferry_file **file);
 
 /*
- * The same for an open descriptor, which Ferry duplicates. `name` stands for it in messages. One
- * that has O_DIRECT makes FERRY_CACHE_BYPASS the file's default; O_APPEND is unsupported.
+ * Like ferry_file_open, for an open descriptor. `name` stands for it in messages. One that has
+ * O_DIRECT makes FERRY_CACHE_BYPASS the file's default.
+ *
+ * Ownership: the caller releases `*file`, and keeps the descriptor, which Ferry duplicates.
+ * Blocking: on the file system. Threads: safe.
+ * Errors: as ferry_file_open; FERRY_UNSUPPORTED with O_APPEND.
  */
 FERRY_API ferry_status ferry_file_adopt(ferry_context *context, int descriptor, const char *name,
                                         ferry_file **file);
@@ -29,31 +36,60 @@ FERRY_API ferry_status ferry_file_adopt(ferry_context *context, int descriptor, 
  * in one step. Until then `path` is untouched, and a draft that is released leaves nothing behind.
  * The new file has the old one's permissions, and a symbolic link keeps pointing to it. What is at
  * `path` must be a regular file, or nothing.
+ *
+ * Ownership: the caller releases `*file`. Blocking: on the file system. Threads: safe.
+ * Errors: as ferry_file_open.
  */
 FERRY_API ferry_status ferry_file_replace(ferry_context *context, const char *path,
                                           ferry_file **file);
 
-/* A path at which other processes can open an uncommitted draft. It is valid while `file` is. */
+/*
+ * A path at which other processes can open a draft.
+ *
+ * Ownership: `*path` is borrowed from the file. Blocking: on the file system. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT if it is no draft, or is committed; FERRY_FILE_ERROR if it cannot
+ * be given a name.
+ */
 FERRY_API ferry_status ferry_file_draft_path(ferry_file *file, const char **path);
 
+/*
+ * Adds a reference to the file.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_file_retain(ferry_file *file);
 
-/* Queued work on the file goes on. */
+/*
+ * Drops a reference. Queued work on the file goes on.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_file_release(ferry_file *file);
 
-/* The size now, without writes that are still queued. */
+/*
+ * The size now, without writes that are still queued.
+ *
+ * Ownership: none. Blocking: on the file system. Threads: safe. Errors: FERRY_FILE_ERROR.
+ */
 FERRY_API ferry_status ferry_file_size(ferry_file *file, uint64_t *bytes);
 
 /*
  * Allocates the first `bytes` and extends the file over them, where its file system can, so that a
- * full disk shows now, as FERRY_TRANSFER_FAILED. Blocks.
+ * full disk shows now.
+ *
+ * Ownership: none. Blocking: on the file system. Threads: safe.
+ * Errors: FERRY_TRANSFER_FAILED; FERRY_INVALID_ARGUMENT unless it is open for writing.
  */
 FERRY_API ferry_status ferry_file_reserve(ferry_file *file, uint64_t bytes);
 
 /*
- * Reads packed bytes at `offset` into a view; a buffer's land on the queue's device. If the file
- * ends too soon, the operation fails with FERRY_OUT_OF_RANGE; any other I/O error is
- * FERRY_TRANSFER_FAILED.
+ * Reads packed bytes at `offset` into a view; a buffer's land on the queue's device.
+ * ferry_file_read_extents takes options.
+ *
+ * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
+ * Blocking: as an operation. Threads: safe.
+ * Errors: an operation's; FERRY_OUT_OF_RANGE if the file ends too soon; FERRY_TRANSFER_FAILED for
+ * any other I/O error.
  */
 FERRY_API ferry_status ferry_file_read(ferry_queue *queue, ferry_file *file, uint64_t offset,
                                        ferry_view to, ferry_event **done);
@@ -61,7 +97,11 @@ FERRY_API ferry_status ferry_file_read(ferry_queue *queue, ferry_file *file, uin
 /*
  * Writes a view, packed, at `offset`, finding its bytes as ferry_copy does. No other byte is
  * touched, so processes can write neighbouring ranges at any alignment. If it fails, reads of that
- * range through this handle fail too, until it is written again.
+ * range through this handle fail too, until it is written again. ferry_file_write_extents takes
+ * options.
+ *
+ * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
+ * Blocking: as an operation. Threads: safe. Errors: an operation's; FERRY_TRANSFER_FAILED.
  */
 FERRY_API ferry_status ferry_file_write(ferry_queue *queue, ferry_file *file, uint64_t offset,
                                         ferry_view from, ferry_event **done);
@@ -73,7 +113,8 @@ typedef struct ferry_extent {
     size_t row_pitch, slice_pitch; /* of the view's rows and slices in the file; 0 packs them */
 } ferry_extent;
 
-static inline ferry_extent ferry_at(uint64_t offset, ferry_view view)
+/* A view, packed, at an offset. */
+static inline ferry_extent ferry_extent_at(uint64_t offset, ferry_view view)
 {
     ferry_extent extent = {offset, view, 0, 0};
     return extent;
@@ -107,8 +148,14 @@ typedef struct ferry_io_options {
 } ferry_io_options;
 
 /*
- * The same for a list of extents, in any order, as one operation. Extents that are close in the
- * file share a request. What is written must not overlap, in the file or in memory.
+ * Reads or writes a list of extents, in any order, as one operation. Extents that are close in the
+ * file share a request.
+ *
+ * Ownership: the caller releases `*done`; plain memory and `user` must last until the operation has
+ * finished.
+ * Blocking: as an operation, and as `snapshot` says. Threads: safe.
+ * Errors: as ferry_file_read or ferry_file_write; FERRY_INVALID_ARGUMENT if what is written
+ * overlaps, in the file or in memory; FERRY_CANCELLED.
  */
 FERRY_API ferry_status ferry_file_read_extents(ferry_queue *queue, ferry_file *file,
                                                const ferry_extent *extents, size_t count,
@@ -119,14 +166,21 @@ FERRY_API ferry_status ferry_file_write_extents(ferry_queue *queue, ferry_file *
                                                 ferry_event **done);
 
 /*
- * Makes all earlier writes through this handle durable, on whatever queues they are. It fails if
- * one of them did, unless that range has been written again.
+ * Makes all earlier writes through this handle durable, on whatever queues they are.
+ *
+ * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
+ * Errors: FERRY_TRANSFER_FAILED; the failure of one of those writes, unless its range has been
+ * written again.
  */
 FERRY_API ferry_status ferry_file_sync(ferry_queue *queue, ferry_file *file, ferry_event **done);
 
 /*
  * Syncs a draft and, if that succeeds, durably puts it in its place. Once this is queued, the file
  * can only be read.
+ *
+ * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
+ * Errors: as ferry_file_sync; FERRY_INVALID_ARGUMENT if it is no draft, or is committed;
+ * FERRY_FILE_ERROR if it cannot take the place.
  */
 FERRY_API ferry_status ferry_file_commit(ferry_queue *queue, ferry_file *file, ferry_event **done);
 

@@ -1,97 +1,60 @@
-/*
- * Simple kernels, written once in a C or C++ file, that run on the host, CUDA and OpenCL:
- *
- *     FERRY_KERNEL(saxpy,
- *                  (FERRY_ARRAY(float, y), FERRY_ARRAY(const float, x), FERRY_SCALAR(float, a)),
- *                  { y[ferry_x] += a * x[ferry_x]; });
- *     ferry_kernel_from(context, &saxpy, &kernel);
- *
- * The body runs once for each item of the grid and for no other, with its index in the size_t's
- * ferry_x, ferry_y and ferry_z. It may `return`. It is C that has the exact-width types of
- * <stdint.h>, size_t, bool, the common functions of <math.h> and the file's own macros, but no
- * function or type of the file's, no pointer variable into an array, and no barrier, atomic or
- * assert. The arguments of sqrt and its kind must be doubles; those of sqrtf are converted. A
- * kernel has 1 to 16 parameters, of which no scalar is a bool. Launches are checked against them on
- * every backend.
- */
+/* A kernel is one entry point of a program, on whatever devices that has code for. */
 #ifndef FERRY_KERNEL_H
 #define FERRY_KERNEL_H
 
 #include <ferry/program.h>
 
-/* A parameter that takes a view, and one that takes a value. */
-#define FERRY_ARRAY(type, name) (ARRAY, type, name)
-#define FERRY_SCALAR(type, name) (SCALAR, type, name)
+/*
+ * One kernel serves every device. The code may differ between them, so the name is looked up only
+ * at the first launch or query on each.
+ *
+ * Ownership: the caller releases `*kernel`. Blocking: no. Threads: safe. Errors: the common ones.
+ */
+FERRY_API ferry_status ferry_kernel_create(ferry_program *program, const char *name,
+                                           ferry_kernel **kernel);
 
-/* Defines `name` as a static ferry_portable. */
-#define FERRY_KERNEL(name, parameters, ...)                                                      \
-    static inline void ferry_item_##name(FERRY_EACH_(FERRY_DECLARE_, parameters) size_t ferry_x, \
-                                         size_t ferry_y, size_t ferry_z)                         \
-    {                                                                                            \
-        (void)ferry_x, (void)ferry_y, (void)ferry_z;                                             \
-        __VA_ARGS__                                                                              \
-    }                                                                                            \
-    static void ferry_tile_##name(const ferry_tile *ferry_t, void *const *ferry_a)               \
-    {                                                                                            \
-        FERRY_EACH_(FERRY_UNPACK_, parameters)                                                   \
-        const ferry_tile ferry_r = *ferry_t;                                                     \
-        for (size_t ferry_z = ferry_r.begin[2]; ferry_z < ferry_r.end[2]; ferry_z++)             \
-            for (size_t ferry_y = ferry_r.begin[1]; ferry_y < ferry_r.end[1]; ferry_y++)         \
-                for (size_t ferry_x = ferry_r.begin[0]; ferry_x < ferry_r.end[0]; ferry_x++)     \
-                    ferry_item_##name(FERRY_EACH_(FERRY_PASS_, parameters) ferry_x, ferry_y,     \
-                                      ferry_z);                                                  \
-    }                                                                                            \
-    static const size_t ferry_sizes_##name[] = {FERRY_EACH_(FERRY_SIZE_, parameters)};           \
-    static const ferry_portable name = {sizeof(ferry_portable),                                  \
-                                        #name,                                                   \
-                                        ferry_tile_##name,                                       \
-                                        FERRY_EACH_(FERRY_SPELL_, parameters),                   \
-                                        FERRY_TEXT_(__VA_ARGS__),                                \
-                                        ferry_sizes_##name,                                      \
-                                        sizeof ferry_sizes_##name / sizeof(size_t)}
+/*
+ * Short for a program of one portable kernel, and that kernel.
+ *
+ * Ownership: the caller releases `*kernel`. Blocking: no. Threads: safe.
+ * Errors: as ferry_program_create.
+ */
+FERRY_API ferry_status ferry_kernel_create_portable(ferry_context *context,
+                                                    const ferry_portable *code,
+                                                    ferry_kernel **kernel);
 
-/* The rest is how that works. */
+/* What the backend cannot tell is 0. */
+typedef struct ferry_kernel_info {
+    size_t size;      /* set by the caller */
+    bool portable;    /* rather than the backend's own version */
+    size_t arg_count; /* on CUDA, without ferry_scratch's */
+    size_t max_block_items;
+    size_t block_multiple;                                /* a warp, or the like */
+    size_t static_shared_bytes, max_dynamic_shared_bytes; /* for each block */
+    size_t private_bytes, registers;                      /* for each item */
+} ferry_kernel_info;
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
-#define FERRY_TEXT_(...) #__VA_ARGS__
+/*
+ * Describes the kernel on a device. That builds it, so the first launch need not.
+ *
+ * Ownership: none. Blocking: while the compiler runs, the first time. Threads: safe.
+ * Errors: as ferry_program_build; FERRY_INVALID_ARGUMENT for a name that the code lacks.
+ */
+FERRY_API ferry_status ferry_kernel_query(ferry_kernel *kernel, ferry_device *device,
+                                          ferry_kernel_info *info);
 
-#define FERRY_DECLARE_(kind, type, name) type FERRY_STAR_##kind name,
-#define FERRY_STAR_ARRAY *
-#define FERRY_STAR_SCALAR
-#define FERRY_UNPACK_(kind, type, name) type FERRY_STAR_##kind name = FERRY_READ_##kind(type);
-#define FERRY_READ_ARRAY(type) (type *)*ferry_a++
-#define FERRY_READ_SCALAR(type) *(type *)*ferry_a++
-#define FERRY_PASS_(kind, type, name) name,
-#define FERRY_SIZE_(kind, type, name) FERRY_SIZE_##kind(type),
-#define FERRY_SIZE_ARRAY(type) 0
-#define FERRY_SIZE_SCALAR(type) sizeof(type)
-#define FERRY_SPELL_(kind, type, name) FERRY_SPELL_##kind(type, name)
-#define FERRY_SPELL_ARRAY(type, name) FERRY_TEXT_(FERRY_GLOBAL type *name, )
-#define FERRY_SPELL_SCALAR(type, name) FERRY_TEXT_(type name, )
-/* NOLINTEND(bugprone-macro-parentheses) */
+/*
+ * Adds a reference to the kernel.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
+FERRY_API void ferry_kernel_retain(ferry_kernel *kernel);
 
-/* Applies `f` to each of a list of up to 16 parameters. */
-#define FERRY_EACH_(f, list) FERRY_SPREAD_(f, FERRY_OPEN_ list)
-#define FERRY_OPEN_(...) __VA_ARGS__
-#define FERRY_SPREAD_(f, ...)                                                          \
-    FERRY_PICK_(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0) \
-    (f, __VA_ARGS__)
-#define FERRY_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) FERRY_EACH_##count
-#define FERRY_EACH_1(f, a) f a
-#define FERRY_EACH_2(f, a, ...) f a FERRY_EACH_1(f, __VA_ARGS__)
-#define FERRY_EACH_3(f, a, ...) f a FERRY_EACH_2(f, __VA_ARGS__)
-#define FERRY_EACH_4(f, a, ...) f a FERRY_EACH_3(f, __VA_ARGS__)
-#define FERRY_EACH_5(f, a, ...) f a FERRY_EACH_4(f, __VA_ARGS__)
-#define FERRY_EACH_6(f, a, ...) f a FERRY_EACH_5(f, __VA_ARGS__)
-#define FERRY_EACH_7(f, a, ...) f a FERRY_EACH_6(f, __VA_ARGS__)
-#define FERRY_EACH_8(f, a, ...) f a FERRY_EACH_7(f, __VA_ARGS__)
-#define FERRY_EACH_9(f, a, ...) f a FERRY_EACH_8(f, __VA_ARGS__)
-#define FERRY_EACH_10(f, a, ...) f a FERRY_EACH_9(f, __VA_ARGS__)
-#define FERRY_EACH_11(f, a, ...) f a FERRY_EACH_10(f, __VA_ARGS__)
-#define FERRY_EACH_12(f, a, ...) f a FERRY_EACH_11(f, __VA_ARGS__)
-#define FERRY_EACH_13(f, a, ...) f a FERRY_EACH_12(f, __VA_ARGS__)
-#define FERRY_EACH_14(f, a, ...) f a FERRY_EACH_13(f, __VA_ARGS__)
-#define FERRY_EACH_15(f, a, ...) f a FERRY_EACH_14(f, __VA_ARGS__)
-#define FERRY_EACH_16(f, a, ...) f a FERRY_EACH_15(f, __VA_ARGS__)
+/*
+ * Drops a reference. Queued launches go on.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
+ */
+FERRY_API void ferry_kernel_release(ferry_kernel *kernel);
 
 #endif

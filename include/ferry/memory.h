@@ -1,22 +1,29 @@
 /*
  * Plain pointers, for programs that own their memory and streams. Nothing is tracked here: the
- * queue's order is the only order.
+ * queue's order is the only order, so wait for a copy before touching its pinned memory.
  */
 #ifndef FERRY_MEMORY_H
 #define FERRY_MEMORY_H
 
+#include <ferry/context.h>
 #include <ferry/device.h>
 #include <ferry/numa.h>
+#include <ferry/queue.h>
 
 typedef struct ferry_host_options {
     size_t size;
-    bool zeroed; /* memory from the pool otherwise holds whatever it held */
-    const ferry_numa_options *numa;
+    bool zeroed;                    /* memory from the pool otherwise holds whatever it held */
+    const ferry_numa_options *numa; /* with other than the defaults, it is not pooled */
 } ferry_host_options;
 
 /*
  * Pooled host memory: huge pages on the device's NUMA node, pinned and mapped for its driver, and
  * valid in a copy on any device. Aligned to 256 bytes, or to a page from 4 KiB up.
+ *
+ * Ownership: the caller frees `*pointer` with ferry_free.
+ * Blocking: no; pinning fresh pages takes time. Threads: safe.
+ * Errors: FERRY_OUT_OF_MEMORY past the pinned pool's limit, or for a strict node that is full;
+ * FERRY_UNSUPPORTED for one that cannot be had.
  */
 FERRY_API ferry_status ferry_host_alloc(ferry_device *device, size_t bytes,
                                         const ferry_host_options *options, void **pointer);
@@ -24,33 +31,60 @@ FERRY_API ferry_status ferry_host_alloc(ferry_device *device, size_t bytes,
 /*
  * Pooled memory on the device. OpenCL has no pointers, so there the result is a stand-in address:
  * add offsets to it and give it to Ferry, but never dereference it.
+ *
+ * Ownership: the caller frees `*pointer` with ferry_free.
+ * Blocking: while buffers are evicted for it. Threads: safe.
+ * Errors: FERRY_OUT_OF_MEMORY if that does not make room.
  */
 FERRY_API ferry_status ferry_device_alloc(ferry_device *device, size_t bytes, void **pointer);
 
 /*
- * Frees what either call above returned. The memory is reused only after the work queued through
- * Ferry so far has finished. NULL is fine; any other pointer is an invalid argument.
+ * Frees what ferry_host_alloc, ferry_device_alloc or ferry_opencl_adopt_memory gave. The memory is
+ * reused only after the work queued through Ferry so far has finished.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for any other pointer but NULL.
  */
 FERRY_API ferry_status ferry_free(void *pointer);
 
-/* Frees once `queue` gets here, which on an adopted stream includes the program's own work. */
+/*
+ * Frees once `queue` gets here, which on an adopted stream includes the program's own work.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: as ferry_free.
+ */
 FERRY_API ferry_status ferry_free_after(ferry_queue *queue, void *pointer);
 
 /*
- * Pins an existing array for the device's driver, if that driver can pin in place (CUDA can), so
- * that copies take one DMA. Pins may overlap each other and memory that the program registered
- * itself; bytes that were pinned together stay pinned until the last pin on any of them ends.
+ * Pins an existing array for the device's driver, so that copies take one DMA. Only CUDA can pin in
+ * place; on other backends this succeeds, and copies stay staged. Pins may overlap each other and
+ * memory that the program registered itself; bytes that were pinned together stay pinned until the
+ * last pin on any of them ends.
+ *
+ * Ownership: the array must stay mapped until ferry_host_unpin. Blocking: no; pinning takes time.
+ * Threads: safe. Errors: FERRY_INVALID_ARGUMENT for device memory.
  */
 FERRY_API ferry_status ferry_host_pin(ferry_device *device, void *pointer, size_t bytes);
 
-/* Ends the latest pin that starts at `pointer`. Blocks until the context's queued work is done. */
+/*
+ * Ends the latest pin that starts at `pointer`.
+ *
+ * Ownership: the array may then be freed. Blocking: until the context's queued work is done.
+ * Threads: safe. Errors: FERRY_INVALID_ARGUMENT if there is no such pin.
+ */
 FERRY_API ferry_status ferry_host_unpin(ferry_device *device, void *pointer);
 
 /*
- * Copies between any two pointers in the queue's order, as cudaMemcpyAsync does. If the source is
- * pageable the call blocks until it may be reused; if the destination is, until it is filled.
- * Memory from another context counts as pageable. The ranges must not overlap. A CUDA pointer is
- * recognised once the context has used that backend.
+ * Copies between any two pointers in the queue's order, as cudaMemcpyAsync does. A CUDA pointer is
+ * recognised once the context has used that backend. For an event that carries the copy's own
+ * status, give ferry_copy two plain views.
+ *
+ * Ownership: both ranges must last until the copy has finished, except a pageable source.
+ * Blocking: as an operation, and until a pageable source may be reused or a pageable destination is
+ * filled. Memory of another Ferry context is waited for likewise.
+ * Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT if the ranges overlap; FERRY_OUT_OF_RANGE past the end of an
+ * allocation; FERRY_NO_ROUTE for device memory of a CUDA context other than the primary, or of
+ * OpenCL in another Ferry context.
  */
 FERRY_API ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t bytes);
 
@@ -61,7 +95,11 @@ typedef enum ferry_memory_kind {
     FERRY_MEMORY_MANAGED,
 } ferry_memory_kind;
 
-/* "pageable", "pinned", "device" or "managed". */
+/*
+ * "pageable", "pinned", "device" or "managed".
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_memory_kind_name(ferry_memory_kind kind);
 
 typedef struct ferry_pointer_info {
@@ -77,6 +115,9 @@ typedef struct ferry_pointer_info {
 /*
  * Says what any pointer is, and never touches what it points to. It loads CUDA if the context may.
  * Host memory is pinned only if a driver has pinned it: for the host and CPU devices, none does.
+ *
+ * Ownership: `hardware` is borrowed from the context that has it.
+ * Blocking: while CUDA loads, the first time. Threads: safe. Errors: the common ones.
  */
 FERRY_API ferry_status ferry_pointer_query(ferry_context *context, const void *pointer,
                                            ferry_pointer_info *info);

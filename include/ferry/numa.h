@@ -15,7 +15,8 @@ typedef enum ferry_numa_policy {
 typedef struct ferry_numa_options {
     size_t size;
     ferry_numa_policy policy;
-    unsigned node; /* for FERRY_NUMA_ON_NODE; one that does not exist is an invalid argument */
+    unsigned
+        node; /* only with FERRY_NUMA_ON_NODE; one that does not exist is an invalid argument */
     /*
      * For the first two policies. A full node is then FERRY_OUT_OF_MEMORY rather than a spill to
      * the next, and a node that cannot be had is FERRY_UNSUPPORTED.
@@ -25,20 +26,20 @@ typedef struct ferry_numa_options {
 
 /*
  * Asks the kernel where any host memory is: bytes_on_node[n] receives the range's bytes on node n.
- * Pages that were never touched are on none. A node from `node_limit` up is FERRY_OUT_OF_RANGE.
+ * Pages that were never touched are on none.
+ *
+ * Ownership: none. Blocking: no. Threads: safe.
+ * Errors: FERRY_OUT_OF_RANGE for a node from `node_limit` up; FERRY_UNSUPPORTED if the kernel will
+ * not tell.
  */
 FERRY_API ferry_status ferry_pages_locate(const void *pointer, size_t bytes, size_t *bytes_on_node,
                                           size_t node_limit);
 
 /*
- * Moves a buffer's host replica, and has its future pages follow. `near` is the device for
- * FERRY_NUMA_NEAR. Blocks until the buffer's queued work is done, and for a moment needs room for
- * two copies. A leased buffer is FERRY_BUSY, and wrapped host memory FERRY_UNSUPPORTED.
+ * Binds the calling thread to those of the context's CPUs that are nearest to the device.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: FERRY_UNSUPPORTED if the kernel refuses.
  */
-FERRY_API ferry_status ferry_buffer_migrate(ferry_buffer *buffer, ferry_device *near,
-                                            const ferry_numa_options *options);
-
-/* Binds the calling thread to those of the process's CPUs that are nearest to the device. */
 FERRY_API ferry_status ferry_thread_bind(ferry_device *device);
 
 #endif

@@ -6,6 +6,8 @@
  *  3. Ranks per core differ by at most one, and no hardware thread is shared while another idles.
  *  4. The total distance from ranks to their GPUs is least, and the spare cores nearest to a GPU
  *     are divided among its ranks. Cores that are nearest to no GPU may stay idle.
+ *
+ * Ranks count within the machine, as in a communicator split by MPI_COMM_TYPE_SHARED.
  */
 #ifndef FERRY_PLAN_H
 #define FERRY_PLAN_H
@@ -27,7 +29,7 @@ typedef struct ferry_rank_gpu {
     const ferry_pci_device *device;
     const char *const *partitions; /* the rank's share, if the GPU has partitions */
     size_t partition_count;
-    /* From ferry_place: for cudaSetDevice in this process, or -1 if CUDA does not have it. */
+    /* In this process's own plan, for cudaSetDevice. Otherwise, or if CUDA lacks it, -1. */
     int cuda_ordinal;
     const char *uuid; /* of that CUDA device, else the GPU's; or NULL */
 } ferry_rank_gpu;
@@ -36,6 +38,11 @@ typedef struct ferry_rank_gpu {
 typedef struct ferry_rank {
     size_t size;
     unsigned rank;
+    /*
+     * For ferry_device_open: its GPUs, or "host". In this process's own plan, GPUs that no backend
+     * drives are left out.
+     */
+    const char *selector;
     const char *cpus;
     unsigned core_count;
     const unsigned *numa_nodes; /* for its memory */
@@ -46,52 +53,98 @@ typedef struct ferry_rank {
     const char *note;            /* why it is not beside its GPUs, or NULL if it is */
 
     /*
-     * From ferry_place: the "NAME=value" settings, ending with NULL, that would show a new process
-     * only this rank's GPUs. Otherwise just the NULL.
+     * In this process's own plan, the "NAME=value" settings, ending with NULL, that would show a
+     * new process only this rank's GPUs. Otherwise just the NULL.
      */
     const char *const *visibility;
 } ferry_rank;
 
-/* A pure function of its arguments. It uses the machine's allowed CPUs, and keeps the snapshot. */
+/*
+ * Places this process: ferry_plan_self in a context of its own, then ferry_rank_bind. Call it
+ * before creating a context, and then open ferry_plan_rank(plan, local_rank)->selector there.
+ *
+ * Ownership: the caller releases `*plan`. Blocking: while the drivers load. Threads: safe.
+ * Errors: those of the two calls, and of ferry_context_create.
+ */
+FERRY_API ferry_status ferry_place(unsigned local_rank, unsigned local_ranks,
+                                   const ferry_plan_options *options, ferry_plan **plan);
+
+/*
+ * This process's own plan, which describes only its rank, and changes nothing. It stays within the
+ * CPUs that the process is bound to and the GPUs that are visible to it, and keeps whole either set
+ * that the launcher or `ferry run` has already made this rank's own. Of several vendors' GPUs, it
+ * uses those of the one that has the most. It asks the context's backends for them.
+ *
+ * Ownership: the caller releases `*plan`. Blocking: while a driver loads, the first time.
+ * Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a rank or a number of ranks that is out of range, or for
+ * options that cannot be met.
+ */
+FERRY_API ferry_status ferry_plan_self(ferry_context *context, unsigned local_rank,
+                                       unsigned local_ranks, const ferry_plan_options *options,
+                                       ferry_plan **plan);
+
+/*
+ * Plans all ranks of any machine, as a pure function of its arguments. It uses the machine's
+ * allowed CPUs, whatever this process is bound to.
+ *
+ * Ownership: the caller releases `*plan`, which retains the snapshot. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a rank or a number of ranks that is out of range, or for
+ * options that cannot be met.
+ */
 FERRY_API ferry_status ferry_plan_create(ferry_topology *snapshot, unsigned ranks,
                                          const ferry_plan_options *options, ferry_plan **plan);
 
-/* NULL past the last rank, and for all but its own in a plan from ferry_place. */
+/*
+ * NULL past the last rank, and for all but its own in this process's own plan.
+ *
+ * Ownership: borrowed from the plan. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_rank *ferry_plan_rank(const ferry_plan *plan, unsigned rank);
 
-/* The snapshot that its devices are of. Borrowed: valid while the plan is. */
+/*
+ * The snapshot that its devices are of.
+ *
+ * Ownership: borrowed from the plan. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API ferry_topology *ferry_plan_topology(const ferry_plan *plan);
 
-FERRY_API void ferry_plan_release(ferry_plan *plan);
-
 /*
- * Places this process as rank `rank` of `ranks` on this machine. It stays within the CPUs that the
- * process is bound to and the GPUs that are visible to it, and keeps whole either set that the
- * launcher has already made this rank's own. Of several vendors' GPUs, it uses those of the one
- * that has the most. It asks the context's CUDA backend, and changes nothing.
+ * Frees the plan. A binding stays.
+ *
+ * Ownership: ends the caller's; a plan has one owner. Blocking: no.
+ * Threads: any, but not during another call on this plan. Errors: none.
  */
-FERRY_API ferry_status ferry_place(ferry_context *context, unsigned rank, unsigned ranks,
-                                   const ferry_plan_options *options, ferry_plan **plan);
+FERRY_API void ferry_plan_release(ferry_plan *plan);
 
 /*
  * Binds all of the process's threads to the rank's CPUs. The calling thread, and those it starts,
  * then prefer the rank's nodes for memory, unless it has a memory policy already or the kernel
  * refuses one. A context keeps the CPUs it was created with, so create one for work after this.
- * A rank of another machine is an invalid argument.
+ *
+ * Ownership: none. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a rank of another machine; FERRY_UNSUPPORTED if the kernel
+ * refuses.
  */
 FERRY_API ferry_status ferry_rank_bind(const ferry_rank *rank);
 
 typedef struct ferry_launcher {
-    size_t size;      /* set by the caller */
-    const char *name; /* "torchrun", "Open MPI", "MPICH", "Flux", "Slurm"; NULL without one */
-    unsigned rank;    /* on this machine: 0 of 1 without a launcher */
-    unsigned ranks;
+    size_t size;         /* set by the caller */
+    const char *name;    /* "torchrun", "Open MPI", "MPICH", "Flux", "Slurm"; NULL without one */
+    unsigned local_rank; /* on this machine: 0 of 1 without a launcher */
+    unsigned local_ranks;
     bool owns_cpus;    /* it has bound this rank to CPUs of its own */
     bool owns_gpus;    /* it shows this rank GPUs of its own */
     bool indexes_gpus; /* its programs pick a GPU by their rank, so all should stay visible */
 } ferry_launcher;
 
-/* Reads the launcher's variables. One that is malformed or missing is named in the error. */
+/*
+ * Reads the launcher's variables.
+ *
+ * Ownership: `name` is static text. Blocking: no.
+ * Threads: safe, unless one changes the environment.
+ * Errors: FERRY_INVALID_ARGUMENT names a variable that is malformed or missing.
+ */
 FERRY_API ferry_status ferry_launcher_query(ferry_launcher *launcher);
 
 #endif

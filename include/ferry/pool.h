@@ -14,31 +14,38 @@
 
 #include <ferry/status.h>
 
-typedef enum ferry_pool {
+typedef enum ferry_pool_kind {
     FERRY_POOL_DEVICE = 1, /* its own memory; for the host, the same pool as the next */
     /*
      * Host memory that is pinned for it, staging slots apart. At the limit, ferry_host_alloc fails
      * with FERRY_OUT_OF_MEMORY, and buffers go on in pageable memory.
      */
     FERRY_POOL_PINNED,
-} ferry_pool;
+} ferry_pool_kind;
 
 typedef struct ferry_pool_limits {
     size_t size;
     size_t bytes;      /* the budget for all that it holds, used or idle; by default none */
-    size_t idle_bytes; /* kept for reuse: 1/16 of the memory, at most 4 GiB. 1 keeps nothing. */
+    size_t idle_bytes; /* kept for reuse: 1/16 of the memory, at most 4 GiB. No block fits in 1. */
 } ferry_pool_limits;
 
 /*
- * Blocks while it frees and evicts down to the new limits. What cannot go stays, which is no
+ * Sets both limits; one that is 0 returns to its default. What cannot go stays, which is no
  * failure. A block counts with its rounding: up to a quarter, and to 2 MiB from 1 MiB up. Small
  * host blocks come from slabs of 2 MiB, which only ferry_pool_trim or a shortage frees.
+ *
+ * Ownership: none. Blocking: while it frees and evicts down to them. Threads: safe.
+ * Errors: the common ones.
  */
-FERRY_API ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool which,
+FERRY_API ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool_kind which,
                                              const ferry_pool_limits *limits);
 
-/* Gives idle memory back to the driver or the system, and unpins idle buffers. Evicts nothing. */
-FERRY_API ferry_status ferry_pool_trim(ferry_device *device, ferry_pool which);
+/*
+ * Gives idle memory back to the driver or the system, and unpins idle buffers. Evicts nothing.
+ *
+ * Ownership: none. Blocking: no; the driver takes time. Threads: safe. Errors: the common ones.
+ */
+FERRY_API ferry_status ferry_pool_trim(ferry_device *device, ferry_pool_kind which);
 
 typedef struct ferry_pool_info {
     size_t size;       /* set by the caller */
@@ -52,7 +59,12 @@ typedef struct ferry_pool_info {
     uint64_t written_back_bytes; /* of those evicted, what had no other copy */
 } ferry_pool_info;
 
-FERRY_API ferry_status ferry_pool_query(ferry_device *device, ferry_pool which,
+/*
+ * What a pool holds now, and has done so far.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: the common ones.
+ */
+FERRY_API ferry_status ferry_pool_query(ferry_device *device, ferry_pool_kind which,
                                         ferry_pool_info *info);
 
 #endif

@@ -11,53 +11,93 @@ typedef struct ferry_queue_options {
 } ferry_queue_options;
 
 /*
- * A queue holds a few thousand unfinished operations; one more blocks until there is room.
- * A driver's refusal comes back from the call if the operation could go to the driver at once, and
+ * A queue holds a few thousand unfinished operations; one more blocks until there is room. A
+ * driver's refusal comes back from the call if the operation could go to the driver at once, and
  * from a wait otherwise. A failed operation does not stop later ones, except those that read what
  * it should have written.
+ *
+ * Ownership: the caller releases `*queue`. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a `member` that is none.
  */
 FERRY_API ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options *options,
                                           ferry_queue **queue);
 
+/*
+ * Adds a reference to the queue.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_queue_retain(ferry_queue *queue);
 
-/* Queued work goes on. The last release of an adopted queue blocks until it has finished, except in
- * a callback. */
+/*
+ * Drops a reference. Queued work goes on.
+ *
+ * Ownership: ends the caller's.
+ * Blocking: the last release of a queue whose stream the program holds waits for its work, except
+ * in a callback.
+ * Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_queue_release(ferry_queue *queue);
 
-/* Borrowed: valid while the queue is. */
+/*
+ * The device that it was created on.
+ *
+ * Ownership: borrowed from the queue. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API ferry_device *ferry_queue_device(const ferry_queue *queue);
+
+/*
+ * The member of that device that it works on.
+ *
+ * Ownership: borrowed from the queue. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_hardware *ferry_queue_hardware(const ferry_queue *queue);
 
 /*
- * Blocks until everything queued so far has finished. Returns the oldest failure that no wait or
- * query on this queue or its events has returned yet, so each failure is reported once.
+ * Waits for everything that is queued so far.
+ *
+ * Ownership: none. Blocking: until that has finished. Threads: safe.
+ * Errors: the oldest failure that no wait on this queue or its events has returned yet, so each is
+ * reported once.
  */
 FERRY_API ferry_status ferry_queue_wait(ferry_queue *queue);
 
-/* Like ferry_queue_wait, but gives FERRY_NOT_READY when the time is up. */
+/*
+ * Like ferry_queue_wait, with a time limit. With 0 seconds it only asks.
+ *
+ * Ownership: none. Blocking: for `seconds` at most. Threads: safe.
+ * Errors: FERRY_NOT_READY when the time is up; else as ferry_queue_wait.
+ */
 FERRY_API ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds);
 
-/* Like ferry_queue_wait, but gives FERRY_NOT_READY rather than block. */
-FERRY_API ferry_status ferry_queue_query(ferry_queue *queue);
-
-/* An event that succeeds once everything queued so far has finished, unless the device is lost. */
+/*
+ * An event that succeeds once everything queued so far has finished, unless the device is lost. It
+ * says nothing of that work's success: for that, wait on the queue or on the operation's own event.
+ *
+ * Ownership: the caller releases `*event`. Blocking: as an operation. Threads: safe.
+ * Errors: the common ones.
+ */
 FERRY_API ferry_status ferry_queue_record(ferry_queue *queue, ferry_event **event);
 
 /*
  * Later operations wait for `event`, which may be of any queue and backend in the context. If it
  * fails, this queue reports the failure too. Buffers need none of this: they order themselves.
+ *
+ * Ownership: the event may be released at once. Blocking: as an operation. Threads: safe.
+ * Errors: the common ones.
  */
 FERRY_API ferry_status ferry_queue_after(ferry_queue *queue, ferry_event *event);
 
-/* `status` is what ferry_queue_wait would return here, and still will. ferry_last_error explains
- * it. */
+/* `status` is what ferry_queue_wait would return here, and still will. See ferry_last_error. */
 typedef void (*ferry_callback)(ferry_status status, void *user);
 
 /*
  * Calls `callback` exactly once, on a thread of Ferry's, after earlier operations and before later
  * ones, even if the device is lost. It may queue work and release handles; a call that would block
  * fails with FERRY_WOULD_BLOCK.
+ *
+ * Ownership: `user` must last until the callback has run. Blocking: as an operation. Threads: safe.
+ * Errors: the common ones.
  */
 FERRY_API ferry_status ferry_queue_call(ferry_queue *queue, ferry_callback callback, void *user);
 

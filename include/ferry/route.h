@@ -1,4 +1,7 @@
-/* How transfers go, why, and how much has gone each way. */
+/*
+ * How transfers go, why, and how much has gone each way. A later release may choose other routes,
+ * and word its reasons otherwise.
+ */
 #ifndef FERRY_ROUTE_H
 #define FERRY_ROUTE_H
 
@@ -19,7 +22,11 @@ typedef enum ferry_route {
     FERRY_ROUTE_FILE,    /* to or from a file */
 } ferry_route;
 
-/* "alias", "direct" and so on; NULL past the last route, which ends a loop over them. */
+/*
+ * "alias", "direct" and so on; NULL past the last route, which ends a loop over them.
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_route_name(ferry_route kind);
 
 typedef struct ferry_route_info {
@@ -30,22 +37,42 @@ typedef struct ferry_route_info {
     bool bypasses_cache; /* for a file: O_DIRECT */
 } ferry_route_info;
 
-/* The way that ferry_memcpy would take. */
+/*
+ * The way that ferry_memcpy would take.
+ *
+ * Ownership: `reason` is borrowed from the context. Blocking: no. Threads: safe.
+ * Errors: those that ferry_memcpy gives for its pointers.
+ */
 FERRY_API ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, const void *from,
                                           size_t bytes, ferry_route_info *info);
 
-/* The way that most bytes of a batch would take. Its views must be plain, and not all empty. */
+/*
+ * The way that most bytes of a batch would take.
+ *
+ * Ownership: `reason` is borrowed from the context. Blocking: no. Threads: safe.
+ * Errors: as ferry_batch_create; FERRY_INVALID_ARGUMENT unless its views are plain, and not all
+ * empty.
+ */
 FERRY_API ferry_status ferry_batch_route(ferry_queue *queue, const ferry_piece *pieces,
                                          size_t count, ferry_route_info *info);
 
-/* The way that a FERRY_READ or FERRY_WRITE of this part of the file would take now. */
+/*
+ * The way that a FERRY_READ or FERRY_WRITE of this part of the file would take now.
+ *
+ * Ownership: `reason` is borrowed from the context. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a mode that the file is not open for; FERRY_OUT_OF_RANGE past
+ * any file's end.
+ */
 FERRY_API ferry_status ferry_file_route(ferry_file *file, ferry_mode mode, uint64_t offset,
                                         size_t bytes, const ferry_io_options *options,
                                         ferry_route_info *info);
 
 /*
- * The way that a new buffer of `bytes` with these options, written on `from`, takes to `to`. NULL
- * stands for a file; two files have FERRY_NO_ROUTE. It assumes that pinning host pages succeeds.
+ * The way to `to` from `from`, for a new buffer of `bytes` with these options. NULL stands for a
+ * file. It assumes that pinning host pages succeeds.
+ *
+ * Ownership: `reason` is borrowed from the context. Blocking: no. Threads: safe.
+ * Errors: FERRY_NO_ROUTE for two files.
  */
 FERRY_API ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, size_t bytes,
                                           const ferry_buffer_options *options,
@@ -57,7 +84,12 @@ typedef struct ferry_traffic {
     uint64_t transfers; /* for FERRY_ROUTE_ALIAS, the views that were used in place */
 } ferry_traffic;
 
-/* What the context has moved by one route so far. A transfer counts by the time it has finished. */
+/*
+ * What the context has moved by one route so far. A transfer counts by the time it has finished. A
+ * device that shares host memory moves nothing, unless a buffer is FERRY_RESIDENT.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: the common ones.
+ */
 FERRY_API ferry_status ferry_context_traffic(ferry_context *context, ferry_route kind,
                                              ferry_traffic *traffic);
 

@@ -13,29 +13,36 @@
 
 #include <ferry/buffer.h>
 
-typedef enum ferry_export {
+typedef enum ferry_export_kind {
     FERRY_EXPORT_MEMFD = 1,
     FERRY_EXPORT_DMA_BUF, /* FERRY_UNSUPPORTED without access to /dev/udmabuf */
-} ferry_export;
+} ferry_export_kind;
 
 /*
- * A new descriptor, with FD_CLOEXEC, for the host pages of a buffer that is `shareable` and not
- * empty, or of an imported one in the kind it came in. Its size is rounded up to whole pages. The
- * caller closes it; the pages last as long as any descriptor or buffer of them.
+ * A new descriptor, with FD_CLOEXEC, for a buffer's host pages. Its size is rounded up to whole
+ * pages.
+ *
+ * Ownership: the caller closes `*descriptor`; the pages last as long as any descriptor or buffer of
+ * them.
+ * Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a buffer that is empty, or neither `shareable` nor imported;
+ * FERRY_UNSUPPORTED for a memfd of an imported dma-buf, or a dma-buf that the kernel will not make.
  */
-FERRY_API ferry_status ferry_buffer_export(ferry_buffer *buffer, ferry_export kind,
+FERRY_API ferry_status ferry_buffer_export(ferry_buffer *buffer, ferry_export_kind kind,
                                            int *descriptor);
 
 /*
  * A buffer on the first `bytes`, or with 0 on all, of a memfd, shared memory object or dma-buf,
- * such as one from drmPrimeHandleToFD with DRM_RDWR. Its pages are the first valid replica. Ferry
- * duplicates the descriptor, which must be open for reading and writing, and must not shrink.
+ * such as one from drmPrimeHandleToFD with DRM_RDWR. Its pages are the first valid replica. It must
+ * not shrink.
+ *
+ * Ownership: the caller releases `*buffer`, and keeps the descriptor, which Ferry duplicates.
+ * Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a descriptor that is empty, of another kind, or not open for
+ * reading and writing; FERRY_OUT_OF_RANGE if it has fewer bytes.
  */
 FERRY_API ferry_status ferry_buffer_import(ferry_context *context, int descriptor, size_t bytes,
                                            const ferry_buffer_options *options,
                                            ferry_buffer **buffer);
-
-/* Blocks until the view is up to date in the wrapped memory, or else in the host pages. */
-FERRY_API ferry_status ferry_publish(ferry_view view);
 
 #endif

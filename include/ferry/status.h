@@ -4,29 +4,28 @@
 
 #include <ferry/types.h>
 
+/* A later release may add more. */
 typedef enum ferry_status {
     FERRY_OK = 0,
-    FERRY_NOT_READY, /* no failure: the work has not finished yet */
-    FERRY_INVALID_ARGUMENT,
-    FERRY_OUT_OF_RANGE, /* past the end of a buffer, an allocation or a file */
-    FERRY_OUT_OF_MEMORY,
-    FERRY_UNSUPPORTED,
-    FERRY_BUSY,            /* conflicts with a lease */
-    FERRY_WOULD_BLOCK,     /* a blocking call from a callback or a host kernel */
-    FERRY_UNINITIALIZED,   /* a read of a view of which nothing was ever written */
-    FERRY_NO_ROUTE,        /* nothing can carry bytes between the two ends */
-    FERRY_TRANSFER_FAILED, /* a file could not be read or written */
-    FERRY_FILE_NOT_FOUND,
-    FERRY_FILE_ERROR, /* a file exists but cannot be opened */
-    FERRY_DEVICE_NOT_FOUND,
-    FERRY_DEVICE_ASSERT, /* a kernel's assertion failed: the device is lost, and says so with this
-                          */
-    FERRY_DEVICE_LOST,
-    FERRY_BUILD_FAILED, /* the message holds the compiler's log */
-    FERRY_DRIVER_ERROR,
-    FERRY_CANCELLED,
-    FERRY_BAD_FORMAT, /* a file is damaged, or is not what it should be; the message says what it is
-                       */
+    FERRY_NOT_READY = 1, /* no failure: the work has not finished yet */
+    FERRY_INVALID_ARGUMENT = 2,
+    FERRY_OUT_OF_RANGE = 3, /* past the end of a buffer, an allocation or a file */
+    FERRY_OUT_OF_MEMORY = 4,
+    FERRY_UNSUPPORTED = 5,
+    FERRY_BUSY = 6,             /* conflicts with a lease */
+    FERRY_WOULD_BLOCK = 7,      /* a blocking call from a callback or a host kernel */
+    FERRY_UNINITIALIZED = 8,    /* a read of a view of which nothing was ever written */
+    FERRY_NO_ROUTE = 9,         /* nothing can carry bytes between the two ends */
+    FERRY_TRANSFER_FAILED = 10, /* a file could not be read or written */
+    FERRY_FILE_NOT_FOUND = 11,
+    FERRY_FILE_ERROR = 12, /* a file exists but cannot be opened */
+    FERRY_DEVICE_NOT_FOUND = 13,
+    FERRY_DEVICE_ASSERT = 14, /* in place of the next, if a kernel's assertion lost it */
+    FERRY_DEVICE_LOST = 15,
+    FERRY_BUILD_FAILED = 16, /* the message holds the compiler's log */
+    FERRY_DRIVER_ERROR = 17,
+    FERRY_CANCELLED = 18,
+    FERRY_BAD_FORMAT = 19, /* a file is damaged, or is something else */
 } ferry_status;
 
 typedef struct ferry_error {
@@ -41,12 +40,19 @@ typedef struct ferry_error {
     size_t count;          /* FERRY_DEVICE_NOT_FOUND: how many there are to choose from */
 } ferry_error;
 
-/* A few words for a status, such as "out of memory". */
+/*
+ * A few words for a status, such as "out of memory".
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_status_name(ferry_status status);
 
 /*
  * Explains the failure that this thread's latest call returned, also when the work failed on
- * another thread. Never NULL. Valid until this thread's next Ferry call other than a release.
+ * another thread. Never NULL.
+ *
+ * Ownership: Ferry's, and valid until this thread's next call that returns a status. Blocking: no.
+ * Threads: each has its own. Errors: none.
  */
 FERRY_API const ferry_error *ferry_last_error(void);
 

@@ -7,7 +7,7 @@
 
 #include <ferry/buffer.h>
 
-#define FERRY_MAX_RANK 64
+#define FERRY_MAX_NDIM 64
 #define FERRY_MAX_ELEMENT_BYTES 32
 
 /* Numbered without gaps from FERRY_BOOL. Elements are in the machine's byte order. */
@@ -40,17 +40,25 @@ typedef enum ferry_dtype {
     FERRY_FLOAT6_E3M2FN_PACKED,
 } ferry_dtype;
 
-/* NumPy's name, such as "float32" or "bfloat16"; NULL past the last, so a loop can end. */
+/*
+ * NumPy's name, such as "float32" or "bfloat16"; NULL past the last, so a loop can end.
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_dtype_name(ferry_dtype dtype);
 
-/* 0 for a number that is no dtype. */
+/*
+ * An element's bytes; 0 for a number that is no dtype.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API size_t ferry_dtype_bytes(ferry_dtype dtype);
 
 /* Immutable, and owned by the tensor. */
 typedef struct ferry_tensor_info {
     size_t size;
     ferry_dtype dtype;
-    size_t rank; /* 0 for a scalar */
+    size_t ndim; /* its axes: 0 for a scalar */
     const int64_t *shape;
     const int64_t *strides; /* in elements; never negative */
     size_t count;           /* of elements */
@@ -58,8 +66,14 @@ typedef struct ferry_tensor_info {
     ferry_view span;        /* one range, from the first element to the last */
 } ferry_tensor_info;
 
-/* A contiguous tensor on a new buffer. */
-FERRY_API ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype dtype, size_t rank,
+/*
+ * A contiguous tensor on a new buffer.
+ *
+ * Ownership: the caller releases `*tensor`. Blocking: no. Threads: safe.
+ * Errors: FERRY_OUT_OF_RANGE past FERRY_MAX_NDIM axes, or for a shape that overflows;
+ * FERRY_INVALID_ARGUMENT for a negative extent; as ferry_buffer_create.
+ */
+FERRY_API ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype dtype, size_t ndim,
                                            const int64_t *shape,
                                            const ferry_buffer_options *options,
                                            ferry_tensor **tensor);
@@ -67,58 +81,112 @@ FERRY_API ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype d
 /*
  * A tensor from the start of `bytes`, which is one range of a buffer or of plain memory, at a
  * buffer offset that the element's size divides. NULL strides are contiguous.
+ *
+ * Ownership: the caller releases `*tensor`; plain memory must outlast it. Blocking: no.
+ * Threads: safe. Errors: as ferry_tensor_create; FERRY_OUT_OF_RANGE if the elements leave the view.
  */
 FERRY_API ferry_status ferry_tensor_over(ferry_context *context, ferry_view bytes,
-                                         ferry_dtype dtype, size_t rank, const int64_t *shape,
+                                         ferry_dtype dtype, size_t ndim, const int64_t *shape,
                                          const int64_t *strides, ferry_tensor **tensor);
 
+/*
+ * Adds a reference to the tensor.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_tensor_retain(ferry_tensor *tensor);
+
+/*
+ * Drops a reference.
+ *
+ * Ownership: ends the caller's. Blocking: as ferry_buffer_release, for its buffer. Threads: safe.
+ * Errors: none.
+ */
 FERRY_API void ferry_tensor_release(ferry_tensor *tensor);
 
+/*
+ * Its dtype, shape, strides and bytes.
+ *
+ * Ownership: borrowed from the tensor. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_tensor_info *ferry_tensor_describe(const ferry_tensor *tensor);
 
 /*
  * The view of exactly its elements, for kernels, leases and files. Its first byte is the first
- * element's. FERRY_UNSUPPORTED if they do not make a box; ferry_tensor_copy takes any.
+ * element's.
+ *
+ * Ownership: the view holds no reference. Blocking: no. Threads: safe.
+ * Errors: FERRY_UNSUPPORTED if they do not make a box; ferry_tensor_copy takes any.
  */
 FERRY_API ferry_status ferry_tensor_view(const ferry_tensor *tensor, ferry_view *view);
 
 /*
  * The same elements, in order, under another shape, of which one extent may be -1 to be worked out.
- * Nothing is copied, so it is FERRY_UNSUPPORTED if no strides can do that.
+ * Nothing is copied.
+ *
+ * Ownership: the caller releases `*reshaped`. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for another number of elements; FERRY_UNSUPPORTED if no strides
+ * can do it.
  */
-FERRY_API ferry_status ferry_tensor_reshape(const ferry_tensor *tensor, size_t rank,
+FERRY_API ferry_status ferry_tensor_reshape(const ferry_tensor *tensor, size_t ndim,
                                             const int64_t *shape, ferry_tensor **reshaped);
 
-/* Every `step`th index from `begin` up to `end` along one axis. 0 <= begin <= end <= its extent. */
+/*
+ * Every `step`th index from `begin` up to `end` along one axis.
+ *
+ * Ownership: the caller releases `*slice`. Blocking: no. Threads: safe.
+ * Errors: FERRY_OUT_OF_RANGE for an axis that it lacks, or unless 0 <= begin <= end <= its extent;
+ * FERRY_INVALID_ARGUMENT for a step below 1.
+ */
 FERRY_API ferry_status ferry_tensor_slice(const ferry_tensor *tensor, size_t axis, int64_t begin,
                                           int64_t end, int64_t step, ferry_tensor **slice);
 
-/* Axis i of the result is axes[i] of `tensor`. */
+/*
+ * Axis i of the result is axes[i] of `tensor`.
+ *
+ * Ownership: the caller releases `*permuted`. Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT unless `axes` has each axis once.
+ */
 FERRY_API ferry_status ferry_tensor_permute(const ferry_tensor *tensor, const size_t *axes,
                                             ferry_tensor **permuted);
 
 /*
- * A new contiguous tensor of the same rank and dtype. Elements keep their indexes where both shapes
- * have them; the others are zero, as all are if nothing was ever written.
+ * A new contiguous tensor with the same dtype and number of axes. Elements keep their indexes where
+ * both shapes have them; the others are zero, as all are if nothing was ever written.
+ *
+ * Ownership: the caller releases `*resized`. Blocking: as an operation. Threads: safe.
+ * Errors: an operation's; as ferry_tensor_create.
  */
 FERRY_API ferry_status ferry_tensor_resize(ferry_queue *queue, const ferry_tensor *tensor,
                                            const int64_t *shape,
                                            const ferry_buffer_options *options,
                                            ferry_tensor **resized);
 
-/* Between tensors of one dtype and shape, at any strides, as one batch. */
+/*
+ * Copies between tensors at any strides, as one batch. Nothing is converted.
+ *
+ * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
+ * Errors: as ferry_copy_batch; FERRY_INVALID_ARGUMENT unless they have one dtype and shape.
+ */
 FERRY_API ferry_status ferry_tensor_copy(ferry_queue *queue, const ferry_tensor *to,
                                          const ferry_tensor *from, ferry_event **done);
 
 /*
- * Sets every element. A floating type rounds to nearest; a value past the type's range, or a
- * fraction for an integer type, is FERRY_OUT_OF_RANGE.
+ * Sets every element. A floating type rounds to nearest.
+ *
+ * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
+ * Errors: an operation's; FERRY_OUT_OF_RANGE for a value past the type's range, or a fraction for
+ * an integer type; FERRY_UNSUPPORTED for a dtype that Ferry only carries.
  */
 FERRY_API ferry_status ferry_tensor_fill(ferry_queue *queue, const ferry_tensor *tensor,
                                          double value, ferry_event **done);
 
-/* The same with the bytes of one element. */
+/*
+ * Sets every element to the bytes of one.
+ *
+ * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
+ * Errors: an operation's; FERRY_UNSUPPORTED for FERRY_COMPLEX256.
+ */
 FERRY_API ferry_status ferry_tensor_fill_with(ferry_queue *queue, const ferry_tensor *tensor,
                                               const void *element, ferry_event **done);
 
@@ -127,29 +195,39 @@ struct DLManagedTensorVersioned;
 struct DLManagedTensor;
 
 /*
- * Leases the tensor until the consumer calls the deleter. With a queue it is on that device, on the
- * terms of ferry_map_on, so give the queue of the consumer's stream or wait for it. With NULL it is
- * in host memory, and the call blocks. A tensor of plain memory is exported where it is. FERRY_READ
- * marks it read-only, which the unversioned struct cannot say.
+ * Leases the tensor to a consumer. With a queue it is on that device, on the terms of ferry_map_on,
+ * so give the queue of the consumer's stream or wait for it. With NULL it is in host memory. A
+ * tensor of plain memory is exported where it is. FERRY_READ marks it read-only, which the
+ * unversioned struct cannot say.
+ *
+ * Ownership: the consumer calls the deleter of `*exported`, which ends the lease.
+ * Blocking: as ferry_map_on, or with NULL as ferry_map. Threads: safe.
+ * Errors: an operation's; FERRY_UNSUPPORTED for what DLPack cannot describe.
  */
-FERRY_API ferry_status ferry_tensor_export(ferry_queue *queue, const ferry_tensor *tensor,
-                                           ferry_mode mode,
-                                           struct DLManagedTensorVersioned **exported);
-FERRY_API ferry_status ferry_tensor_export_unversioned(ferry_queue *queue,
-                                                       const ferry_tensor *tensor, ferry_mode mode,
-                                                       struct DLManagedTensor **exported);
+FERRY_API ferry_status ferry_tensor_to_dlpack(ferry_queue *queue, const ferry_tensor *tensor,
+                                              ferry_mode mode,
+                                              struct DLManagedTensorVersioned **exported);
+FERRY_API ferry_status ferry_tensor_to_dlpack_unversioned(ferry_queue *queue,
+                                                          const ferry_tensor *tensor,
+                                                          ferry_mode mode,
+                                                          struct DLManagedTensor **exported);
 
 /*
  * A tensor on a buffer that wraps the producer's memory, host, CUDA or, of the queue's context,
  * OpenCL. It counts as written at this point of the queue, so give the queue of the producer's
- * stream unless that has finished. On success Ferry calls the deleter, once the buffer is released
- * and idle. What is written on another device comes back by ferry_publish.
+ * stream unless that has finished. What is written on another device comes back by ferry_publish.
+ *
+ * Ownership: the caller releases `*tensor`; on success Ferry takes `managed`, and calls its deleter
+ * once the buffer is released and idle.
+ * Blocking: as an operation. Threads: safe.
+ * Errors: FERRY_UNSUPPORTED for a version, device, dtype or stride that Ferry lacks; as
+ * ferry_tensor_over.
  */
-FERRY_API ferry_status ferry_tensor_import(ferry_queue *queue,
-                                           struct DLManagedTensorVersioned *managed,
-                                           ferry_tensor **tensor);
-FERRY_API ferry_status ferry_tensor_import_unversioned(ferry_queue *queue,
-                                                       struct DLManagedTensor *managed,
-                                                       ferry_tensor **tensor);
+FERRY_API ferry_status ferry_tensor_from_dlpack(ferry_queue *queue,
+                                                struct DLManagedTensorVersioned *managed,
+                                                ferry_tensor **tensor);
+FERRY_API ferry_status ferry_tensor_from_dlpack_unversioned(ferry_queue *queue,
+                                                            struct DLManagedTensor *managed,
+                                                            ferry_tensor **tensor);
 
 #endif

@@ -69,8 +69,7 @@ typedef struct ferry_pci_device {
 
     bool locality_known; /* if not, the next three list the whole machine */
     const char *cpus;
-    const unsigned
-        *numa_nodes; /* from a file of lstopo's, also the CPU-less ones beside its node */
+    const unsigned *numa_nodes; /* from lstopo's files, also CPU-less ones beside it */
     size_t numa_node_count;
 
     /* Its PCIe link. What is not known is 0; a file from lstopo has only the bandwidth. */
@@ -113,20 +112,50 @@ typedef struct ferry_machine {
 
 /*
  * From an XML file of up to 64 MiB in hwloc's format 1 or 2, or from this machine if `path` is
- * NULL. A bad file is FERRY_FILE_NOT_FOUND, FERRY_FILE_ERROR or, if it is too new,
- * FERRY_UNSUPPORTED.
+ * NULL. That shows the GPUs that sysfs does; where a container hides them, use
+ * ferry_topology_survey.
+ *
+ * Ownership: the caller releases `*snapshot`. Blocking: on the file system. Threads: safe.
+ * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR; FERRY_BAD_FORMAT; FERRY_UNSUPPORTED for a file
+ * that is too new.
  */
 FERRY_API ferry_status ferry_topology_load(const char *path, ferry_topology **snapshot);
 
-/* This machine, with the names, models and UUIDs that the context's backends have for its GPUs. */
+/*
+ * This machine, with the GPUs that the context's backends have, and their names, models and UUIDs.
+ *
+ * Ownership: the caller releases `*snapshot`. Blocking: while the drivers load, the first time.
+ * Threads: safe. Errors: the common ones.
+ */
 FERRY_API ferry_status ferry_topology_survey(ferry_context *context, ferry_topology **snapshot);
 
-/* As hwloc XML that loads to the same snapshot. The caller frees the text with free(). */
+/*
+ * As hwloc XML that loads to the same snapshot.
+ *
+ * Ownership: the caller frees `*xml` with free(). Blocking: no. Threads: safe.
+ * Errors: the common ones.
+ */
 FERRY_API ferry_status ferry_topology_export(const ferry_topology *snapshot, char **xml);
 
+/*
+ * Adds a reference to the snapshot.
+ *
+ * Ownership: the caller releases it once more. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_topology_retain(ferry_topology *snapshot);
+
+/*
+ * Drops a reference.
+ *
+ * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API void ferry_topology_release(ferry_topology *snapshot);
 
+/*
+ * All that the snapshot holds.
+ *
+ * Ownership: borrowed from the snapshot. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_machine *ferry_topology_machine(const ferry_topology *snapshot);
 
 /* The best way between two devices, from near to far. */
@@ -142,33 +171,65 @@ typedef enum ferry_path {
     FERRY_PATH_UNKNOWN,
 } ferry_path;
 
-/* The devices given to the calls below are of this snapshot. */
+/*
+ * How two devices of this snapshot reach each other.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API ferry_path ferry_topology_path(const ferry_topology *snapshot, const ferry_pci_device *a,
                                          const ferry_pci_device *b);
 
-/* NULL if there is no GPU, or no such CPU. */
+/*
+ * The GPU nearest to a CPU. NULL if there is no GPU, or no such CPU.
+ *
+ * Ownership: borrowed from the snapshot. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_pci_device *ferry_nearest_gpu(const ferry_topology *snapshot, unsigned cpu);
 
-/* The nearest allowed node that has ordinary memory. NULL if the device's locality is unknown. */
+/*
+ * The allowed node with ordinary memory that is nearest to a device of this snapshot. NULL if the
+ * device's locality is unknown.
+ *
+ * Ownership: borrowed from the snapshot. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const ferry_numa_node *ferry_nearest_node(const ferry_topology *snapshot,
                                                     const ferry_pci_device *device);
 
 /*
  * The nearest other device of a kind, or NULL. Where the machine has fabric NICs, only those count.
  * Neighbours that are equally near to several are spread over them.
+ *
+ * Ownership: borrowed from the snapshot. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const ferry_pci_device *ferry_nearest_device(const ferry_topology *snapshot,
                                                        const ferry_pci_device *device,
                                                        ferry_pci_kind kind);
 
-/* Whether a list such as "0-23,48-71" has this CPU. */
+/*
+ * Whether a list such as "0-23,48-71" has this CPU.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API bool ferry_cpus_contain(const char *cpus, unsigned cpu);
+
+/*
+ * How many CPUs such a list has.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API unsigned ferry_cpus_count(const char *cpus);
 
-/* "ordinary", "cpuless" or "gpu_memory". */
+/*
+ * "ordinary", "cpuless" or "gpu_memory".
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_node_kind_name(ferry_node_kind kind);
 
-/* "self", "nvlink", "xgmi", "xelink", "switch", "host_bridge", "node", "across_nodes", "unknown".
+/*
+ * "self", "nvlink", "xgmi", "xelink", "switch", "host_bridge", "node", "across_nodes", "unknown".
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const char *ferry_path_name(ferry_path path);
 

@@ -8,13 +8,20 @@
 
 #include <ferry/status.h>
 
-/* A named range of time on the calling thread. Ranges nest. Without a listener they do nothing. */
-FERRY_API void ferry_range_push(ferry_context *context, const char *name);
-FERRY_API void ferry_range_pop(ferry_context *context);
+/*
+ * Begins or ends a named range of time on the calling thread. Ranges nest. Without a listener they
+ * do nothing.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: none.
+ */
+FERRY_API void ferry_trace_push(ferry_context *context, const char *name);
+FERRY_API void ferry_trace_pop(ferry_context *context);
 
 /*
  * Has a profiler that waits for it, such as `nsys profile --capture-range=cudaProfilerApi`, start
  * or stop collecting on the device. A backend without such a call does nothing.
+ *
+ * Ownership: none. Blocking: no. Threads: safe. Errors: the common ones.
  */
 FERRY_API ferry_status ferry_profiler_start(ferry_device *device);
 FERRY_API ferry_status ferry_profiler_stop(ferry_device *device);

@@ -43,7 +43,11 @@ typedef enum ferry_mode {
     FERRY_READ_WRITE = 3,
 } ferry_mode;
 
-/* "host", "cuda" or "opencl"; NULL past the last backend, which ends a loop over them. */
+/*
+ * "host", "cuda" or "opencl"; NULL past the last backend, which ends a loop over them.
+ *
+ * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API const char *ferry_backend_name(ferry_backend id);
 
 #endif

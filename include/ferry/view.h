@@ -20,21 +20,25 @@ typedef struct ferry_view {
     const void *plain; /* instead of a buffer: the address that `offset` counts from */
 } ferry_view;
 
+/*
+ * All of a buffer.
+ *
+ * Ownership: the view holds no reference. Blocking: no. Threads: safe. Errors: none.
+ */
 FERRY_API ferry_view ferry_whole(ferry_buffer *buffer);
 
+/* Slices of rows, rows, or one range of a buffer. All but `height` and `depth` count bytes. */
 static inline ferry_view ferry_box(ferry_buffer *buffer, size_t offset, size_t width, size_t height,
                                    size_t depth, size_t row_pitch, size_t slice_pitch)
 {
     ferry_view view = {buffer, offset, width, height, depth, row_pitch, slice_pitch, NULL};
     return view;
 }
-
 static inline ferry_view ferry_rows(ferry_buffer *buffer, size_t offset, size_t width,
                                     size_t height, size_t row_pitch)
 {
     return ferry_box(buffer, offset, width, height, 1, row_pitch, 0);
 }
-
 static inline ferry_view ferry_slice(ferry_buffer *buffer, size_t offset, size_t bytes)
 {
     return ferry_box(buffer, offset, bytes, 1, 1, 0, 0);
@@ -51,21 +55,21 @@ static inline ferry_view ferry_plain_box(const void *pointer, size_t width, size
     ferry_view view = {NULL, 0, width, height, depth, row_pitch, slice_pitch, pointer};
     return view;
 }
-
 static inline ferry_view ferry_plain_rows(const void *pointer, size_t width, size_t height,
                                           size_t row_pitch)
 {
     return ferry_plain_box(pointer, width, height, 1, row_pitch, 0);
 }
-
 static inline ferry_view ferry_plain(const void *pointer, size_t bytes)
 {
     return ferry_plain_box(pointer, bytes, 1, 1, 0, 0);
 }
 
 /*
- * Part of a view, at the same pitches: `x` and `width` count bytes, the others rows and slices. If
- * it does not lie within `view`, using it fails with FERRY_OUT_OF_RANGE.
+ * Part of a view, at the same pitches: `x` and `width` count bytes, the others rows and slices.
+ *
+ * Ownership: the view holds no reference. Blocking: no. Threads: safe.
+ * Errors: none here; if it does not lie within `view`, using it gives FERRY_OUT_OF_RANGE.
  */
 FERRY_API ferry_view ferry_subview(ferry_view view, size_t x, size_t y, size_t z, size_t width,
                                    size_t height, size_t depth);

@@ -4,7 +4,7 @@
 
 #include "backends/space.h"
 
-#include <ferry/program.h>
+#include <ferry/launch.h>
 
 #define SHARED_ALIGNMENT 16
 

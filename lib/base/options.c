@@ -8,8 +8,10 @@ static ferry_status stated_size(const void *theirs, size_t *size)
 {
     memcpy(size, theirs, sizeof *size);
     if (*size < sizeof *size || *size > 4 * KIB)
-        return fail(FERRY_INVALID_ARGUMENT,
-                    "a struct's `size` field is %zu; set it to the struct's sizeof", *size);
+        return fail(
+            FERRY_INVALID_ARGUMENT,
+            "the `size` field of an option or info struct is %zu; set it to the struct's sizeof",
+            *size);
     return FERRY_OK;
 }
 

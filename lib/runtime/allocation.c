@@ -15,13 +15,6 @@ typedef struct allocation {
     block *block;    /* NULL if the memory is adopted */
 } allocation;
 
-typedef struct user_pin {
-    struct user_pin *next;
-    const void *pointer;
-    const space *space;
-    pin *held;
-} user_pin;
-
 static void release_memory(const allocation *gone)
 {
     space *holder = gone->address.memory.space;
@@ -189,13 +182,4 @@ ferry_status ferry_host_unpin(ferry_device *device, void *pointer)
     pin_release(ended->held);
     free(ended);
     return FERRY_OK;
-}
-
-void user_pins_release(ferry_context *context)
-{
-    for (user_pin *left; (left = context->pins);) {
-        context->pins = left->next;
-        pin_release(left->held);
-        free(left);
-    }
 }

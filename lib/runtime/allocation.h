@@ -8,7 +8,4 @@
  */
 ferry_status allocation_adopt(site *where, void *handle, void **pointer);
 
-/* Ends the pins that the program has left. */
-void user_pins_release(ferry_context *context);
-
 #endif

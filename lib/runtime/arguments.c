@@ -20,7 +20,9 @@ static ferry_status pack(launch_task *work, const ferry_arg *arg, size_t index, 
     size_t bytes = arg->value_bytes;
     if (arg->mode) {
         *packed = (launch_arg){.mode = arg->mode};
-    } else if (arg->shared) {
+    } else if ((unsigned)arg->kind > FERRY_VALUE_SCRATCH) {
+        return fail(FERRY_INVALID_ARGUMENT, "argument %zu is of no known kind", index);
+    } else if (arg->kind == FERRY_VALUE_SCRATCH) {
         if (!bytes || bytes > LARGEST_SHARED)
             return fail(FERRY_INVALID_ARGUMENT,
                         "argument %zu cannot have %zu bytes of shared memory", index, bytes);

@@ -50,7 +50,7 @@ struct ferry_buffer {
 
     /* What every operation writes is in the middle, away from the neighbours' cache lines. */
     tracker tracker;
-    unsigned round_trips;   /* for FERRY_AUTO */
+    unsigned round_trips;   /* for FERRY_PLACEMENT_AUTO */
     unsigned device_streak; /* uses on a device since the last on the host */
     replica *replicas;      /* on devices, the newest first */
     size_t lease_count;

@@ -58,6 +58,7 @@ const ferry_hardware *ferry_hardware_at(ferry_context *context, size_t index)
 {
     if (!context || process_is_forked())
         return NULL;
+    KEEP_LAST_ERROR();
     for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++) {
         const ferry_backend_info *listed = context_catalog(context, id);
         if (index < listed->hardware_count)
@@ -70,7 +71,7 @@ const ferry_hardware *ferry_hardware_at(ferry_context *context, size_t index)
 static bool matches(const ferry_hardware_filter *filter, const ferry_hardware *item)
 {
     return (!filter->type || filter->type == item->type) &&
-           item->memory_bytes >= filter->least_memory_bytes;
+           item->memory_bytes >= filter->min_memory_bytes;
 }
 
 ferry_status ferry_hardware_find(ferry_context *context, const ferry_hardware_filter *filter,

@@ -1,112 +1,9 @@
 #include "runtime/context.h"
 
-#include "runtime/allocation.h"
 #include "runtime/farewell.h"
-#include "runtime/fence.h"
 #include "runtime/observe/observer.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-
-static site *find_site(ferry_context *context, const hardware *item, const void *owner,
-                       const void *native)
-{
-    for (unsigned i = 0; i < context->site_count; i++) {
-        site *each = context->sites[i];
-        const hardware *its = each->space.hardware;
-        if (owner ? each->adopted == owner && its->native == native : its == item)
-            return each;
-    }
-    return NULL;
-}
-
-/* Under the lock. */
-static ferry_status add_site(ferry_context *context, const hardware *item, void *owner,
-                             site **added)
-{
-    unsigned index = context->site_count;
-    if (index == MAX_SITES)
-        return fail(FERRY_UNSUPPORTED, "a context opens at most %d devices", MAX_SITES);
-    TRY(site_open(context, item, owner, index, added));
-    if (context->observer)
-        observer_add_site(context->observer, *added);
-    context->sites[index] = *added;
-    context->site_count = index + 1;
-    farewell_watch(context, item->info.backend);
-    context->hub.device_count += !site_is_host(*added);
-    return FERRY_OK;
-}
-
-ferry_status context_site(ferry_context *context, const hardware *item, site **found)
-{
-    if ((*found = find_site(context, item, NULL, NULL)))
-        return FERRY_OK;
-    pthread_mutex_lock(&context->lock);
-    *found = find_site(context, item, NULL, NULL);
-    ferry_status status = *found ? FERRY_OK : add_site(context, item, NULL, found);
-    pthread_mutex_unlock(&context->lock);
-    return status;
-}
-
-/* It takes the selector of the listed hardware that it is, unless it is a sub-device. */
-static ferry_status add_adopted_site(ferry_context *context, ferry_backend id, void *owner,
-                                     void *native, site **added)
-{
-    const ferry_backend_info *listed = context_catalog(context, id);
-    if (listed->unavailable)
-        return fail(FERRY_UNSUPPORTED, "%s is unavailable: %s", ferry_backend_name(id),
-                    listed->unavailable);
-    hardware *item = NULL;
-    TRY(hardware_add(&context->adopted, id, &item));
-    TRY(backend_get(id)->describe(native, item));
-    hardware_locate(item, context->machine);
-    snprintf(item->selector, sizeof item->selector, "%s", ferry_backend_name(id));
-    for (size_t i = 0; i < listed->hardware_count; i++)
-        if (hardware_of(listed->hardware[i])->native == native)
-            item->info.selector = listed->hardware[i]->selector;
-    return add_site(context, item, owner, added);
-}
-
-ferry_status context_adopted_site(ferry_context *context, ferry_backend id, void *owner,
-                                  void *native, site **found)
-{
-    pthread_mutex_lock(&context->lock);
-    *found = find_site(context, NULL, owner, native);
-    ferry_status status = *found ? FERRY_OK : add_adopted_site(context, id, owner, native, found);
-    pthread_mutex_unlock(&context->lock);
-    return status;
-}
-
-site *context_usual_site(ferry_context *context)
-{
-    for (unsigned i = 1; i < context->site_count; i++)
-        if (context->sites[i]->space.pin_domain && !context->sites[i]->space.lost)
-            return context->sites[i];
-    return context_host(context);
-}
-
-uint64_t context_lost(ferry_context *context)
-{
-    uint64_t lost = 0;
-    for (unsigned i = 1, count = context->site_count; i < count; i++)
-        if (context->sites[i]->space.lost)
-            lost |= STORAGE_BIT(i);
-    return lost;
-}
-
-ferry_status context_list_pending(ferry_context *context, dependencies *waits)
-{
-    for (unsigned i = 0; i < context->site_count; i++)
-        TRY(site_list_pending(context->sites[i], waits));
-    return FERRY_OK;
-}
-
-void context_drain(ferry_context *context)
-{
-    for (unsigned i = 0; i < context->site_count; i++)
-        for (site_lane *entry = context->sites[i]->lanes; entry; entry = entry->next)
-            stamp_wait(lane_tail(&entry->lane), NEVER);
-}
 
 stamp context_mishap(ferry_context *context)
 {
@@ -115,6 +12,15 @@ stamp context_mishap(ferry_context *context)
     timeline_fail(&context->mishaps, number, number, cause);
     failure_release(cause);
     return (stamp){&context->mishaps, number};
+}
+
+static void release_user_pins(ferry_context *context)
+{
+    for (user_pin *left; (left = context->pins);) {
+        context->pins = left->next;
+        pin_release(left->held);
+        free(left);
+    }
 }
 
 static void *destroy(void *argument)
@@ -129,7 +35,7 @@ static void *destroy(void *argument)
     observer_stop(context->observer);
     ledger_destroy(&context->accounts);
     hub_destroy(&context->hub);
-    user_pins_release(context);
+    release_user_pins(context);
     for (unsigned i = context->site_count; i-- > 0;)
         site_close(context->sites[i]);
     workforce_destroy(&context->force);
@@ -142,14 +48,16 @@ static void *destroy(void *argument)
     return NULL;
 }
 
-static ferry_status set_up(ferry_context *context, const ferry_context_options *options)
+static ferry_status set_up(ferry_context *context, const ferry_context_options *options,
+                           bool observed)
 {
     settings *chosen = &context->settings;
     TRY(timeline_init(&context->mishaps));
     context->mishaps.done = UINT64_MAX;
     TRY(topology_discover(false, NULL, 0, &context->machine));
     TRY(settings_read(options, context->machine, chosen));
-    TRY(observer_start(context));
+    if (observed)
+        TRY(observer_start(context));
     workforce_init(&context->force, context->machine, &chosen->worker_cpus, chosen->worker_count);
     TRY(hub_init(&context->hub, &context->force, chosen->engine, chosen->staging_bytes));
 
@@ -160,9 +68,9 @@ static ferry_status set_up(ferry_context *context, const ferry_context_options *
     return context_site(context, hardware_of(hosts->hardware[0]), &host);
 }
 
-ferry_status ferry_context_create(const ferry_context_options *options, ferry_context **context)
+ferry_status context_create(const ferry_context_options *options, bool observed,
+                            ferry_context **context)
 {
-    REQUIRE(context);
     TRY(process_check());
     process_watch_for_fork();
     ferry_context *made = shard_allocate(sizeof *made);
@@ -181,12 +89,18 @@ ferry_status ferry_context_create(const ferry_context_options *options, ferry_co
     for (int id = 0; id < BACKEND_LIMIT; id++)
         pthread_mutex_init(&made->catalogs[id].lock, NULL);
 
-    ferry_status status = set_up(made, options);
+    ferry_status status = set_up(made, options, observed);
     if (status == FERRY_OK)
         *context = made;
     else
         destroy(made);
     return status;
+}
+
+ferry_status ferry_context_create(const ferry_context_options *options, ferry_context **context)
+{
+    REQUIRE(context);
+    return context_create(options, true, context);
 }
 
 void ferry_context_retain(ferry_context *context)

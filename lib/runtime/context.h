@@ -33,6 +33,14 @@ typedef struct snapshot_tally {
     unsigned turn;
 } snapshot_tally;
 
+/* A pin that the program has asked for. */
+typedef struct user_pin {
+    struct user_pin *next;
+    const void *pointer;
+    const space *space;
+    pin *held;
+} user_pin;
+
 /* Events come with single operations, so each thread counts its own. */
 typedef struct event_tally {
     alignas(SHARD_ALIGNMENT) refcount holders; /* its events, and one for all of the `users` */
@@ -63,7 +71,7 @@ struct ferry_context {
 
     pthread_mutex_t lock;
     hardware_list adopted; /* descriptions of the devices in the program's own driver contexts */
-    struct user_pin *pins;
+    user_pin *pins;
     ferry_context *next_watched; /* under the lock of farewell.c */
 
     /* Every operation reads these. */
@@ -71,9 +79,22 @@ struct ferry_context {
     site *sites[MAX_SITES]; /* the first is the whole host */
 };
 
+/* Unless it is `observed`, it writes no trace and no statistics, whatever the variables say. */
+ferry_status context_create(const ferry_context_options *options, bool observed,
+                            ferry_context **context);
+
 static inline site *context_host(ferry_context *context)
 {
     return context->sites[0];
+}
+
+/* Refuses to mix handles of two contexts. `what` names the foreign one. */
+static inline ferry_status check_same_context(const ferry_context *context,
+                                              const ferry_context *other, const char *what)
+{
+    if (context != other)
+        return fail(FERRY_INVALID_ARGUMENT, "the %s belongs to another context", what);
+    return FERRY_OK;
 }
 
 /* A reference for an event. The caller holds another, through a queue. */

@@ -7,14 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-ferry_status check_same_context(const ferry_context *context, const ferry_context *other,
-                                const char *what)
-{
-    if (context != other)
-        return fail(FERRY_INVALID_ARGUMENT, "the %s belongs to another context", what);
-    return FERRY_OK;
-}
-
 ferry_status device_create(site *const *members, size_t count, ferry_device **device)
 {
     static _Atomic uint64_t last_id;
@@ -146,7 +138,7 @@ bool ferry_device_can_alias(const ferry_device *device)
     return all;
 }
 
-ferry_status ferry_device_free_memory(ferry_device *device, uint64_t *bytes)
+ferry_status ferry_device_available_bytes(ferry_device *device, uint64_t *bytes)
 {
     REQUIRE(device);
     REQUIRE(bytes);

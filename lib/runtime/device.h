@@ -18,8 +18,4 @@ struct ferry_device {
 
 ferry_status device_create(site *const *members, size_t count, ferry_device **device);
 
-/* Refuses to mix handles of two contexts. `what` names the foreign one. */
-ferry_status check_same_context(const ferry_context *context, const ferry_context *other,
-                                const char *what);
-
 #endif

@@ -114,11 +114,6 @@ ferry_status ferry_event_wait(ferry_event *event)
     return ferry_event_wait_for(event, INFINITY);
 }
 
-ferry_status ferry_event_query(ferry_event *event)
-{
-    return ferry_event_wait_for(event, 0);
-}
-
 ferry_status ferry_event_cancel(ferry_event *event)
 {
     REQUIRE(event);

@@ -48,8 +48,8 @@ void ferry_kernel_release(ferry_kernel *kernel)
     ferry_program_release(kernel ? kernel->program : NULL);
 }
 
-ferry_status ferry_kernel_from(ferry_context *context, const ferry_portable *code,
-                               ferry_kernel **kernel)
+ferry_status ferry_kernel_create_portable(ferry_context *context, const ferry_portable *code,
+                                          ferry_kernel **kernel)
 {
     REQUIRE(code);
     REQUIRE(kernel);

@@ -23,22 +23,6 @@ static ferry_status run_launch(task *self, lane *on)
     return FERRY_OK;
 }
 
-static ferry_status check_signature(const signature *portable, const ferry_arg *args, size_t count)
-{
-    TRY(launch_check_count(count, portable->name, portable->arg_count));
-    for (size_t i = 0; i < count; i++) {
-        size_t expected = portable->arg_bytes[i];
-        if (!expected && !args[i].mode)
-            return fail(FERRY_INVALID_ARGUMENT, "argument %zu of the kernel `%s` is a view", i,
-                        portable->name);
-        if (expected && (args[i].mode || args[i].shared || args[i].value_bytes != expected))
-            return fail(FERRY_INVALID_ARGUMENT,
-                        "argument %zu of the kernel `%s` is a value of %zu bytes", i,
-                        portable->name, expected);
-    }
-    return FERRY_OK;
-}
-
 static ferry_status describe(launch_task *work, site *where, ferry_kernel *kernel,
                              const ferry_dims *dims, const ferry_arg *args, size_t count)
 {
@@ -49,7 +33,7 @@ static ferry_status describe(launch_task *work, site *where, ferry_kernel *kerne
     const entry_point *entry = NULL;
     TRY(kernel_on(kernel, where, &entry));
     if (entry->portable)
-        TRY(check_signature(entry->portable, args, count));
+        TRY(signature_check(entry->portable, args, count));
     work->task = (task){.run = items ? run_launch : NULL, .label.kernel = kernel->name};
     work->call = (launch){.dims = *dims};
     work->kernel = entry->handle;

@@ -84,8 +84,8 @@ static ferry_status acquire(ferry_queue *queue, ferry_view view, ferry_mode mode
 {
     claim wanted;
     TRY(mode_check(mode));
-    TRY(claim_view(&wanted, &view, queue ? queue->context : view.buffer->context, mode,
-                   FOR_ADDRESS));
+    ferry_context *context = queue ? queue->context : ferry_buffer_context(view.buffer);
+    TRY(claim_view(&wanted, &view, context, mode, FOR_ADDRESS));
     ferry_lease *lease = malloc(sizeof *lease);
     if (!lease)
         return fail_no_memory();
@@ -115,7 +115,6 @@ static ferry_status acquire(ferry_queue *queue, ferry_view view, ferry_mode mode
 
 ferry_status ferry_map_async(ferry_view view, ferry_mode mode, ferry_lease **lease)
 {
-    REQUIRE(view.buffer);
     REQUIRE(lease);
     TRY(process_check());
     TRY(acquire(NULL, view, mode, lease));
@@ -125,7 +124,6 @@ ferry_status ferry_map_async(ferry_view view, ferry_mode mode, ferry_lease **lea
 
 ferry_status ferry_map(ferry_view view, ferry_mode mode, ferry_lease **lease)
 {
-    REQUIRE(view.buffer);
     REQUIRE(lease);
     TRY(process_check());
     TRY(thread_check_may_block());
@@ -146,7 +144,7 @@ ferry_status ferry_map_on(ferry_queue *queue, ferry_view view, ferry_mode mode, 
     return hand_out(status, acquired, lease);
 }
 
-static ferry_status wait_for(ferry_lease *lease, double seconds)
+ferry_status ferry_lease_wait_for(ferry_lease *lease, double seconds)
 {
     REQUIRE(lease);
     uint64_t deadline = NEVER;
@@ -160,12 +158,7 @@ static ferry_status wait_for(ferry_lease *lease, double seconds)
 
 ferry_status ferry_lease_wait(ferry_lease *lease)
 {
-    return wait_for(lease, INFINITY);
-}
-
-ferry_status ferry_lease_query(ferry_lease *lease)
-{
-    return wait_for(lease, 0);
+    return ferry_lease_wait_for(lease, INFINITY);
 }
 
 void *ferry_lease_pointer(const ferry_lease *lease)

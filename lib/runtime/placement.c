@@ -21,12 +21,13 @@ bool placement_prefers_alias(const ferry_buffer *buffer, const site *user, size_
 {
     if (site_is_host(user))
         return true;
-    if (buffer->home == user ||
-        (buffer->contiguous && buffer->placement == FERRY_AUTO && !user->space.shares_host_memory))
+    if (buffer->home == user || (buffer->contiguous && buffer->placement == FERRY_PLACEMENT_AUTO &&
+                                 !user->space.shares_host_memory))
         return false;
     bool shuttles = bytes <= SMALL_VIEW && buffer->round_trips >= ROUND_TRIPS_TO_ALIAS;
     return placement_always_aliases(
-        buffer->placement == FERRY_AUTO && shuttles ? FERRY_ZERO_COPY : buffer->placement, user);
+        buffer->placement == FERRY_PLACEMENT_AUTO && shuttles ? FERRY_ZERO_COPY : buffer->placement,
+        user);
 }
 
 void placement_note_use(ferry_buffer *buffer, const site *user)

@@ -3,19 +3,19 @@
 #include "runtime/eviction.h"
 #include "runtime/host_pins.h"
 
-static ferry_status check_pool(ferry_pool which)
+static ferry_status check_pool(ferry_pool_kind which)
 {
     if (which != FERRY_POOL_DEVICE && which != FERRY_POOL_PINNED)
         return fail(FERRY_INVALID_ARGUMENT, "there is no pool %d", (int)which);
     return process_check();
 }
 
-static pool *pool_of(const site *where, ferry_pool which)
+static pool *pool_of(const site *where, ferry_pool_kind which)
 {
     return which == FERRY_POOL_DEVICE ? where->device_pool : where->host_pool;
 }
 
-ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool which,
+ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool_kind which,
                                    const ferry_pool_limits *limits)
 {
     REQUIRE(device);
@@ -34,7 +34,7 @@ ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool which,
     return FERRY_OK;
 }
 
-ferry_status ferry_pool_trim(ferry_device *device, ferry_pool which)
+ferry_status ferry_pool_trim(ferry_device *device, ferry_pool_kind which)
 {
     REQUIRE(device);
     TRY(check_pool(which));
@@ -46,7 +46,7 @@ ferry_status ferry_pool_trim(ferry_device *device, ferry_pool which)
     return FERRY_OK;
 }
 
-static void add_up(ferry_pool_info *sum, const site *where, ferry_pool which)
+static void add_up(ferry_pool_info *sum, const site *where, ferry_pool_kind which)
 {
     ferry_pool_info one = pool_describe(pool_of(where, which));
     sum->used_bytes += one.used_bytes;
@@ -63,7 +63,7 @@ static void add_up(ferry_pool_info *sum, const site *where, ferry_pool which)
     }
 }
 
-ferry_status ferry_pool_query(ferry_device *device, ferry_pool which, ferry_pool_info *info)
+ferry_status ferry_pool_query(ferry_device *device, ferry_pool_kind which, ferry_pool_info *info)
 {
     REQUIRE(device);
     REQUIRE(info);

@@ -37,6 +37,19 @@ static void shorten_long_long(char *code)
     }
 }
 
+/* Each ends in a comma. */
+static const char *spell_parameters(arena *memory, const ferry_portable *code)
+{
+    const char *list = "";
+    for (size_t i = 0; i < code->parameter_count; i++) {
+        const ferry_parameter *each = &code->parameters[i];
+        list = each->is_array
+                   ? arena_text(memory, "%sFERRY_GLOBAL %s *%s, ", list, each->type, each->name)
+                   : arena_text(memory, "%s%s %s, ", list, each->type, each->name);
+    }
+    return list;
+}
+
 /* The backends' preludes define the macros. */
 static const char *spell_kernel(arena *memory, const char *before, const ferry_portable *code,
                                 const char *symbol)
@@ -50,7 +63,7 @@ static const char *spell_kernel(arena *memory, const char *before, const ferry_p
         "ferry_z = FERRY_INDEX(z, 2); "
         "if (ferry_x >= ferry_width || ferry_y >= ferry_height || ferry_z >= ferry_depth) return;\n"
         "%s }\n",
-        before, code->name, symbol, code->parameters, code->body);
+        before, code->name, symbol, spell_parameters(memory, code), code->body);
 }
 
 static ferry_status add_portable(sources *read, const ferry_portable *given,
@@ -58,20 +71,15 @@ static ferry_status add_portable(sources *read, const ferry_portable *given,
 {
     ferry_portable kernel;
     TRY(options_read(&kernel, sizeof kernel, given));
-    if (!kernel.name || !kernel.host || !kernel.parameters || !kernel.body || !kernel.arg_bytes ||
-        kernel.arg_count > FERRY_MAX_ARGS - HIDDEN_ARGS)
+    if (!kernel.name || !kernel.host || !kernel.parameters || !kernel.body ||
+        kernel.parameter_count > FERRY_MAX_ARGS - HIDDEN_ARGS)
         return fail(FERRY_INVALID_ARGUMENT, "portable kernel %zu is not from FERRY_KERNEL",
                     read->portable_count);
     if (portable_find(read, kernel.name))
         return fail(FERRY_INVALID_ARGUMENT, "two portable kernels are named `%s`", kernel.name);
 
-    size_t *sizes = NULL;
-    ARENA_NEW(&read->memory, sizes, kernel.arg_count + 1);
-    memcpy(sizes, kernel.arg_bytes, kernel.arg_count * sizeof *sizes);
     signature *added = &read->portable[read->portable_count++];
-    *added =
-        (signature){arena_text(&read->memory, "%s", kernel.name),
-                    arena_text(&read->memory, "ferry_%s_", kernel.name), sizes, kernel.arg_count};
+    TRY(signature_read(&kernel, &read->memory, added));
     *function = (ferry_host_kernel){added->symbol, kernel.host};
     *code = spell_kernel(&read->memory, *code, &kernel, added->symbol);
     return FERRY_OK;

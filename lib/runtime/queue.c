@@ -160,7 +160,8 @@ ferry_status ticket_finish(ticket *entry)
     return status;
 }
 
-ferry_status ticket_run(ticket *entry, task *work, const dependencies *waits)
+/* For a task that uses no buffer. */
+static ferry_status ticket_run(ticket *entry, task *work, const dependencies *waits)
 {
     TRY(ticket_submit(entry, work, waits));
     return ticket_finish(entry);
@@ -185,11 +186,6 @@ ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds)
 ferry_status ferry_queue_wait(ferry_queue *queue)
 {
     return ferry_queue_wait_for(queue, INFINITY);
-}
-
-ferry_status ferry_queue_query(ferry_queue *queue)
-{
-    return ferry_queue_wait_for(queue, 0);
 }
 
 ferry_status ferry_queue_record(ferry_queue *queue, ferry_event **event)

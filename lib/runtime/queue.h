@@ -47,7 +47,4 @@ ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)
 /* Follows a successful submission, with no lock held: blocks as needed, and hands the event out. */
 ferry_status ticket_finish(ticket *entry);
 
-/* Both, for a task that uses no buffer. */
-ferry_status ticket_run(ticket *entry, task *work, const dependencies *waits);
-
 #endif

@@ -46,6 +46,7 @@ ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, size_t byt
 
 ferry_engine ferry_context_engine(ferry_context *context)
 {
+    KEEP_LAST_ERROR();
     const char *fallback = NULL;
     return context && !process_is_forked() ? hub_engine(&context->hub, &fallback)
                                            : FERRY_ENGINE_NONE;

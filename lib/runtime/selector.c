@@ -1,5 +1,6 @@
 #include "runtime/selector.h"
 
+#include <ferry/plan.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,24 +11,51 @@
          __VA_ARGS__),                                                                          \
      FERRY_DEVICE_NOT_FOUND)
 
-/* The first backend that has a GPU wins, so the others are not even loaded. */
-static const ferry_hardware *nearest_gpu_or_host(ferry_context *context)
+/* UINT_MAX if it is no GPU. */
+static unsigned distance_to_gpu(ferry_context *context, const ferry_hardware *item)
 {
-    const ferry_hardware *best = NULL;
+    return item->type == FERRY_HARDWARE_GPU
+               ? topology_distance_from_caller(context->machine, hardware_of(item)->node)
+               : UINT_MAX;
+}
+
+/* 0 without a launcher, or with one whose variables make no sense. */
+static unsigned local_rank(void)
+{
+    KEEP_LAST_ERROR();
+    ferry_launcher launcher = {.size = sizeof launcher};
+    return ferry_launcher_query(&launcher) == FERRY_OK ? launcher.local_rank : 0;
+}
+
+/* Ranks take the equally near ones in turn, so that a job does not crowd onto the first. */
+static const ferry_hardware *nearest_gpu_among(ferry_context *context,
+                                               const ferry_backend_info *listed)
+{
+    const ferry_hardware *nearest[MAX_SITES];
+    size_t count = 0;
     unsigned least = UINT_MAX;
-    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT && !best; id++) {
-        const ferry_backend_info *listed = context_catalog(context, id);
-        for (size_t i = 0; i < listed->hardware_count; i++) {
-            const ferry_hardware *item = listed->hardware[i];
-            unsigned distance =
-                topology_distance_from_caller(context->machine, hardware_of(item)->node);
-            if (item->type == FERRY_HARDWARE_GPU && distance < least) {
-                best = item;
-                least = distance;
-            }
+    for (size_t i = 0; i < listed->hardware_count; i++) {
+        unsigned distance = distance_to_gpu(context, listed->hardware[i]);
+        if (distance < least) {
+            least = distance;
+            count = 0;
         }
+        if (distance == least && distance != UINT_MAX && count < MAX_SITES)
+            nearest[count++] = listed->hardware[i];
     }
-    return best ? best : &context_host(context)->space.hardware->info;
+    return count ? nearest[count > 1 ? local_rank() % count : 0] : NULL;
+}
+
+/* The first backend that has a GPU wins, so the others are not even loaded. */
+static ferry_status find_nearest_gpu(ferry_context *context, bool or_host,
+                                     const ferry_hardware **found)
+{
+    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++)
+        if ((*found = nearest_gpu_among(context, context_catalog(context, id))))
+            return FERRY_OK;
+    *found = &context_host(context)->space.hardware->info;
+    return or_host ? FERRY_OK
+                   : fail_not_found(-1, 0, "no backend has a GPU here; `ferry doctor` says why");
 }
 
 static ferry_status find_host_node(ferry_context *context, uint64_t node,
@@ -76,8 +104,9 @@ static ferry_status find_by_identity(ferry_context *context, text identity,
             return FERRY_OK;
         }
     }
-    return fail_not_found(-1, count, "no device is %.*s, of the %zu here", TEXT_ARGS(identity),
-                          count);
+    return fail_not_found(-1, count,
+                          "none of the %zu devices here is %.*s; `ferry devices` lists them", count,
+                          TEXT_ARGS(identity));
 }
 
 ferry_status selector_parse(text selector, choice *read)
@@ -89,6 +118,10 @@ ferry_status selector_parse(text selector, choice *read)
     *read = (choice){.kind = CHOICE_IDENTITY, .backend = id};
     if (text_is(whole, "auto"))
         read->kind = CHOICE_AUTO;
+    else if (text_is(whole, "gpu"))
+        read->kind = CHOICE_GPU;
+    else if (text_is(whole, "cpu"))
+        *read = (choice){.kind = CHOICE_FIRST, .backend = FERRY_BACKEND_HOST};
     else if (id && !number.start)
         read->kind = CHOICE_FIRST;
     else if (id && text_number(text_trim(number), 10, INT64_MAX, &read->number))
@@ -99,7 +132,7 @@ ferry_status selector_parse(text selector, choice *read)
         snprintf(read->identity, sizeof read->identity, "%.*s", TEXT_ARGS(uuid));
     else
         return fail(FERRY_INVALID_ARGUMENT,
-                    "\"%.*s\" is no device selector; expected auto, host, host:NODE, "
+                    "\"%.*s\" is no device selector; expected auto, gpu, host, host:NODE, "
                     "cuda:N, opencl:N, a PCI address or a UUID",
                     TEXT_ARGS(whole));
     return FERRY_OK;
@@ -109,10 +142,8 @@ ferry_status selector_resolve(ferry_context *context, text selector, const ferry
 {
     choice read;
     TRY(selector_parse(selector, &read));
-    if (read.kind == CHOICE_AUTO) {
-        *found = nearest_gpu_or_host(context);
-        return FERRY_OK;
-    }
+    if (read.kind == CHOICE_AUTO || read.kind == CHOICE_GPU)
+        return find_nearest_gpu(context, read.kind == CHOICE_AUTO, found);
     if (read.kind == CHOICE_IDENTITY)
         return find_by_identity(context, text_of(read.identity), found);
     if (read.kind == CHOICE_NUMBERED && read.backend == FERRY_BACKEND_HOST)

@@ -7,6 +7,7 @@
 typedef struct choice {
     enum {
         CHOICE_AUTO,
+        CHOICE_GPU,
         CHOICE_FIRST,    /* of the backend */
         CHOICE_NUMBERED, /* by index or, on the host, by node */
         CHOICE_IDENTITY,

@@ -50,7 +50,7 @@ static ferry_status read_engine(ferry_engine option, ferry_engine *engine)
 {
     setting name = setting_from(NULL, NULL, "FERRY_ENGINE");
     *engine = option;
-    if (option != FERRY_ENGINE_NONE)
+    if (option != FERRY_ENGINE_AUTO)
         return ferry_engine_name(option)
                    ? FERRY_OK
                    : fail(FERRY_INVALID_ARGUMENT, "the option engine is %d", (int)option);

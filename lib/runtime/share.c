@@ -38,7 +38,7 @@ static ferry_status make_udmabuf(ferry_buffer *buffer)
     return FERRY_OK;
 }
 
-static ferry_status export_pages(ferry_buffer *buffer, ferry_export kind, int *descriptor)
+static ferry_status export_pages(ferry_buffer *buffer, ferry_export_kind kind, int *descriptor)
 {
     TRY(host_replica_back(buffer, context_host(buffer->context), &(box){0}));
     if (kind == FERRY_EXPORT_MEMFD && !buffer->host.pages)
@@ -50,7 +50,7 @@ static ferry_status export_pages(ferry_buffer *buffer, ferry_export kind, int *d
     return duplicate(buffer->tracker.dma_buf, descriptor);
 }
 
-ferry_status ferry_buffer_export(ferry_buffer *buffer, ferry_export kind, int *descriptor)
+ferry_status ferry_buffer_export(ferry_buffer *buffer, ferry_export_kind kind, int *descriptor)
 {
     REQUIRE(buffer);
     REQUIRE(descriptor);

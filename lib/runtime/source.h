@@ -3,6 +3,7 @@
 #define FERRY_RUNTIME_SOURCE_H
 
 #include "backends/backend.h"
+#include "runtime/signature.h"
 
 /* A backend builds its own code and the portable kernels apart, since their names may clash. */
 enum {
@@ -10,13 +11,6 @@ enum {
     PORTABLE_CODE,
     CODE_SETS
 };
-
-typedef struct signature {
-    const char *name;
-    const char *symbol; /* in the code, where it must not clash with a built-in function */
-    const size_t *arg_bytes;
-    size_t arg_count;
-} signature;
 
 typedef struct sources {
     arena memory;

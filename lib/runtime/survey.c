@@ -1,10 +1,10 @@
 /* The topology as the backends see it, and this process's place in it. */
-#include "runtime/context.h"
+#include "runtime/selector.h"
+#include "topology/launcher.h"
 #include "topology/plan.h"
 #include "topology/visibility.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct sightings {
     sighting *items;
@@ -52,8 +52,7 @@ typedef struct earlier_placing {
 
 static ferry_status read_earlier_placing(earlier_placing *earlier)
 {
-    const char *value = getenv("FERRY_PLACED");
-    const text whole = text_trim(text_of(value ? value : ""));
+    const text whole = text_of_variable("FERRY_PLACED");
     text rest = whole, ranks = text_field(&rest, ','), rank = text_field(&ranks, '/');
     *earlier = (earlier_placing){.gpus = text_is(rest, "gpus")};
     if (!whole.length || (text_number(rank, 10, FERRY_MAX_RANKS, &earlier->rank) &&
@@ -69,8 +68,8 @@ static ferry_status read_earlier_placing(earlier_placing *earlier)
 static ferry_launcher ownership_of(unsigned rank, unsigned ranks, const earlier_placing *earlier)
 {
     ferry_launcher launcher = {.size = sizeof launcher};
-    if (ferry_launcher_query(&launcher) != FERRY_OK || launcher.rank != rank ||
-        launcher.ranks != ranks)
+    if (ferry_launcher_query(&launcher) != FERRY_OK || launcher.local_rank != rank ||
+        launcher.local_ranks != ranks)
         launcher = (ferry_launcher){0};
     if (earlier->rank == rank && earlier->ranks == ranks) {
         launcher.owns_cpus = true;
@@ -98,10 +97,8 @@ static ferry_status place(plan_request *request, unsigned rank, const sightings 
     TRY(visible_gpus_find(machine, by_cuda->items, by_cuda->count, memory, &visible));
     TRY(visible_gpus_offer(&visible, request->options.gpu_by_rank, memory, &request->gpus,
                            &request->gpu_count));
-    /* On another node than its own, mpirun passes a list on without a trace; all GPUs are no rank's
-     * own. */
-    bool passed_on = launcher.name && !strcmp(launcher.name, "Open MPI") && !earlier.ranks &&
-                     request->gpu_count == machine->info.gpu_count;
+    bool passed_on = launcher_may_have_passed_on_gpus(&launcher) && !earlier.ranks &&
+                     request->gpu_count == machine->info.gpu_count; /* all are no rank's own */
     if (launcher.owns_gpus && !passed_on) {
         view.own_gpus = request->gpus;
         view.own_gpu_count = request->gpu_count;
@@ -111,6 +108,7 @@ static ferry_status place(plan_request *request, unsigned rank, const sightings 
     return visible_gpus_apply(&visible, !view.own_gpus, memory, &(*plan)->ranks[rank].info);
 }
 
+/* The caller releases the plan, also after a failure. */
 static ferry_status place_on(topology *machine, unsigned rank, unsigned ranks,
                              const ferry_plan_options *options, const sightings *by_cuda,
                              ferry_plan **plan)
@@ -121,8 +119,36 @@ static ferry_status place_on(topology *machine, unsigned rank, unsigned ranks,
         return fail(FERRY_INVALID_ARGUMENT, "there is no rank %u among %u, which count from 0",
                     rank, ranks);
     /* The snapshot is this plan's alone, so its memory can hold what the plan points to. */
-    ferry_plan *made = NULL;
-    ferry_status status = place(&request, rank, by_cuda, &machine->memory, &made);
+    return place(&request, rank, by_cuda, &machine->memory, plan);
+}
+
+/* NULL if no backend drives the GPU. The others are loaded only if CUDA does not. */
+static const ferry_hardware *hardware_for(ferry_context *context, const ferry_rank_gpu *gpu)
+{
+    if (gpu->cuda_ordinal >= 0)
+        return context_catalog(context, FERRY_BACKEND_CUDA)->hardware[gpu->cuda_ordinal];
+    const ferry_hardware *found = NULL;
+    selector_resolve(context, text_of(gpu->device->pci), &found);
+    return found;
+}
+
+static ferry_status name_devices(ferry_context *context, ferry_plan *plan, ferry_rank *own)
+{
+    const ferry_hardware *first = NULL;
+    own->selector = "host";
+    for (size_t i = 0; i < own->gpu_count; i++) {
+        const ferry_hardware *item = hardware_for(context, own->gpus[i]);
+        if (!item || (first && item->backend != first->backend))
+            continue;
+        own->selector = arena_text(&plan->memory, "%s%s%s", first ? own->selector : "",
+                                   first ? "," : "", item->selector);
+        first = first ? first : item;
+    }
+    return arena_check(&plan->memory);
+}
+
+static ferry_status hand_out(ferry_status status, ferry_plan *made, ferry_plan **plan)
+{
     if (status == FERRY_OK)
         *plan = made;
     else
@@ -130,20 +156,37 @@ static ferry_status place_on(topology *machine, unsigned rank, unsigned ranks,
     return status;
 }
 
-ferry_status ferry_place(ferry_context *context, unsigned rank, unsigned ranks,
-                         const ferry_plan_options *options, ferry_plan **plan)
+ferry_status ferry_plan_self(ferry_context *context, unsigned local_rank, unsigned local_ranks,
+                             const ferry_plan_options *options, ferry_plan **plan)
 {
     REQUIRE(context);
     REQUIRE(plan);
     TRY(process_check());
     sightings by_cuda = {0};
     topology *machine = NULL;
+    ferry_plan *made = NULL;
     ferry_status status = add_sightings(context, FERRY_BACKEND_CUDA, &by_cuda);
     if (status == FERRY_OK)
         status = topology_discover(true, by_cuda.items, by_cuda.count, &machine);
     if (status == FERRY_OK)
-        status = place_on(machine, rank, ranks, options, &by_cuda, plan);
+        status = place_on(machine, local_rank, local_ranks, options, &by_cuda, &made);
+    if (status == FERRY_OK)
+        status = name_devices(context, made, &made->ranks[local_rank].info);
     ferry_topology_release(machine);
     free(by_cuda.items);
-    return status;
+    return hand_out(status, made, plan);
+}
+
+ferry_status ferry_place(unsigned local_rank, unsigned local_ranks,
+                         const ferry_plan_options *options, ferry_plan **plan)
+{
+    REQUIRE(plan);
+    ferry_context *scout = NULL;
+    ferry_plan *made = NULL;
+    TRY(context_create(NULL, false, &scout));
+    ferry_status status = ferry_plan_self(scout, local_rank, local_ranks, options, &made);
+    ferry_context_release(scout);
+    if (status == FERRY_OK)
+        status = ferry_rank_bind(ferry_plan_rank(made, local_rank));
+    return hand_out(status, made, plan);
 }

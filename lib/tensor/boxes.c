@@ -8,7 +8,7 @@ static void list_axes(box_pairs *pairs, const ferry_tensor_info *one,
 {
     size_t element = ferry_dtype_bytes(one->dtype);
     pairs->outer_count = 0;
-    for (size_t i = 0; one->count && i < one->rank; i++) {
+    for (size_t i = 0; one->count && i < one->ndim; i++) {
         if (one->shape[i] == 1)
             continue;
         shared_axis added = {
@@ -98,7 +98,7 @@ void box_pairs_find(box_pairs *pairs, const ferry_tensor_info *one, const ferry_
 
 bool box_pairs_cover(box_pairs *pairs, const ferry_tensor_info *info)
 {
-    int64_t shape[FERRY_MAX_RANK + 1] = {1}, strides[FERRY_MAX_RANK + 1] = {1};
+    int64_t shape[FERRY_MAX_NDIM + 1] = {1}, strides[FERRY_MAX_NDIM + 1] = {1};
     int64_t element = (int64_t)ferry_dtype_bytes(info->dtype), reach = 1;
     size_t last = 0;
     bool apart = true;
@@ -116,7 +116,7 @@ bool box_pairs_cover(box_pairs *pairs, const ferry_tensor_info *info)
         reach += (extent - 1) * stride;
     }
     ferry_tensor_info covered = *info;
-    covered.rank = last + 1;
+    covered.ndim = last + 1;
     covered.shape = shape;
     covered.strides = strides;
     box_pairs_find(pairs, &covered, &covered);

@@ -18,11 +18,11 @@ static ferry_status copy_pairs(ferry_queue *queue, const box_pairs *pairs, ferry
 
 static ferry_status check_alike(const ferry_tensor_info *to, const ferry_tensor_info *from)
 {
-    if (to->dtype != from->dtype || to->rank != from->rank)
+    if (to->dtype != from->dtype || to->ndim != from->ndim)
         return fail(FERRY_INVALID_ARGUMENT, "cannot copy %s with %zu axes to %s with %zu",
-                    ferry_dtype_name(from->dtype), from->rank, ferry_dtype_name(to->dtype),
-                    to->rank);
-    for (size_t i = 0; i < to->rank; i++)
+                    ferry_dtype_name(from->dtype), from->ndim, ferry_dtype_name(to->dtype),
+                    to->ndim);
+    for (size_t i = 0; i < to->ndim; i++)
         if (to->shape[i] != from->shape[i])
             return fail(FERRY_INVALID_ARGUMENT,
                         "cannot copy %" PRId64 " elements to %" PRId64 " along axis %zu",
@@ -107,9 +107,9 @@ static ferry_status copy_what_is_written(ferry_queue *queue, const box_pairs *pa
 
 static ferry_status carry_over(ferry_queue *queue, ferry_tensor_info to, ferry_tensor_info from)
 {
-    int64_t common[FERRY_MAX_RANK];
+    int64_t common[FERRY_MAX_NDIM];
     size_t count = 1;
-    for (size_t i = 0; i < to.rank; i++) {
+    for (size_t i = 0; i < to.ndim; i++) {
         common[i] = to.shape[i] < from.shape[i] ? to.shape[i] : from.shape[i];
         count *= (size_t)common[i];
     }
@@ -131,7 +131,7 @@ ferry_status ferry_tensor_resize(ferry_queue *queue, const ferry_tensor *tensor,
     REQUIRE(tensor);
     REQUIRE(resized);
     ferry_tensor *made = NULL;
-    TRY(ferry_tensor_create(tensor->context, tensor->info.dtype, tensor->info.rank, shape, options,
+    TRY(ferry_tensor_create(tensor->context, tensor->info.dtype, tensor->info.ndim, shape, options,
                             &made));
     ferry_status status = carry_over(queue, made->info, tensor->info);
     if (status == FERRY_OK)

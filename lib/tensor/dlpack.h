@@ -19,7 +19,7 @@ enum {
 typedef struct dlpack_tensor {
     void *data; /* on OpenCL, the memory object */
     int32_t device_type, device_id;
-    int32_t rank;
+    int32_t ndim;
     uint8_t code, bits;
     uint16_t lanes;
     int64_t *shape, *strides;

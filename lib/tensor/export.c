@@ -103,7 +103,7 @@ static ferry_status lend_leased(ferry_queue *queue, ferry_mode mode, loan *lent,
 static dlpack_tensor describe_elements(const ferry_tensor_info *info)
 {
     const dtype_facts *type = dtype_facts_of(info->dtype);
-    return (dlpack_tensor){.rank = (int32_t)info->rank,
+    return (dlpack_tensor){.ndim = (int32_t)info->ndim,
                            .code = type->dlpack_code,
                            .bits = (uint8_t)(8 * type->bytes / dtype_lanes(info->dtype)),
                            .lanes = (uint16_t)dtype_lanes(info->dtype),
@@ -142,8 +142,8 @@ static ferry_status lend(ferry_queue *queue, const ferry_tensor *tensor, ferry_m
     return FERRY_OK;
 }
 
-ferry_status ferry_tensor_export(ferry_queue *queue, const ferry_tensor *tensor, ferry_mode mode,
-                                 struct DLManagedTensorVersioned **exported)
+ferry_status ferry_tensor_to_dlpack(ferry_queue *queue, const ferry_tensor *tensor, ferry_mode mode,
+                                    struct DLManagedTensorVersioned **exported)
 {
     REQUIRE(tensor);
     REQUIRE(exported);
@@ -153,8 +153,8 @@ ferry_status ferry_tensor_export(ferry_queue *queue, const ferry_tensor *tensor,
     return FERRY_OK;
 }
 
-ferry_status ferry_tensor_export_unversioned(ferry_queue *queue, const ferry_tensor *tensor,
-                                             ferry_mode mode, struct DLManagedTensor **exported)
+ferry_status ferry_tensor_to_dlpack_unversioned(ferry_queue *queue, const ferry_tensor *tensor,
+                                                ferry_mode mode, struct DLManagedTensor **exported)
 {
     REQUIRE(tensor);
     REQUIRE(exported);

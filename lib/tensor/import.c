@@ -25,13 +25,13 @@ static void give_back(void *argument)
 
 static ferry_status read_layout(const dlpack_tensor *given, layout *form)
 {
-    if (given->rank < 0)
-        return fail(FERRY_INVALID_ARGUMENT, "the DLPack tensor has %d axes", (int)given->rank);
+    if (given->ndim < 0)
+        return fail(FERRY_INVALID_ARGUMENT, "the DLPack tensor has %d axes", (int)given->ndim);
     const dtype_facts *type = NULL;
     for (ferry_dtype dtype = FERRY_BOOL; (type = dtype_facts_of(dtype)); dtype++)
         if (type->dlpack_code == given->code && given->code != DLPACK_NONE &&
             given->lanes == dtype_lanes(dtype) && 8 * type->bytes == given->bits * given->lanes)
-            return layout_make(form, dtype, (size_t)given->rank, given->shape, given->strides);
+            return layout_make(form, dtype, (size_t)given->ndim, given->shape, given->strides);
     return fail(FERRY_UNSUPPORTED,
                 "there is no dtype for DLPack's code %u with %u bits in %u lanes", given->code,
                 given->bits, given->lanes);
@@ -75,7 +75,8 @@ static ferry_status wrap(ferry_device *holder, const dlpack_tensor *given, size_
                         "the DLPack tensor starts past its memory object's end");
         start = borrowed->stand_in;
     }
-    options->placement = given->device_type == DLPACK_CUDA_MANAGED ? FERRY_MANAGED : FERRY_AUTO;
+    options->placement =
+        given->device_type == DLPACK_CUDA_MANAGED ? FERRY_MANAGED : FERRY_PLACEMENT_AUTO;
     return ferry_buffer_wrap(holder, start + given->byte_offset, bytes, options, buffer);
 }
 
@@ -107,8 +108,8 @@ static ferry_status borrow(ferry_queue *queue, const dlpack_tensor *given, bool 
     return status;
 }
 
-ferry_status ferry_tensor_import(ferry_queue *queue, struct DLManagedTensorVersioned *managed,
-                                 ferry_tensor **tensor)
+ferry_status ferry_tensor_from_dlpack(ferry_queue *queue, struct DLManagedTensorVersioned *managed,
+                                      ferry_tensor **tensor)
 {
     REQUIRE(queue);
     REQUIRE(managed);
@@ -120,8 +121,9 @@ ferry_status ferry_tensor_import(ferry_queue *queue, struct DLManagedTensorVersi
                   (borrowing){.versioned = managed}, tensor);
 }
 
-ferry_status ferry_tensor_import_unversioned(ferry_queue *queue, struct DLManagedTensor *managed,
-                                             ferry_tensor **tensor)
+ferry_status ferry_tensor_from_dlpack_unversioned(ferry_queue *queue,
+                                                  struct DLManagedTensor *managed,
+                                                  ferry_tensor **tensor)
 {
     REQUIRE(queue);
     REQUIRE(managed);

@@ -15,17 +15,17 @@ static bool multiply(int64_t *product, int64_t factor)
     return !__builtin_mul_overflow(*product, factor, product) && *product <= LARGEST_TENSOR;
 }
 
-static ferry_status check_shape(ferry_dtype dtype, size_t rank, const int64_t *shape)
+static ferry_status check_shape(ferry_dtype dtype, size_t ndim, const int64_t *shape)
 {
     if (!dtype_facts_of(dtype))
         return fail(FERRY_INVALID_ARGUMENT, "there is no dtype %d", (int)dtype);
-    if (rank > FERRY_MAX_RANK)
-        return fail(FERRY_OUT_OF_RANGE, "a tensor has at most %d axes, not %zu", FERRY_MAX_RANK,
-                    rank);
-    if (rank)
+    if (ndim > FERRY_MAX_NDIM)
+        return fail(FERRY_OUT_OF_RANGE, "a tensor has at most %d axes, not %zu", FERRY_MAX_NDIM,
+                    ndim);
+    if (ndim)
         REQUIRE(shape);
     int64_t bytes = (int64_t)ferry_dtype_bytes(dtype);
-    for (size_t i = 0; i < rank; i++) {
+    for (size_t i = 0; i < ndim; i++) {
         if (shape[i] < 0)
             return fail(FERRY_INVALID_ARGUMENT, "axis %zu has the extent %" PRId64, i, shape[i]);
         if (shape[i] && !multiply(&bytes, shape[i]))
@@ -35,18 +35,18 @@ static ferry_status check_shape(ferry_dtype dtype, size_t rank, const int64_t *s
 }
 
 /* The stride of an axis that never steps means nothing, so it is not held against the caller. */
-ferry_status layout_make(layout *made, ferry_dtype dtype, size_t rank, const int64_t *shape,
+ferry_status layout_make(layout *made, ferry_dtype dtype, size_t ndim, const int64_t *shape,
                          const int64_t *strides)
 {
-    TRY(check_shape(dtype, rank, shape));
+    TRY(check_shape(dtype, ndim, shape));
     made->dtype = dtype;
-    made->rank = rank;
+    made->ndim = ndim;
     made->count = 1;
-    for (size_t i = 0; i < rank; i++)
+    for (size_t i = 0; i < ndim; i++)
         made->count *= (size_t)shape[i];
 
     int64_t element = (int64_t)ferry_dtype_bytes(dtype), packed = 1, span = element;
-    for (size_t i = rank; i-- > 0;) {
+    for (size_t i = ndim; i-- > 0;) {
         bool steps = made->count && shape[i] > 1;
         int64_t stride = strides && steps ? strides[i] : packed, reach = stride;
         if (stride < 0)
@@ -65,7 +65,7 @@ ferry_status layout_make(layout *made, ferry_dtype dtype, size_t rank, const int
 static bool is_contiguous(const layout *form)
 {
     int64_t packed = 1;
-    for (size_t i = form->rank; form->count && i-- > 0; packed *= form->shape[i])
+    for (size_t i = form->ndim; form->count && i-- > 0; packed *= form->shape[i])
         if (form->strides[i] != packed)
             return false;
     return true;
@@ -74,25 +74,25 @@ static bool is_contiguous(const layout *form)
 ferry_status tensor_make(ferry_context *context, ferry_view start, const layout *form,
                          ferry_tensor **tensor)
 {
-    size_t rank = form->rank;
-    ferry_tensor *made = malloc(sizeof *made + 2 * rank * sizeof(int64_t));
+    size_t ndim = form->ndim;
+    ferry_tensor *made = malloc(sizeof *made + 2 * ndim * sizeof(int64_t));
     if (!made)
         return fail_no_memory();
     ferry_view span = ferry_slice(start.buffer, start.offset, form->span_bytes);
     span.plain = start.plain;
     *made = (ferry_tensor){1,
                            context,
-                           {sizeof made->info, form->dtype, rank, made->axes, made->axes + rank,
+                           {sizeof made->info, form->dtype, ndim, made->axes, made->axes + ndim,
                             form->count, is_contiguous(form), span}};
-    memcpy(made->axes, form->shape, rank * sizeof(int64_t));
-    memcpy(made->axes + rank, form->strides, rank * sizeof(int64_t));
+    memcpy(made->axes, form->shape, ndim * sizeof(int64_t));
+    memcpy(made->axes + ndim, form->strides, ndim * sizeof(int64_t));
     ferry_buffer_retain(span.buffer);
     ferry_context_retain(context);
     *tensor = made;
     return FERRY_OK;
 }
 
-ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype dtype, size_t rank,
+ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype dtype, size_t ndim,
                                  const int64_t *shape, const ferry_buffer_options *options,
                                  ferry_tensor **tensor)
 {
@@ -100,7 +100,7 @@ ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype dtype, size
     REQUIRE(tensor);
     layout form;
     ferry_buffer *buffer = NULL;
-    TRY(layout_make(&form, dtype, rank, shape, NULL));
+    TRY(layout_make(&form, dtype, ndim, shape, NULL));
     TRY(ferry_buffer_create(context, form.span_bytes, options, &buffer));
     ferry_status status = tensor_make(context, ferry_whole(buffer), &form, tensor);
     ferry_buffer_release(buffer);
@@ -129,14 +129,14 @@ static ferry_status check_room(ferry_context *context, ferry_view bytes, const l
 }
 
 ferry_status ferry_tensor_over(ferry_context *context, ferry_view bytes, ferry_dtype dtype,
-                               size_t rank, const int64_t *shape, const int64_t *strides,
+                               size_t ndim, const int64_t *shape, const int64_t *strides,
                                ferry_tensor **tensor)
 {
     REQUIRE(context);
     REQUIRE(tensor);
     TRY(process_check());
     layout form;
-    TRY(layout_make(&form, dtype, rank, shape, strides));
+    TRY(layout_make(&form, dtype, ndim, shape, strides));
     TRY(check_room(context, bytes, &form));
     /* Fills need an offset that the element's size divides, so a plain address takes the rest. */
     size_t odd = bytes.plain ? bytes.offset % ferry_dtype_bytes(dtype) : 0;

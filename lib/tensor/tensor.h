@@ -17,13 +17,13 @@ struct ferry_tensor {
 /* A shape and strides on their way to becoming a tensor. */
 typedef struct layout {
     ferry_dtype dtype;
-    size_t rank;
-    int64_t shape[FERRY_MAX_RANK], strides[FERRY_MAX_RANK];
+    size_t ndim;
+    int64_t shape[FERRY_MAX_NDIM], strides[FERRY_MAX_NDIM];
     size_t count, span_bytes;
 } layout;
 
 /* Checks and measures them. NULL strides are contiguous. */
-ferry_status layout_make(layout *made, ferry_dtype dtype, size_t rank, const int64_t *shape,
+ferry_status layout_make(layout *made, ferry_dtype dtype, size_t ndim, const int64_t *shape,
                          const int64_t *strides);
 
 /* A tensor from the first byte of `start`, whose extents do not matter. It retains the buffer. */

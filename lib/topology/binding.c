@@ -26,6 +26,9 @@ ferry_status numa_options_read(ferry_numa_options *options, const ferry_numa_opt
         return fail(FERRY_INVALID_ARGUMENT, "there is no NUMA policy %d", (int)options->policy);
     if (options->strict && options->policy > FERRY_NUMA_ON_NODE)
         return fail(FERRY_INVALID_ARGUMENT, "only a policy that names one node can be strict");
+    if (options->node && options->policy != FERRY_NUMA_ON_NODE)
+        return fail(FERRY_INVALID_ARGUMENT,
+                    "node %u is given without the policy FERRY_NUMA_ON_NODE", options->node);
     if (options->policy == FERRY_NUMA_ON_NODE && !topology_node(machine, (int)options->node))
         return fail(FERRY_INVALID_ARGUMENT, "there is no NUMA node %u; this machine has %zu",
                     options->node, machine->node_count);

@@ -47,8 +47,9 @@ static ferry_status read_flux_size(ferry_launcher *found)
     if (is_set("FLUX_TASK_RANK"))
         TRY(read_number("FLUX_TASK_RANK", &task));
     unsigned each = tasks / nodes;
-    bool has_extra = task < tasks % nodes * (each + 1) || (tasks % nodes && found->rank == each);
-    found->ranks = each + has_extra;
+    bool has_extra =
+        task < tasks % nodes * (each + 1) || (tasks % nodes && found->local_rank == each);
+    found->local_ranks = each + has_extra;
     return FERRY_OK;
 }
 
@@ -60,7 +61,7 @@ static ferry_status read_slurm_size(ferry_launcher *found)
     if (!is_set(name))
         return read_number(is_set("SLURM_NTASKS_PER_NODE") ? "SLURM_NTASKS_PER_NODE"
                                                            : "SLURM_STEP_TASKS_PER_NODE",
-                           &found->ranks);
+                           &found->local_ranks);
     unsigned node = 0;
     text list = text_of_variable(name);
     if (is_set("SLURM_NODEID") || memchr(list.start, ',', list.length))
@@ -74,7 +75,7 @@ static ferry_status read_slurm_size(ferry_launcher *found)
                                repeat.start && !repeat.length)))
             return fail(FERRY_INVALID_ARGUMENT, "%s is \"%.*s\"; expected a list such as 2(x3),1",
                         name, TEXT_ARGS(text_of_variable(name)));
-        found->ranks = (unsigned)tasks;
+        found->local_ranks = (unsigned)tasks;
         if (node < (passed += nodes))
             return FERRY_OK;
     }
@@ -110,11 +111,13 @@ static bool is_slurm_batch_shell(void)
 static ferry_status read_launcher(const launcher_kind *kind, ferry_launcher *found)
 {
     found->name = kind->name;
-    TRY(read_number(kind->rank_variable, &found->rank));
-    TRY(kind->read_size ? kind->read_size(found) : read_number(kind->size_variable, &found->ranks));
-    if (found->rank >= found->ranks)
+    TRY(read_number(kind->rank_variable, &found->local_rank));
+    TRY(kind->read_size ? kind->read_size(found)
+                        : read_number(kind->size_variable, &found->local_ranks));
+    if (found->local_rank >= found->local_ranks)
         return fail(FERRY_INVALID_ARGUMENT, "%s is %u, but %s gives this machine %u ranks",
-                    kind->rank_variable, found->rank, kind->size_variable, found->ranks);
+                    kind->rank_variable, found->local_rank, kind->size_variable,
+                    found->local_ranks);
     launcher_read_ownership(kind->rank_variable, found);
     found->indexes_gpus = !strcmp(kind->name, TORCHRUN);
     if (kind->read_size == read_slurm_size)
@@ -140,7 +143,7 @@ ferry_status ferry_launcher_query(ferry_launcher *launcher)
         if (is_set(kind->rank_variable) && (whole || !chosen))
             chosen = kind;
     }
-    ferry_launcher found = {.size = sizeof found, .ranks = 1};
+    ferry_launcher found = {.size = sizeof found, .local_ranks = 1};
     if (chosen && !(chosen->read_size == read_slurm_size && is_slurm_batch_shell()))
         TRY(read_launcher(chosen, &found));
     return info_write(launcher, &found, sizeof found);

@@ -78,6 +78,15 @@ static ferry_status describe_gpus(ferry_plan *plan, const plan_request *request,
     return FERRY_OK;
 }
 
+static const char *selector_of(const ferry_rank *info, arena *memory)
+{
+    const char *list = "host";
+    for (size_t i = 0; i < info->gpu_count; i++)
+        list =
+            arena_text(memory, "%s%s%s", i ? list : "", i ? "," : "", info->gpus[i]->device->pci);
+    return list;
+}
+
 static const char *explain(const ferry_rank *info, const cpu_mask *cpus,
                            const plan_request *request, const rank_view *view)
 {
@@ -120,6 +129,7 @@ static ferry_status describe_ranks(ferry_plan *plan, layout *laid, const rank_vi
                 {.size = sizeof *info, .rank = rank, .visibility = no_settings}, plan->machine};
             TRY(describe_gpus(plan, request, view, place->group, shares, info));
             TRY(describe_cpus(plan, cpus, info));
+            info->selector = selector_of(info, &plan->memory);
             info->note = explain(info, cpus, request, view);
         }
         for (size_t i = 0; i < place->group->size; i++)

@@ -24,7 +24,7 @@ typedef struct document {
 } document;
 
 #define refuse(file, format, ...) \
-    fail_system(FERRY_FILE_ERROR, NULL, 0, (file)->path, "%s " format, (file)->path, ##__VA_ARGS__)
+    fail_system(FERRY_BAD_FORMAT, NULL, 0, (file)->path, "%s " format, (file)->path, ##__VA_ARGS__)
 
 static ferry_status read_all(document *file, const input_file *input)
 {
@@ -41,7 +41,9 @@ static ferry_status read_all(document *file, const input_file *input)
         larger[file->length + got] = 0;
     }
     if (!file->length && S_ISFIFO(input->mode))
-        return refuse(file, "is a pipe that nothing writes to; start its writer first");
+        return fail_system(FERRY_FILE_ERROR, NULL, 0, file->path,
+                           "%s is a pipe that nothing writes to; start its writer first",
+                           file->path);
     return FERRY_OK;
 }
 

@@ -17,8 +17,10 @@ add_executable(ferry-departure departure.c)
 target_link_libraries(ferry-departure PRIVATE ferry)
 add_subdirectory(standins)
 add_dependencies(ferry-test-command ferry-departure)
-add_dependencies(ferry-test-command ferry_command ferry-pipeline ferry-halo ferry-loader ferry-gemm)
-foreach(optional ferry-cuda-drop-in ferry-cuda-buffers ferry-heat ferry_double_cuda ferry_double_nvrtc)
+add_dependencies(ferry-test-command ferry_command ferry-pipeline ferry-halo ferry-loader ferry-gemm
+                 ferry-solver)
+foreach(optional ferry-cuda-drop-in ferry-cuda-buffers ferry-heat ferry-ring
+                 ferry_double_cuda ferry_double_nvrtc)
   if(TARGET ${optional})
     add_dependencies(ferry-test-command ${optional})
   endif()

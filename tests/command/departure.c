@@ -7,7 +7,7 @@
  *   ferry-departure save DEVICE PATH [SIGNAL]  saves a tensor, and gets the signal before the end
  */
 #include <ferry/ferry.h>
-#include <ferry/kernel.h>
+#include <ferry/portable.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,7 +70,7 @@ static int leave_work_behind(const char *path)
     need(ferry_buffer_create(context, BYTES, &resident, &data));
     need(ferry_device_alloc(device, BYTES, &remote));
     need(ferry_file_replace(context, path, &draft));
-    need(ferry_kernel_from(context, &bump, &kernel));
+    need(ferry_kernel_create_portable(context, &bump, &kernel));
     need(ferry_fill(computing, ferry_whole(data), "\1", 1, NULL));
     for (int round = 0; round < ROUNDS; round++)
         queue_a_round();

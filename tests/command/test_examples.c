@@ -25,6 +25,12 @@ Test(examples, need_no_arguments_and_no_driver)
     }
 }
 
+Test(examples, solver_converges_on_every_device)
+{
+    for (const char *const *device = all_devices(); *device; device++)
+        expect_verified(RUN("ferry-solver", *device));
+}
+
 Test(examples, pipeline_computes_on_every_pair_of_devices)
 {
     enum {

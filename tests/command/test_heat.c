@@ -1,4 +1,4 @@
-/* examples/heat under a real mpirun. No grid here divides evenly among its ranks. */
+/* The MPI examples under a real mpirun. No grid here divides evenly among its ranks. */
 #include "output.h"
 #include "shell.h"
 
@@ -23,15 +23,23 @@ static void prepare(void)
 
 TestSuite(heat, .init = prepare, .fini = leave_scratch, .timeout = 600);
 
-static const outcome *heat(int ranks, const char *device, const char *options)
+static const outcome *mpirun(int ranks, const char *program, const char *arguments)
 {
-    if (!program_exists("ferry-heat"))
-        cr_skip_test("ferry-heat is built only where MPI's headers are");
+    if (!program_exists(program))
+        cr_skip_test("%s is built only where MPI's headers are", program);
     need_program("mpirun");
     /* Jobs that start together can collide in a session folder that they share. */
     return shell("mkdir -p mpi && TMPDIR=$PWD/mpi mpirun --allow-run-as-root --oversubscribe "
-                 "--bind-to none -n %d ferry-heat %s%s %s",
-                 ranks, device ? "--device " : "", device ? device : "", options);
+                 "--bind-to none -n %d %s %s",
+                 ranks, program, arguments);
+}
+
+static const outcome *heat(int ranks, const char *device, const char *options)
+{
+    char arguments[512];
+    snprintf(arguments, sizeof arguments, "%s%s %s", device ? "--device " : "",
+             device ? device : "", options);
+    return mpirun(ranks, "ferry-heat", arguments);
 }
 
 static const char *expect_verified(const outcome *result)
@@ -154,4 +162,11 @@ Test(heat, refuses_what_it_cannot_do)
     expect_failure(heat(1, "host", "--every 2"), 2, "--checkpoint");
     expect_failure(heat(2, "host", "--grid 1x9x9"), 1, "2 ranks");
     expect_failure(heat(2, "host", GRID " --checkpoint absent/state"), 1, "absent");
+}
+
+Test(heat, the_ring_passes_every_word_on_each_rank_s_own_device)
+{
+    const char *out = expect_success(mpirun(3, "ferry-ring", ""))->out;
+    expect_mention(out, "rank 2:");
+    expect_mention(out, " 0 wrong words");
 }

@@ -30,13 +30,13 @@ static void every_npy_dtype_in_both_byte_orders(const target *on)
 static void npy_shapes_in_both_orders(const target *on)
 {
     static const struct {
-        size_t rank;
+        size_t ndim;
         int64_t shape[SAMPLE_RANK];
     } shapes[] = {{0, {0}},    {1, {0}},        {3, {4, 0, 2}},
                   {1, {1001}}, {3, {1, 17, 1}}, {5, {2, 3, 4, 5, 3}}};
     const char *path = path_in(new_folder(), "a");
     for (size_t i = 0; i < 4 * COUNT(shapes); i++) {
-        sample array = new_sample("a", i & 2 ? ">c8" : "<c8", FERRY_COMPLEX64, shapes[i / 4].rank,
+        sample array = new_sample("a", i & 2 ? ">c8" : "<c8", FERRY_COMPLEX64, shapes[i / 4].ndim,
                                   shapes[i / 4].shape);
         array.fortran_order = i & 1;
         note_case("shape %zu, %s, Fortran order %d", i / 4, array.code, array.fortran_order);
@@ -102,7 +102,7 @@ static void narrow_elements_load_packed(const target *on)
         const char *code, *stored_dtype;
         int64_t stored_shape[2];
         ferry_dtype dtype;
-        size_t rank;
+        size_t ndim;
         int64_t shape[SAMPLE_RANK];
     } cases[] = {
         {"F4", "float4_e2m1fn", {3, 10}, FERRY_FLOAT4_E2M1FN_X2, 2, {3, 5}},
@@ -113,15 +113,15 @@ static void narrow_elements_load_packed(const target *on)
     for (size_t i = 0; i < COUNT(cases); i++) {
         note_case("case %zu", i);
         sample packed =
-            new_sample("p", cases[i].code, cases[i].dtype, cases[i].rank, cases[i].shape);
+            new_sample("p", cases[i].code, cases[i].dtype, cases[i].ndim, cases[i].shape);
         sample stored = packed;
-        stored.rank = 2;
+        stored.ndim = 2;
         memcpy(stored.shape, cases[i].stored_shape, sizeof cases[i].stored_shape);
         const char *path = write_safetensors(new_path(), &stored, 1, NULL);
         check_archive(on, path, &packed, 1);
         const ferry_archive_entry *entry = ferry_archive_at(new_archive(path), 0);
         CHECK_TEXT(entry->stored_dtype, cases[i].stored_dtype);
-        CHECK_EQ(entry->stored_rank, 2);
+        CHECK_EQ(entry->stored_ndim, 2);
         CHECK_BYTES(entry->stored_shape, stored.shape, 2 * sizeof(int64_t));
     }
 }
@@ -141,7 +141,7 @@ static void listing_loads_nothing(const target *on)
     CHECK(second && second == ferry_archive_find(archive, "é\n"));
     CHECK_TEXT(second->stored_dtype, "bfloat16");
     CHECK_TEXT(second->path, path);
-    CHECK_EQ(second->rank, 2);
+    CHECK_EQ(second->ndim, 2);
     CHECK_BYTES(second->shape, SAMPLE_AXES(2, 5), 2 * sizeof(int64_t));
     CHECK_EQ(second->offset, file_size(path) - 20);
     CHECK(!ferry_archive_at(archive, 2) && !ferry_archive_find(archive, "Z"));
@@ -180,7 +180,7 @@ static void npy_headers_of_other_writers(const target *on)
         const ferry_archive_entry *entry =
             ferry_archive_at(new_archive(write_raw_npy(new_path(), 1, headers[i], 100)), 0);
         CHECK_EQ(entry->dtype, FERRY_FLOAT32);
-        CHECK_EQ(entry->rank, 2);
+        CHECK_EQ(entry->ndim, 2);
         CHECK_BYTES(entry->shape, SAMPLE_AXES(2, 3), 2 * sizeof(int64_t));
     }
 }

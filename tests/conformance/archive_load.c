@@ -6,9 +6,9 @@
 
 #define NPY_LAYOUTS 4
 
-static sample new_layout(int layout, size_t rank, const int64_t *shape)
+static sample new_layout(int layout, size_t ndim, const int64_t *shape)
 {
-    sample array = new_sample("a", layout & 2 ? ">f4" : "<f4", FERRY_FLOAT32, rank, shape);
+    sample array = new_sample("a", layout & 2 ? ">f4" : "<f4", FERRY_FLOAT32, ndim, shape);
     array.fortran_order = layout & 1;
     return array;
 }
@@ -25,12 +25,14 @@ static void some_by_name(const target *on)
                               new_sample("c", "I64", FERRY_INT64, 2, SAMPLE_AXES(7, 9))};
     ferry_archive *archive = new_archive(write_safetensors(new_path(), samples, 3, NULL));
     ferry_load_item items[] = {{.name = "c"}, {.name = "a"}, {.name = "c"}};
+    ferry_tensor *loaded[COUNT(items)];
     traffic_mark();
-    MUST(ferry_archive_load(on->queue, archive, items, 3, ARCHIVE(.caching = FERRY_CACHE_BYPASS)));
+    MUST(ferry_archive_load(on->queue, archive, items, 3, loaded,
+                            ARCHIVE(.caching = FERRY_CACHE_BYPASS)));
     CHECK_EQ(traffic_since_mark(FERRY_ROUTE_FILE).bytes, samples[0].bytes + 2 * samples[2].bytes);
     release_now(archive);
     for (size_t i = 0; i < COUNT(items); i++)
-        check_part(on, own_tensor(items[i].tensor), &samples[i == 1 ? 0 : 2], NULL, NULL);
+        check_part(on, own_tensor(loaded[i]), &samples[i == 1 ? 0 : 2], NULL, NULL);
 }
 
 static void slices_along_any_axes(const target *on)
@@ -46,11 +48,12 @@ static void slices_along_any_axes(const target *on)
                                                    {"a", .end = SAMPLE_AXES(1, 2, 3, 4)}};
         for (size_t i = 0; i < COUNT(parts); i++)
             items[2 + i] = (ferry_load_item){"a", parts[i][0], parts[i][1], NULL};
-        MUST(ferry_archive_load(on->queue, open_as_npy(&array), items, COUNT(items),
+        ferry_tensor *loaded[COUNT(items)];
+        MUST(ferry_archive_load(on->queue, open_as_npy(&array), items, COUNT(items), loaded,
                                 ARCHIVE(.buffers = RESIDENT_BUFFERS)));
         for (size_t i = 0; i < COUNT(items); i++) {
             note_case("layout %d, item %zu", layout, i);
-            check_part(on, own_tensor(items[i].tensor), &array, items[i].begin, items[i].end);
+            check_part(on, own_tensor(loaded[i]), &array, items[i].begin, items[i].end);
         }
     }
 }
@@ -69,8 +72,9 @@ static void into_the_programs_memory(const target *on)
             ferry_view area;
             ferry_tensor *mine = new_arranged(on, kind, i / AREA_KINDS, array.dtype, shape, &area);
             ferry_load_item item = {"a", begin, end, mine};
-            MUST(ferry_archive_load(on->queue, archive, &item, 1, NULL));
-            CHECK(item.tensor == mine);
+            ferry_tensor *loaded = mine;
+            MUST(ferry_archive_load(on->queue, archive, &item, 1, i % 2 ? &loaded : NULL, NULL));
+            CHECK(loaded == (i % 2 ? NULL : mine));
             lay_out(model_of(ferry_tensor_describe(mine)->span), mine, &array, begin);
             CHECK_CONTENTS(area);
         }
@@ -150,17 +154,18 @@ static void a_bad_item_stops_all_before_anything_moves(const target *on)
         {{"a", .end = SAMPLE_AXES(4, 7)}, FERRY_OUT_OF_RANGE, "axis 1 of `a`"},
         {{"a", .begin = SAMPLE_AXES(-1, 0)}, FERRY_OUT_OF_RANGE, "axis 0 of `a`"},
         {{"a", SAMPLE_AXES(3, 0), SAMPLE_AXES(2, 6), NULL}, FERRY_OUT_OF_RANGE, "3 up to 2"},
-        {{"a", .tensor = own_tensor(unlike[0])}, FERRY_INVALID_ARGUMENT, "is int32"},
-        {{"a", .tensor = own_tensor(unlike[1])}, FERRY_INVALID_ARGUMENT, "with 1"},
-        {{"a", .tensor = own_tensor(unlike[2])}, FERRY_INVALID_ARGUMENT, "destination has 5"},
+        {{"a", .into = own_tensor(unlike[0])}, FERRY_INVALID_ARGUMENT, "is int32"},
+        {{"a", .into = own_tensor(unlike[1])}, FERRY_INVALID_ARGUMENT, "with 1"},
+        {{"a", .into = own_tensor(unlike[2])}, FERRY_INVALID_ARGUMENT, "destination has 5"},
     };
     traffic_mark();
     ferry_pool_info before = device_pool(on);
     for (size_t i = 0; i < COUNT(cases); i++) {
         ferry_load_item items[] = {{.name = "a"}, cases[i].item};
-        REFUSES(cases[i].status, ferry_archive_load(on->queue, archive, items, 2, NULL),
+        ferry_tensor *loaded[2] = {0};
+        REFUSES(cases[i].status, ferry_archive_load(on->queue, archive, items, 2, loaded, NULL),
                 cases[i].says);
-        CHECK(!items[0].tensor && items[1].tensor == cases[i].item.tensor);
+        CHECK(!loaded[0] && !loaded[1]);
     }
     CHECK_MOVED(0);
     CHECK_EQ(device_pool(on).allocations + device_pool(on).reuses,
@@ -173,9 +178,9 @@ static void elements_cannot_share_a_destination(const target *on)
     ferry_archive *archive = open_as_npy(&array);
     ferry_load_item item = {.name = "a"};
     MUST(ferry_tensor_over(rig_context(), new_area(BUFFER_AREA, on, 24), FERRY_FLOAT32, 2,
-                           array.shape, SAMPLE_AXES(0, 1), &item.tensor));
-    own_tensor(item.tensor);
-    INVALID(ferry_archive_load(on->queue, archive, &item, 1, NULL));
+                           array.shape, SAMPLE_AXES(0, 1), &item.into));
+    own_tensor(item.into);
+    INVALID(ferry_archive_load(on->queue, archive, &item, 1, NULL, NULL));
 }
 
 typedef struct follower {
@@ -219,9 +224,9 @@ static void a_cancelled_load_leaves_nothing(const target *on)
         ferry_tensor *tensor = NULL;
         follower seen = {pthread_self(), .holds_queue = true, .cancels = true};
         gate_shut(on->queue);
-        GIVES(FERRY_CANCELLED, ferry_archive_load_all(on->queue, archive, &tensor,
-                                                      ARCHIVE(.buffers = RESIDENT_BUFFERS,
-                                                              .progress = follow, .user = &seen)));
+        GIVES(FERRY_CANCELLED, ferry_archive_load(on->queue, archive, NULL, 1, &tensor,
+                                                  ARCHIVE(.buffers = RESIDENT_BUFFERS,
+                                                          .progress = follow, .user = &seen)));
         CHECK(!tensor && seen.calls == 1);
         MUST(finish(on));
         if (!is_host(on))
@@ -237,13 +242,15 @@ static void a_file_that_shrank_fails_the_load(const target *on)
         const char *path = ferry_archive_at(archive, 0)->path;
         CHECK(truncate(path, (off_t)file_size(path) - 1) == 0);
         ferry_load_item item = {.name = "a"};
-        REFUSES(FERRY_OUT_OF_RANGE, ferry_archive_load(on->queue, archive, &item, 1, NULL), path);
-        CHECK(!item.tensor);
+        ferry_tensor *loaded = NULL;
+        REFUSES(FERRY_OUT_OF_RANGE, ferry_archive_load(on->queue, archive, &item, 1, &loaded, NULL),
+                path);
+        CHECK(!loaded);
         MUST(finish(on));
 
         item.end = SAMPLE_AXES(4999);
-        MUST(ferry_archive_load(on->queue, archive, &item, 1, NULL));
-        check_part(on, own_tensor(item.tensor), &array, NULL, item.end);
+        MUST(ferry_archive_load(on->queue, archive, &item, 1, &loaded, NULL));
+        check_part(on, own_tensor(loaded), &array, NULL, item.end);
     }
 }
 
@@ -255,8 +262,8 @@ static void what_does_not_fit_is_not_handed_out(const target *on)
         new_path(), 1, "{'descr': '|u1', 'fortran_order': False, 'shape': (33554432,)}", 32 * MiB);
     ferry_tensor *tensor = NULL;
     limit_pool(on, FERRY_POOL_DEVICE, 8 * MiB, 0);
-    GIVES(FERRY_OUT_OF_MEMORY, ferry_archive_load_all(on->queue, new_archive(path), &tensor,
-                                                      ARCHIVE(.buffers = RESIDENT_BUFFERS)));
+    GIVES(FERRY_OUT_OF_MEMORY, ferry_archive_load(on->queue, new_archive(path), NULL, 1, &tensor,
+                                                  ARCHIVE(.buffers = RESIDENT_BUFFERS)));
     CHECK(!tensor);
     limit_pool(on, FERRY_POOL_DEVICE, 0, 0);
 }

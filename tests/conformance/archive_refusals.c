@@ -140,7 +140,7 @@ static void headers_past_the_limit(void)
 static void ranks_at_the_limit(void)
 {
     const char *ones = "1";
-    for (size_t rank = 1; rank < FERRY_MAX_RANK; rank++)
+    for (size_t ndim = 1; ndim < FERRY_MAX_NDIM; ndim++)
         ones = new_text("%s,1", ones);
     for (int extra = 0; extra < 2; extra++, ones = new_text("%s,1", ones)) {
         const char *const paths[] = {
@@ -152,7 +152,7 @@ static void ranks_at_the_limit(void)
             if (extra)
                 check_refused(paths[i], FERRY_BAD_FORMAT, " 64");
             else
-                CHECK_EQ(ferry_archive_at(new_archive(paths[i]), 0)->rank, FERRY_MAX_RANK);
+                CHECK_EQ(ferry_archive_at(new_archive(paths[i]), 0)->ndim, FERRY_MAX_NDIM);
         }
     }
 }

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-sample new_sample(const char *name, const char *code, ferry_dtype dtype, size_t rank,
+sample new_sample(const char *name, const char *code, ferry_dtype dtype, size_t ndim,
                   const int64_t *shape)
 {
-    sample made = {name, code, dtype, .rank = rank, .bytes = ferry_dtype_bytes(dtype)};
-    for (size_t i = 0; i < rank; i++) {
+    sample made = {name, code, dtype, .ndim = ndim, .bytes = ferry_dtype_bytes(dtype)};
+    for (size_t i = 0; i < ndim; i++) {
         made.shape[i] = shape[i];
         made.bytes *= (size_t)shape[i];
     }
@@ -64,7 +64,7 @@ const char *write_raw_safetensors(const char *path, const char *header, size_t d
 static const char *extents_of(const sample *array)
 {
     const char *text = "";
-    for (size_t i = 0; i < array->rank; i++)
+    for (size_t i = 0; i < array->ndim; i++)
         text = new_text("%s%s%" PRId64, text, i ? ", " : "", array->shape[i]);
     return text;
 }
@@ -73,7 +73,7 @@ const char *write_npy(const char *path, int version, const sample *array)
 {
     const char *header = new_text("{'descr': '%s', 'fortran_order': %s, 'shape': (%s%s), }  \n",
                                   array->code, array->fortran_order ? "True" : "False",
-                                  extents_of(array), array->rank == 1 ? "," : "");
+                                  extents_of(array), array->ndim == 1 ? "," : "");
     const char foreign = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<';
     size_t number_bytes = ferry_dtype_bytes(array->dtype) / (array->code[1] == 'c' ? 2 : 1);
     size_t flip = array->code[0] == foreign ? number_bytes - 1 : 0;
@@ -126,7 +126,7 @@ ferry_tensor **load_all(const target *on, ferry_archive *archive,
 {
     size_t count = ferry_archive_count(archive);
     ferry_tensor **tensors = (ferry_tensor **)new_pageable((count + 1) * sizeof *tensors);
-    MUST(ferry_archive_load_all(on->queue, archive, tensors, options));
+    MUST(ferry_archive_load(on->queue, archive, NULL, count, tensors, options));
     for (size_t i = 0; i < count; i++)
         own_tensor(tensors[i]);
     return tensors;
@@ -138,8 +138,8 @@ void lay_out(uint8_t *first, const ferry_tensor *tensor, const sample *from, con
     size_t element = ferry_dtype_bytes(info->dtype);
     for (size_t n = 0; n < info->count; n++) {
         int64_t rest = (int64_t)n, in_memory = 0, in_file = 0, file_stride = 1;
-        for (size_t i = 0; i < info->rank; i++) {
-            size_t axis = from->fortran_order ? i : info->rank - 1 - i;
+        for (size_t i = 0; i < info->ndim; i++) {
+            size_t axis = from->fortran_order ? i : info->ndim - 1 - i;
             int64_t index = rest % info->shape[axis];
             in_memory += index * info->strides[axis];
             in_file += (index + (begin ? begin[axis] : 0)) * file_stride;
@@ -155,8 +155,8 @@ void check_part(const target *on, const ferry_tensor *tensor, const sample *want
 {
     const ferry_tensor_info *info = ferry_tensor_describe(tensor);
     CHECK_EQ(info->dtype, want->dtype);
-    CHECK_EQ(info->rank, want->rank);
-    for (size_t i = 0; i < want->rank; i++)
+    CHECK_EQ(info->ndim, want->ndim);
+    for (size_t i = 0; i < want->ndim; i++)
         CHECK_EQ(info->shape[i], (end ? end : want->shape)[i] - (begin ? begin[i] : 0));
     size_t bytes = info->count * ferry_dtype_bytes(info->dtype), owned = owned_count();
     CHECK_EQ(info->span.width, bytes);

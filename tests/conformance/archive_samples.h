@@ -22,14 +22,14 @@ typedef struct sample {
     const char *code; /* the format's name for the dtype */
     ferry_dtype dtype;
     bool fortran_order;
-    size_t rank;
+    size_t ndim;
     int64_t shape[SAMPLE_RANK];
     uint8_t *data; /* in the file's order of elements, and the machine's of bytes */
     size_t bytes;
 } sample;
 
 /* Full of noise. */
-sample new_sample(const char *name, const char *code, ferry_dtype dtype, size_t rank,
+sample new_sample(const char *name, const char *code, ferry_dtype dtype, size_t ndim,
                   const int64_t *shape);
 
 const char *new_folder(void);
@@ -66,7 +66,7 @@ void check_refused(const char *path, ferry_status status, const char *part);
 
 #define ARRANGEMENTS 5
 
-/* A tensor of rank 3 within noise that has a model, at one of several kinds of strides. */
+/* A tensor of 3 axes within noise that has a model, at one of several kinds of strides. */
 ferry_tensor *new_arranged(const target *on, area_kind kind, int arrangement, ferry_dtype dtype,
                            const int64_t *shape, ferry_view *area);
 

@@ -9,7 +9,7 @@
 static ferry_tensor *new_holding(const target *on, const sample *contents)
 {
     ferry_tensor *tensor = NULL;
-    MUST(ferry_tensor_create(rig_context(), contents->dtype, contents->rank, contents->shape,
+    MUST(ferry_tensor_create(rig_context(), contents->dtype, contents->ndim, contents->shape,
                              RESIDENT_BUFFERS, &tensor));
     MUST(ferry_copy_in(on->queue, ferry_tensor_describe(tensor)->span, contents->data, NULL));
     return own_tensor(tensor);

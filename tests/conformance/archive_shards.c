@@ -107,6 +107,21 @@ static void numbered_shards_must_all_be_there(const target *on)
     check_archive(on, folder, model.samples, 3);
 }
 
+/* Shards that count from 0 end one short of their total, which excuses no other series. */
+static void each_series_of_shards_has_its_own_count(const target *on)
+{
+    checkpoint model = new_checkpoint();
+    const char *mixed = new_folder(), *lacking = new_folder();
+    write_safetensors(path_in(mixed, "a-00001-of-00001.safetensors"), model.samples, 1, NULL);
+    write_safetensors(path_in(mixed, "b-00000-of-00002.safetensors"), model.samples + 1, 1, NULL);
+    write_safetensors(path_in(mixed, "b-00001-of-00002.safetensors"), model.samples + 2, 1, NULL);
+    check_archive(on, mixed, model.samples, 3);
+
+    write_safetensors(path_in(lacking, "a-00000-of-00001.safetensors"), model.samples, 1, NULL);
+    write_safetensors(path_in(lacking, "b-00001-of-00002.safetensors"), model.samples + 1, 1, NULL);
+    check_refused(lacking, FERRY_FILE_NOT_FOUND, "b-00002-of-00002.safetensors");
+}
+
 static void names_cannot_leave_the_folder(const target *on)
 {
     (void)on;
@@ -158,6 +173,7 @@ TEST(archive, shards)
     ON_HOST(links_lead_anywhere);
     ON_HOST(the_index_chooses_among_duplicates);
     ON_HOST(numbered_shards_must_all_be_there);
+    ON_HOST(each_series_of_shards_has_its_own_count);
     ON_HOST(names_cannot_leave_the_folder);
     ON_HOST(faulty_checkpoints);
 }

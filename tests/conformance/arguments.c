@@ -22,8 +22,8 @@ static void null_contexts_and_devices(const target *on)
     REFUSED(ferry_device_open(context, NULL, &device));
     REFUSED(ferry_device_open(context, "host", NULL));
     REFUSED(ferry_device_open(context, "GPU-d0d1d3-d2d4d5-d6d7-d8d9-dadbdcddde01", &device));
-    REFUSED(ferry_device_free_memory(NULL, &bytes));
-    REFUSED(ferry_device_free_memory(on->device, NULL));
+    REFUSED(ferry_device_available_bytes(NULL, &bytes));
+    REFUSED(ferry_device_available_bytes(on->device, NULL));
     REFUSED(ferry_device_wait(NULL));
     const ferry_hardware *hardware = ferry_device_hardware(on->device);
     size_t count;
@@ -52,7 +52,7 @@ static void null_queues_and_events(const target *on)
     REFUSED(ferry_queue_wait(NULL));
     REFUSED(ferry_queue_wait_for(NULL, 0));
     REFUSED(ferry_queue_wait_for(on->queue, NAN));
-    REFUSED(ferry_queue_query(NULL));
+    REFUSED(ferry_queue_wait_for(NULL, 0));
     REFUSED(ferry_queue_record(NULL, &event));
     REFUSED(ferry_queue_record(on->queue, NULL));
     REFUSED(ferry_queue_after(NULL, event));
@@ -60,7 +60,7 @@ static void null_queues_and_events(const target *on)
     REFUSED(ferry_queue_call(on->queue, NULL, NULL));
     REFUSED(ferry_event_wait(NULL));
     REFUSED(ferry_event_wait_for(NULL, 0));
-    REFUSED(ferry_event_query(NULL));
+    REFUSED(ferry_event_wait_for(NULL, 0));
     REFUSED(ferry_event_wait_for(event, NAN));
     REFUSED(ferry_event_cancel(NULL));
     REFUSED(ferry_event_elapsed(event, event, NULL));
@@ -88,7 +88,7 @@ static void null_pointers(const target *on)
 
 static void null_buffers_and_leases(const target *on)
 {
-    ferry_view data = new_stamped(on, BYTES, FERRY_AUTO);
+    ferry_view data = new_stamped(on, BYTES, FERRY_PLACEMENT_AUTO);
     ferry_view nothing = ferry_slice(NULL, 0, BYTES);
     ferry_buffer_options nowhere = {.size = sizeof nowhere, .placement = (ferry_placement)99};
     uint8_t *array = new_pageable(BYTES);
@@ -124,7 +124,7 @@ static void null_buffers_and_leases(const target *on)
     REFUSED(ferry_map_async(data, (ferry_mode)4, &lease));
     REFUSED(ferry_map_on(NULL, data, FERRY_READ, &lease));
     REFUSED(ferry_lease_wait(NULL));
-    REFUSED(ferry_lease_query(NULL));
+    REFUSED(ferry_lease_wait_for(NULL, 0));
     CHECK_CONTENTS(data);
 }
 
@@ -132,7 +132,7 @@ static void null_files(const target *on)
 {
     const char *path = new_path();
     ferry_file *file = new_file(rig_context(), path, FERRY_READ_WRITE);
-    ferry_view data = new_stamped(on, BYTES, FERRY_AUTO);
+    ferry_view data = new_stamped(on, BYTES, FERRY_PLACEMENT_AUTO);
     uint64_t bytes;
     REFUSED(ferry_file_open(NULL, path, FERRY_READ, &file));
     REFUSED(ferry_file_open(rig_context(), NULL, FERRY_READ, &file));
@@ -153,7 +153,7 @@ static void null_drafts_and_extents(const target *on)
 {
     const char *path = new_path();
     ferry_file *file = new_file(rig_context(), path, FERRY_READ_WRITE);
-    const ferry_extent extent = ferry_at(0, ferry_plain(new_pageable(1), 1));
+    const ferry_extent extent = ferry_extent_at(0, ferry_plain(new_pageable(1), 1));
     const ferry_io_options no_caching = {.size = sizeof no_caching, .caching = (ferry_caching)99};
     REFUSED(ferry_file_adopt(NULL, 0, path, &file));
     REFUSED(ferry_file_adopt(rig_context(), 0, NULL, &file));
@@ -197,14 +197,14 @@ static void bad_programs_and_launches(const target *on)
     REFUSED(ferry_program_binary(NULL, on->device, &binary));
     REFUSED(ferry_program_binary(program, NULL, &binary));
     REFUSED(ferry_program_binary(program, on->device, NULL));
-    REFUSED(ferry_kernel_from(NULL, &blank, &kernel));
-    REFUSED(ferry_kernel_from(rig_context(), NULL, &kernel));
-    REFUSED(ferry_kernel_from(rig_context(), &blank, &kernel));
+    REFUSED(ferry_kernel_create_portable(NULL, &blank, &kernel));
+    REFUSED(ferry_kernel_create_portable(rig_context(), NULL, &kernel));
+    REFUSED(ferry_kernel_create_portable(rig_context(), &blank, &kernel));
     REFUSED(ferry_kernel_query(NULL, on->device, &info));
     REFUSED(ferry_kernel_query(kernel, NULL, &info));
     REFUSED(ferry_kernel_query(kernel, on->device, NULL));
 
-    ferry_view data = new_stamped(on, BYTES, FERRY_AUTO);
+    ferry_view data = new_stamped(on, BYTES, FERRY_PLACEMENT_AUTO);
     ferry_dims one = ferry_grid(1);
     ferry_arg args[FERRY_MAX_ARGS + 1];
     for (size_t i = 0; i < COUNT(args); i++)

@@ -39,7 +39,7 @@ static void null_sharing(void)
     ferry_buffer *buffer = new_buffer_with(BYTES, &shareable);
     int descriptor;
     REFUSED(ferry_buffer_export(NULL, FERRY_EXPORT_MEMFD, &descriptor));
-    REFUSED(ferry_buffer_export(buffer, (ferry_export)99, &descriptor));
+    REFUSED(ferry_buffer_export(buffer, (ferry_export_kind)99, &descriptor));
     REFUSED(ferry_buffer_export(buffer, FERRY_EXPORT_MEMFD, NULL));
     REFUSED(ferry_buffer_import(NULL, 0, 0, NULL, &buffer));
     REFUSED(ferry_buffer_import(rig_context(), -1, 0, NULL, &buffer));
@@ -52,11 +52,11 @@ void null_pools_and_pages(const target *on)
     const ferry_pool_limits limits = {.size = sizeof limits};
     ferry_pool_info usage = {.size = sizeof usage};
     REFUSED(ferry_pool_set_limits(NULL, FERRY_POOL_DEVICE, &limits));
-    REFUSED(ferry_pool_set_limits(on->device, (ferry_pool)3, &limits));
+    REFUSED(ferry_pool_set_limits(on->device, (ferry_pool_kind)3, &limits));
     REFUSED(ferry_pool_trim(NULL, FERRY_POOL_DEVICE));
-    REFUSED(ferry_pool_trim(on->device, (ferry_pool)0));
+    REFUSED(ferry_pool_trim(on->device, (ferry_pool_kind)0));
     REFUSED(ferry_pool_query(NULL, FERRY_POOL_DEVICE, &usage));
-    REFUSED(ferry_pool_query(on->device, (ferry_pool)-1, &usage));
+    REFUSED(ferry_pool_query(on->device, (ferry_pool_kind)-1, &usage));
     REFUSED(ferry_pool_query(on->device, FERRY_POOL_DEVICE, NULL));
 
     const ferry_numa_options no_policy = {.size = sizeof no_policy, .policy = 99};
@@ -69,8 +69,8 @@ void null_pools_and_pages(const target *on)
     REFUSED(ferry_pages_locate(NULL, 1, on_node, 1));
     REFUSED(ferry_pages_locate(array, 1, NULL, 1));
     REFUSED(ferry_buffer_migrate(NULL, on->device, NULL));
-    REFUSED(ferry_buffer_migrate(new_buffer(BYTES, FERRY_AUTO), on->device, &no_policy));
-    REFUSED(ferry_buffer_migrate(new_buffer(BYTES, FERRY_AUTO), on->device, &no_node));
+    REFUSED(ferry_buffer_migrate(new_buffer(BYTES, FERRY_PLACEMENT_AUTO), on->device, &no_policy));
+    REFUSED(ferry_buffer_migrate(new_buffer(BYTES, FERRY_PLACEMENT_AUTO), on->device, &no_node));
     REFUSED(ferry_thread_bind(NULL));
     REFUSED(ferry_free(array));
     ANSWERS(ferry_free(NULL) == FERRY_OK);
@@ -122,7 +122,7 @@ void null_interop(const target *on)
     REFUSED(ferry_launch_native(on->queue, "f", never_called, NULL, &arg, SIZE_MAX, NULL));
     REFUSED(ferry_profiler_start(NULL));
     REFUSED(ferry_profiler_stop(NULL));
-    IGNORED(ferry_range_push(NULL, NULL));
-    IGNORED(ferry_range_pop(NULL));
-    IGNORED(ferry_range_pop(rig_context()));
+    IGNORED(ferry_trace_push(NULL, NULL));
+    IGNORED(ferry_trace_pop(NULL));
+    IGNORED(ferry_trace_pop(rig_context()));
 }

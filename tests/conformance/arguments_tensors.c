@@ -41,16 +41,16 @@ static void null_dlpack(const target *on, ferry_tensor *tensor)
 {
     struct DLManagedTensorVersioned *versioned;
     struct DLManagedTensor *unversioned;
-    REFUSED(ferry_tensor_export(on->queue, NULL, FERRY_READ, &versioned));
-    REFUSED(ferry_tensor_export(on->queue, tensor, (ferry_mode)4, &versioned));
-    REFUSED(ferry_tensor_export(on->queue, tensor, FERRY_READ, NULL));
-    REFUSED(ferry_tensor_export_unversioned(on->queue, NULL, FERRY_READ, &unversioned));
-    REFUSED(ferry_tensor_export_unversioned(on->queue, tensor, (ferry_mode)0, &unversioned));
-    REFUSED(ferry_tensor_export_unversioned(on->queue, tensor, FERRY_READ, NULL));
-    REFUSED(ferry_tensor_import(NULL, NULL, &tensor));
-    REFUSED(ferry_tensor_import(on->queue, NULL, &tensor));
-    REFUSED(ferry_tensor_import_unversioned(NULL, NULL, &tensor));
-    REFUSED(ferry_tensor_import_unversioned(on->queue, NULL, &tensor));
+    REFUSED(ferry_tensor_to_dlpack(on->queue, NULL, FERRY_READ, &versioned));
+    REFUSED(ferry_tensor_to_dlpack(on->queue, tensor, (ferry_mode)4, &versioned));
+    REFUSED(ferry_tensor_to_dlpack(on->queue, tensor, FERRY_READ, NULL));
+    REFUSED(ferry_tensor_to_dlpack_unversioned(on->queue, NULL, FERRY_READ, &unversioned));
+    REFUSED(ferry_tensor_to_dlpack_unversioned(on->queue, tensor, (ferry_mode)0, &unversioned));
+    REFUSED(ferry_tensor_to_dlpack_unversioned(on->queue, tensor, FERRY_READ, NULL));
+    REFUSED(ferry_tensor_from_dlpack(NULL, NULL, &tensor));
+    REFUSED(ferry_tensor_from_dlpack(on->queue, NULL, &tensor));
+    REFUSED(ferry_tensor_from_dlpack_unversioned(NULL, NULL, &tensor));
+    REFUSED(ferry_tensor_from_dlpack_unversioned(on->queue, NULL, &tensor));
 }
 
 void null_tensors(const target *on)
@@ -110,11 +110,10 @@ void null_archives(const target *on)
     ANSWERS(ferry_archive_find(archive, NULL) == NULL);
     ANSWERS(ferry_archive_metadata(NULL, 0) == NULL);
     ANSWERS(ferry_archive_metadata(archive, SIZE_MAX) == NULL);
-    REFUSED(ferry_archive_load(NULL, archive, &item, 1, NULL));
-    REFUSED(ferry_archive_load(on->queue, NULL, &item, 1, NULL));
-    REFUSED(ferry_archive_load(on->queue, archive, NULL, 1, NULL));
-    REFUSED(ferry_archive_load(on->queue, archive, &(ferry_load_item){0}, 1, NULL));
-    REFUSED(ferry_archive_load_all(NULL, archive, &tensor, NULL));
-    REFUSED(ferry_archive_load_all(on->queue, NULL, &tensor, NULL));
-    REFUSED(ferry_archive_load_all(on->queue, archive, NULL, NULL));
+    REFUSED(ferry_archive_load(NULL, archive, &item, 1, &tensor, NULL));
+    REFUSED(ferry_archive_load(on->queue, NULL, &item, 1, &tensor, NULL));
+    REFUSED(ferry_archive_load(on->queue, archive, &item, 1, NULL, NULL));
+    REFUSED(ferry_archive_load(on->queue, archive, &(ferry_load_item){0}, 1, &tensor, NULL));
+    REFUSED(ferry_archive_load(on->queue, archive, NULL, 1, NULL, NULL));
+    REFUSED(ferry_archive_load(on->queue, archive, NULL, 2, &tensor, NULL));
 }

@@ -147,7 +147,7 @@ static void the_queue_orders_plain_memory(const target *from, const target *to)
         model_copy_list(list);
         memset(list.pieces, 0, list.count * sizeof *list.pieces);
     }
-    GIVES(FERRY_NOT_READY, ferry_event_query(done));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(done, 0));
     CHECK_BYTES(address_of(last), before, BYTES);
     gate_open();
     MUST(ferry_event_wait(done));

@@ -131,8 +131,8 @@ static void try_to_block(ferry_status status, void *user)
     GIVES(FERRY_WOULD_BLOCK, ferry_map(work->data, FERRY_READ, &lease));
     GIVES(FERRY_WOULD_BLOCK, ferry_copy_out(queue, work->pageable, work->data, NULL));
     GIVES(FERRY_WOULD_BLOCK, ferry_memcpy(queue, work->pageable, work->pageable + KiB, KiB));
-    GIVES(FERRY_NOT_READY, ferry_queue_query(queue));
-    GIVES(FERRY_NOT_READY, ferry_event_query(later));
+    GIVES(FERRY_NOT_READY, ferry_queue_wait_for(queue, 0));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(later, 0));
     ferry_event_release(later);
 
     MUST(ferry_map_async(work->data, FERRY_READ, &lease));
@@ -172,8 +172,8 @@ static void try_to_settle(ferry_status status, void *user)
     ferry_event_release(later);
     GIVES(FERRY_WOULD_BLOCK, ferry_host_unpin(all->on->device, all->pinned));
     GIVES(FERRY_WOULD_BLOCK, ferry_buffer_detach(all->wrapped));
-    GIVES(FERRY_WOULD_BLOCK, ferry_tensor_export(NULL, all->tensor, FERRY_READ, &exported));
-    GIVES(FERRY_WOULD_BLOCK, ferry_archive_load_all(queue, all->archive, &loaded, NULL));
+    GIVES(FERRY_WOULD_BLOCK, ferry_tensor_to_dlpack(NULL, all->tensor, FERRY_READ, &exported));
+    GIVES(FERRY_WOULD_BLOCK, ferry_archive_load(queue, all->archive, NULL, 1, &loaded, NULL));
     GIVES(FERRY_WOULD_BLOCK, ferry_save_npy(queue, all->path, all->tensor, NULL));
     all->tried = true;
 }

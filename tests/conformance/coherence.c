@@ -131,9 +131,11 @@ static void check_round_trips(const target *on, ferry_placement placement, size_
 static void auto_learns_from_round_trips(const target *on)
 {
     bool has_own_memory =
-        !is_host(on) && buffer_route(on, rig_host(), FERRY_AUTO, GiB).route != FERRY_ROUTE_ALIAS;
-    check_round_trips(on, FERRY_AUTO, 256 * KiB, has_own_memory, !works_in_host_pages(on));
-    check_round_trips(on, FERRY_AUTO, 256 * KiB + 1, has_own_memory, has_own_memory);
+        !is_host(on) &&
+        buffer_route(on, rig_host(), FERRY_PLACEMENT_AUTO, GiB).route != FERRY_ROUTE_ALIAS;
+    check_round_trips(on, FERRY_PLACEMENT_AUTO, 256 * KiB, has_own_memory,
+                      !works_in_host_pages(on));
+    check_round_trips(on, FERRY_PLACEMENT_AUTO, 256 * KiB + 1, has_own_memory, has_own_memory);
     check_round_trips(on, FERRY_RESIDENT, 4 * KiB, !is_host(on), !is_host(on));
 }
 

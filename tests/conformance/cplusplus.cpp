@@ -17,8 +17,8 @@ FERRY_KERNEL(blend, (FERRY_ARRAY(float, y), FERRY_ARRAY(const float, x), FERRY_S
 ferry_status launch_both(ferry_context *context, ferry_queue *queue, ferry_view y, ferry_view x)
 {
     ferry_kernel *first = nullptr, *second = nullptr;
-    ferry_kernel_from(context, &clear, &first);
-    ferry_kernel_from(context, &blend, &second);
+    ferry_kernel_create_portable(context, &clear, &first);
+    ferry_kernel_create_portable(context, &blend, &second);
     const ferry_arg args[] = {ferry_inout(y), ferry_in(x), ferry_f32(2)};
     ferry_launch(queue, first, ferry_grid(y.width), args, 1, nullptr);
     return ferry_launch(queue, second, ferry_grid(y.width / sizeof(float)), args, 3, nullptr);

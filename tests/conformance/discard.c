@@ -21,7 +21,7 @@ static void a_prefetch_waits_for_the_writer_alone(const target *from, const targ
     gate_shut(from->queue);
     MUST(scramble(from, data));
     MUST(ferry_prefetch(to->queue, data, &done));
-    GIVES(FERRY_NOT_READY, ferry_event_query(own_event(done)));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(own_event(done), 0));
     gate_open();
     MUST(ferry_event_wait(done));
     CHECK_READ_MOVES(to, data, 0);
@@ -67,7 +67,8 @@ static void check_never_written(const target *on, ferry_view view)
 
 static void discarded_bytes_count_as_never_written(const target *from, const target *to)
 {
-    for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++) {
+    for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+         placement++) {
         note_case("placement %d", placement);
         ferry_view data = new_stamped(from, BYTES, placement);
         ferry_view gone = part_of(data, 1001, 5000);

@@ -15,7 +15,7 @@ static DLManagedTensorVersioned *new_export(ferry_queue *queue, ferry_tensor *te
                                             ferry_mode mode)
 {
     DLManagedTensorVersioned *managed;
-    MUST(ferry_tensor_export(queue, tensor, mode, &managed));
+    MUST(ferry_tensor_to_dlpack(queue, tensor, mode, &managed));
     return own(managed, call_deleter);
 }
 
@@ -52,7 +52,7 @@ static void check_both_structs(ferry_queue *queue, ferry_tensor *matrix, const t
     CHECK_EQ(managed->flags, DLPACK_FLAG_BITMASK_READ_ONLY);
     check_matrix(&managed->dl_tensor, at, first);
     DLManagedTensor *old;
-    MUST(ferry_tensor_export_unversioned(queue, matrix, FERRY_READ, &old));
+    MUST(ferry_tensor_to_dlpack_unversioned(queue, matrix, FERRY_READ, &old));
     check_matrix(&old->dl_tensor, at, first);
     old->deleter(old);
 }
@@ -102,18 +102,18 @@ static void the_lease_lasts_until_the_deleter(const target *on)
     ferry_view area = new_area(BUFFER_AREA, on, KiB), rows = matrix_rows(area);
     ferry_tensor *matrix = new_matrix(area);
     DLManagedTensorVersioned *managed, *refused = NULL;
-    MUST(ferry_tensor_export(on->queue, matrix, FERRY_READ, &managed));
+    MUST(ferry_tensor_to_dlpack(on->queue, matrix, FERRY_READ, &managed));
     GIVES(FERRY_BUSY, ferry_tensor_fill(on->queue, matrix, 1, NULL));
-    GIVES(FERRY_BUSY, ferry_tensor_export(NULL, matrix, FERRY_WRITE, &refused));
+    GIVES(FERRY_BUSY, ferry_tensor_to_dlpack(NULL, matrix, FERRY_WRITE, &refused));
     CHECK_CONTENTS(rows);
     MUST(fill(on, part_of(area, LEAD + 20, 12), 1)); /* between two rows */
     pthread_t thread;
     CHECK_EQ(pthread_create(&thread, NULL, delete_on_thread, managed), 0);
     CHECK_EQ(pthread_join(thread, NULL), 0);
 
-    MUST(ferry_tensor_export(on->queue, matrix, FERRY_READ_WRITE, &managed));
+    MUST(ferry_tensor_to_dlpack(on->queue, matrix, FERRY_READ_WRITE, &managed));
     CHECK_EQ(managed->flags, 0);
-    GIVES(FERRY_BUSY, ferry_tensor_export(on->queue, matrix, FERRY_READ, &refused));
+    GIVES(FERRY_BUSY, ferry_tensor_to_dlpack(on->queue, matrix, FERRY_READ, &refused));
     MUST(ferry_queue_call(on->queue, delete_in_callback, managed));
     MUST(finish(on));
     MUST(fill(on, rows, 4));
@@ -139,8 +139,8 @@ static void what_the_consumer_writes_comes_back(const target *from, const target
         new_tensor_over(part_of(area, LEAD, 200), FERRY_UINT8, SHAPE(2, 2, 2), AXES(99, 9, 2));
     DLManagedTensorVersioned *managed;
     ferry_tensor *borrowed;
-    MUST(ferry_tensor_export(to->queue, sparse, FERRY_WRITE, &managed));
-    MUST(ferry_tensor_import(to->queue, managed, &borrowed));
+    MUST(ferry_tensor_to_dlpack(to->queue, sparse, FERRY_WRITE, &managed));
+    MUST(ferry_tensor_from_dlpack(to->queue, managed, &borrowed));
     MUST(ferry_tensor_fill(to->queue, borrowed, 77, NULL));
     MUST(ferry_publish(span_of(borrowed)));
     ferry_tensor_release(borrowed);
@@ -156,8 +156,9 @@ static void unwritten_tensors_are_only_for_writing(const target *on)
     ferry_tensor *sparse =
         new_tensor_over(span_of(blank), FERRY_UINT8, SHAPE(2, 2, 2), AXES(99, 9, 2));
     DLManagedTensorVersioned *managed;
-    GIVES(FERRY_UNINITIALIZED, ferry_tensor_export(on->queue, blank, FERRY_READ, &managed));
-    GIVES(FERRY_UNINITIALIZED, ferry_tensor_export(on->queue, sparse, FERRY_READ_WRITE, &managed));
+    GIVES(FERRY_UNINITIALIZED, ferry_tensor_to_dlpack(on->queue, blank, FERRY_READ, &managed));
+    GIVES(FERRY_UNINITIALIZED,
+          ferry_tensor_to_dlpack(on->queue, sparse, FERRY_READ_WRITE, &managed));
     CHECK(new_export(on->queue, sparse, FERRY_WRITE)->dl_tensor.data != NULL);
 }
 
@@ -200,12 +201,12 @@ static void scalars_of_every_dtype_go_round(const target *on)
         note_case("%s", ferry_dtype_name(dtype));
         DLManagedTensor *old;
         ferry_tensor *back;
-        MUST(ferry_tensor_export_unversioned(on->queue, new_tensor_over(area, dtype, 0, NULL, NULL),
-                                             FERRY_READ, &old));
+        MUST(ferry_tensor_to_dlpack_unversioned(
+            on->queue, new_tensor_over(area, dtype, 0, NULL, NULL), FERRY_READ, &old));
         CHECK_BYTES(&old->dl_tensor.dtype, &codes[dtype], sizeof(DLDataType));
-        MUST(ferry_tensor_import_unversioned(on->queue, old, &back));
+        MUST(ferry_tensor_from_dlpack_unversioned(on->queue, old, &back));
         const ferry_tensor_info *info = ferry_tensor_describe(own_tensor(back));
-        CHECK(info->dtype == dtype && info->rank == 0);
+        CHECK(info->dtype == dtype && info->ndim == 0);
         CHECK_BYTES(read_tensor(on, back), model_of(area), ferry_dtype_bytes(dtype));
     }
 }
@@ -221,23 +222,23 @@ static void carried_dtypes_go_as_dlpack_allows(const target *on)
     DLManagedTensor *old;
     for (size_t i = 0; i < COUNT(cases); i++) {
         ferry_tensor *scalar = new_tensor_over(area, cases[i].dtype, 0, NULL, NULL);
-        MUST(ferry_tensor_export_unversioned(on->queue, scalar, FERRY_READ, &old));
+        MUST(ferry_tensor_to_dlpack_unversioned(on->queue, scalar, FERRY_READ, &old));
         CHECK_BYTES(&old->dl_tensor.dtype, &cases[i].code, sizeof(DLDataType));
         old->deleter(old);
     }
     ferry_tensor *wide = new_tensor_over(area, FERRY_FLOAT128, 0, NULL, NULL);
-    GIVES(FERRY_UNSUPPORTED, ferry_tensor_export_unversioned(on->queue, wide, FERRY_READ, &old));
+    GIVES(FERRY_UNSUPPORTED, ferry_tensor_to_dlpack_unversioned(on->queue, wide, FERRY_READ, &old));
 }
 
 static void exports_are_checked(const target *on)
 {
     ferry_tensor *matrix = new_matrix(new_area(PAGEABLE_AREA, on, KiB));
     DLManagedTensorVersioned *managed;
-    INVALID(ferry_tensor_export(on->queue, matrix, 0, &managed));
-    INVALID(ferry_tensor_export(on->queue, matrix, FERRY_READ_WRITE + 1, &managed));
-    INVALID(ferry_tensor_export(on->queue, NULL, FERRY_READ, &managed));
-    INVALID(ferry_tensor_export(on->queue, matrix, FERRY_READ, NULL));
-    INVALID(ferry_tensor_export_unversioned(on->queue, matrix, FERRY_READ, NULL));
+    INVALID(ferry_tensor_to_dlpack(on->queue, matrix, 0, &managed));
+    INVALID(ferry_tensor_to_dlpack(on->queue, matrix, FERRY_READ_WRITE + 1, &managed));
+    INVALID(ferry_tensor_to_dlpack(on->queue, NULL, FERRY_READ, &managed));
+    INVALID(ferry_tensor_to_dlpack(on->queue, matrix, FERRY_READ, NULL));
+    INVALID(ferry_tensor_to_dlpack_unversioned(on->queue, matrix, FERRY_READ, NULL));
 }
 
 TEST(dlpack, exports_are_leases)

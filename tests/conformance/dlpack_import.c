@@ -58,7 +58,7 @@ static offer *new_offer_of(ferry_view area, area_kind kind, const target *home)
 static ferry_tensor *new_import(const target *on, offer *offered)
 {
     ferry_tensor *tensor;
-    MUST(ferry_tensor_import(on->queue, &offered->managed, &tensor));
+    MUST(ferry_tensor_from_dlpack(on->queue, &offered->managed, &tensor));
     offered->taken = true;
     return own_tensor(tensor);
 }
@@ -72,7 +72,7 @@ static void an_import_is_the_producers_memory(const target *on)
         traffic_mark();
         ferry_tensor *tensor = new_import(on, offered);
         const ferry_tensor_info *info = ferry_tensor_describe(tensor);
-        CHECK(info->dtype == FERRY_INT32 && info->rank == 2 && info->contiguous);
+        CHECK(info->dtype == FERRY_INT32 && info->ndim == 2 && info->contiguous);
         offered->shape[0] = 0; /* Ferry has a copy */
         CHECK_AXES(info->shape, 3, 5);
         ferry_lease *lease = new_map_on(holder->queue, info->span, FERRY_READ);
@@ -132,7 +132,7 @@ static void readers_wait_for_the_producers_queue(const target *from, const targe
     MUST(fill(from, area, 4));
     ferry_event *copied;
     MUST(ferry_tensor_copy(to->queue, result, new_import(from, offered), &copied));
-    GIVES(FERRY_NOT_READY, ferry_event_query(own_event(copied)));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(own_event(copied), 0));
     gate_open();
     CHECK_BYTES(read_tensor(to, result), model_of(area) + LEAD, BYTES);
 }
@@ -179,7 +179,7 @@ static void read_only_tensors_are_not_written(const target *on)
     ferry_tensor *tensor = new_import(on, offered);
     DLManagedTensorVersioned *again;
     INVALID(ferry_tensor_fill(on->queue, tensor, 1, NULL));
-    INVALID(ferry_tensor_export(on->queue, tensor, FERRY_READ_WRITE, &again));
+    INVALID(ferry_tensor_to_dlpack(on->queue, tensor, FERRY_READ_WRITE, &again));
     CHECK_BYTES(read_tensor(on, tensor), model_of(area) + LEAD, BYTES);
 }
 
@@ -195,13 +195,13 @@ static void sparse_structs_are_accepted(const target *on)
     scalar->old.dl_tensor.ndim = 0;
     scalar->old.dl_tensor.shape = NULL;
     ferry_tensor *tensor;
-    MUST(ferry_tensor_import_unversioned(on->queue, &scalar->old, &tensor));
+    MUST(ferry_tensor_from_dlpack_unversioned(on->queue, &scalar->old, &tensor));
     scalar->taken = true;
     CHECK_BYTES(read_tensor(on, own_tensor(tensor)), model_of(area) + LEAD, 4);
 
     offer *without_deleter = new_offer_of(area, DEVICE_AREA, on);
     without_deleter->managed.deleter = NULL;
-    MUST(ferry_tensor_import(on->queue, &without_deleter->managed, &tensor));
+    MUST(ferry_tensor_from_dlpack(on->queue, &without_deleter->managed, &tensor));
     CHECK_BYTES(read_tensor(on, own_tensor(tensor)), model_of(area) + LEAD, BYTES);
 }
 
@@ -212,8 +212,9 @@ static void check_refusal(call_site site, ferry_status status, const target *on,
     DLManagedTensor old = offered->old;
     managed.dl_tensor = old.dl_tensor = changed;
     ferry_tensor *tensor = NULL;
-    check_status(site, ferry_tensor_import(on->queue, &managed, &tensor), status, status);
-    check_status(site, ferry_tensor_import_unversioned(on->queue, &old, &tensor), status, status);
+    check_status(site, ferry_tensor_from_dlpack(on->queue, &managed, &tensor), status, status);
+    check_status(site, ferry_tensor_from_dlpack_unversioned(on->queue, &old, &tensor), status,
+                 status);
     CHECK(tensor == NULL);
 }
 
@@ -238,7 +239,7 @@ static void a_refused_tensor_stays_the_producers(const target *on)
     REFUSED_WITH(FERRY_INVALID_ARGUMENT, shape, NULL);
     REFUSED_WITH(FERRY_INVALID_ARGUMENT, shape, AXES(3, -5));
     REFUSED_WITH(FERRY_INVALID_ARGUMENT, data, NULL);
-    REFUSED_WITH(FERRY_OUT_OF_RANGE, ndim, FERRY_MAX_RANK + 1);
+    REFUSED_WITH(FERRY_OUT_OF_RANGE, ndim, FERRY_MAX_NDIM + 1);
     REFUSED_WITH(FERRY_OUT_OF_RANGE, strides, AXES(INT64_MAX, 1));
     REFUSED_WITH(FERRY_OUT_OF_RANGE, byte_offset, UINT64_MAX - 7);
     REFUSED_WITH(FERRY_OUT_OF_RANGE, shape, AXES(1 << 20, 1 << 20)); /* past its allocation */
@@ -251,12 +252,12 @@ static void a_refused_tensor_stays_the_producers(const target *on)
     }
 
     ferry_tensor *tensor;
-    INVALID(ferry_tensor_import(NULL, &offered->managed, &tensor));
-    INVALID(ferry_tensor_import(on->queue, NULL, &tensor));
-    INVALID(ferry_tensor_import_unversioned(on->queue, &offered->old, NULL));
+    INVALID(ferry_tensor_from_dlpack(NULL, &offered->managed, &tensor));
+    INVALID(ferry_tensor_from_dlpack(on->queue, NULL, &tensor));
+    INVALID(ferry_tensor_from_dlpack_unversioned(on->queue, &offered->old, NULL));
     for (uint32_t major = 0; major <= 2; major += 2) {
         offered->managed.version.major = major;
-        GIVES(FERRY_UNSUPPORTED, ferry_tensor_import(on->queue, &offered->managed, &tensor));
+        GIVES(FERRY_UNSUPPORTED, ferry_tensor_from_dlpack(on->queue, &offered->managed, &tensor));
     }
 }
 

@@ -15,18 +15,18 @@ static void not_ready_is_no_failure(const target *on)
     ferry_event *after = new_event(on->queue);
 
     MUST(ferry_event_wait(before));
-    GIVES(FERRY_NOT_READY, ferry_event_query(filled));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(filled, 0));
     GIVES(FERRY_NOT_READY, ferry_event_wait_for(filled, 0));
     GIVES(FERRY_NOT_READY, ferry_event_wait_for(after, 0.005));
-    GIVES(FERRY_NOT_READY, ferry_queue_query(on->queue));
+    GIVES(FERRY_NOT_READY, ferry_queue_wait_for(on->queue, 0));
     GIVES(FERRY_NOT_READY, ferry_queue_wait_for(on->queue, 0.005));
     gate_open();
 
     MUST(ferry_event_wait_for(after, INFINITY));
-    MUST(ferry_event_query(filled));
+    MUST(ferry_event_wait_for(filled, 0));
     MUST(ferry_event_wait(filled));
     MUST(ferry_event_wait_for(after, 0));
-    MUST(ferry_queue_query(on->queue));
+    MUST(ferry_queue_wait_for(on->queue, 0));
 }
 
 static void polling_alone_makes_progress(const target *on)
@@ -34,14 +34,14 @@ static void polling_alone_makes_progress(const target *on)
     ferry_view data = new_stamped(on, 64 * KiB, FERRY_RESIDENT);
     ferry_status status;
     do
-        status = ferry_queue_query(on->queue);
+        status = ferry_queue_wait_for(on->queue, 0);
     while (status == FERRY_NOT_READY);
     MUST(status);
 
     ferry_event *moved;
     MUST(ferry_prefetch(rig_host()->twin->queue, data, &moved));
     do
-        status = ferry_event_query(moved);
+        status = ferry_event_wait_for(moved, 0);
     while (status == FERRY_NOT_READY);
     ferry_event_release(moved);
     MUST(status);
@@ -52,8 +52,8 @@ static void a_device_waits_for_all_its_queues(const target *on)
     ferry_view mine = new_stamped(on, MiB, FERRY_RESIDENT);
     new_stamped(on->twin, MiB, FERRY_RESIDENT);
     MUST(ferry_device_wait(on->device));
-    MUST(ferry_queue_query(on->queue));
-    MUST(ferry_queue_query(on->twin->queue));
+    MUST(ferry_queue_wait_for(on->queue, 0));
+    MUST(ferry_queue_wait_for(on->twin->queue, 0));
     CHECK_CONTENTS(mine);
 }
 
@@ -63,7 +63,7 @@ static void an_event_outlives_its_queue(const target *on)
     gate_shut(queue);
     ferry_event *event = new_event(queue);
     release_now(queue);
-    GIVES(FERRY_NOT_READY, ferry_event_query(event));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(event, 0));
     gate_open();
     MUST(ferry_event_wait(event));
 }

@@ -14,7 +14,8 @@ static ferry_view warm(const target *on, ferry_view view)
 
 static void other_writers_are_seen(const target *on)
 {
-    for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++) {
+    for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+         placement++) {
         note_case("placement %d", placement);
         ferry_view whole = new_stamped(on, 2 * BYTES, placement);
         for (size_t offset = 0; offset <= BYTES; offset += BYTES) {

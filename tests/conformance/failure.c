@@ -102,7 +102,7 @@ static void a_queue_reports_each_once_oldest_first(const target *on)
     MUST(ferry_event_wait(new_event(on->queue)));
     GIVES(FERRY_OUT_OF_RANGE, ferry_queue_wait(on->queue));
     CHECK_TEXT(ferry_last_error()->path, first);
-    GIVES(FERRY_OUT_OF_RANGE, ferry_queue_query(on->queue));
+    GIVES(FERRY_OUT_OF_RANGE, ferry_queue_wait_for(on->queue, 0));
     CHECK_TEXT(ferry_last_error()->path, second);
     GIVES(FERRY_OUT_OF_RANGE, ferry_device_wait(on->twin->device));
     CHECK_TEXT(ferry_last_error()->path, third);
@@ -116,7 +116,7 @@ static void an_event_keeps_its_status(const target *on)
     GIVES(FERRY_OUT_OF_RANGE, ferry_event_wait(done));
     MUST(ferry_queue_wait(on->queue));
     GIVES(FERRY_OUT_OF_RANGE, ferry_event_wait_for(done, 0));
-    GIVES(FERRY_OUT_OF_RANGE, ferry_event_query(done));
+    GIVES(FERRY_OUT_OF_RANGE, ferry_event_wait_for(done, 0));
 
     const ferry_error *error = ferry_last_error();
     release_now(done);

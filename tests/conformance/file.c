@@ -224,7 +224,7 @@ static void the_mode_decides_what_is_kept(const target *host)
 {
     const char *path = new_path_holding("contents", 8);
     const char *created = new_path();
-    ferry_view data = new_stamped(host, 4, FERRY_AUTO);
+    ferry_view data = new_stamped(host, 4, FERRY_PLACEMENT_AUTO);
     uint64_t size;
     INVALID(
         ferry_file_write(host->queue, new_file(rig_context(), path, FERRY_READ), 0, data, NULL));
@@ -242,7 +242,7 @@ static void an_adopted_descriptor_stays_the_callers(const target *host)
     const char *path = new_path_holding(contents, RECORD);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     int flags = fcntl(descriptor, F_GETFL);
-    ferry_view data = ferry_whole(new_buffer(RECORD, FERRY_AUTO));
+    ferry_view data = ferry_whole(new_buffer(RECORD, FERRY_PLACEMENT_AUTO));
     ferry_file *file;
     make_cold(path);
     CHECK(unlink(path) == 0);

@@ -118,7 +118,7 @@ static void a_snapshot_keeps_its_place_in_the_file(const target *on)
     ferry_event *written = start_write(on->queue, file, 0, rows, IO(.snapshot = true));
     MUST(scramble(on, state));
     MUST(finish(on));
-    GIVES(FERRY_NOT_READY, ferry_event_query(written));
+    GIVES(FERRY_NOT_READY, ferry_event_wait_for(written, 0));
     MUST(ferry_file_read(on->queue, file, 0, ferry_plain(seen, SMALL), NULL));
     gate_open();
     MUST(finish(on));
@@ -186,7 +186,7 @@ TEST(file_durability, snapshots_are_bounded)
 static void only_what_promises_durability_fails(const target *host)
 {
     const char *path = new_path_holding("old", 3);
-    ferry_view data = new_stamped(host, SMALL, FERRY_AUTO);
+    ferry_view data = new_stamped(host, SMALL, FERRY_PLACEMENT_AUTO);
     for (ferry_caching caching = FERRY_CACHE_USE; caching <= FERRY_CACHE_BYPASS; caching++) {
         note_case("%s", caching_name(caching));
         ferry_file *file = new_file(rig_context(), new_path(), FERRY_WRITE);

@@ -98,8 +98,8 @@ static void a_failed_extent_is_not_forgotten(const target *on)
 {
     workbench bench = new_workbench(on, 64 * KiB, 64 * KiB);
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
-        ferry_extent extents[] = {ferry_at(0, memory_at(&bench, kind, 0, 48 * KiB)),
-                                  ferry_at(GiB, memory_at(&bench, kind, 60 * KiB, 100))};
+        ferry_extent extents[] = {ferry_extent_at(0, memory_at(&bench, kind, 0, 48 * KiB)),
+                                  ferry_extent_at(GiB, memory_at(&bench, kind, 60 * KiB, 100))};
         MUST(ferry_file_read_extents(on->queue, bench.file, extents, COUNT(extents), NULL, NULL));
         GIVES(FERRY_OUT_OF_RANGE, finish(on));
     }

@@ -119,8 +119,8 @@ static void one_bad_extent_refuses_the_list(const target *on)
     GIVES(FERRY_UNINITIALIZED,
           ferry_file_write_extents(on->queue, bench.file, extents, 2, NULL, NULL));
     MUST(stamp(on, part_of(extents[1].view, 0, 50)));
-    ferry_extent halves[] = {ferry_at(0, part_of(extents[1].view, 0, 50)),
-                             ferry_at(50, part_of(extents[1].view, 50, 50))};
+    ferry_extent halves[] = {ferry_extent_at(0, part_of(extents[1].view, 0, 50)),
+                             ferry_extent_at(50, part_of(extents[1].view, 50, 50))};
     for (int snapshot = 0; snapshot < 2; snapshot++)
         GIVES(FERRY_UNINITIALIZED, ferry_file_write_extents(on->queue, bench.file, halves, 2,
                                                             IO(.snapshot = snapshot), NULL));
@@ -182,8 +182,8 @@ static void a_block_of_a_grid_is_one_extent(const target *on)
             IO(.caching = i / 6 % 2 ? FERRY_CACHE_BYPASS : FERRY_CACHE_USE);
         ferry_extent rows[7 * 6];
         for (size_t r = 0; r < COUNT(rows); r++)
-            rows[r] = ferry_at(777 + r / 7 * slice + r % 7 * row,
-                               ferry_subview(view, 0, r % 7, r / 7, width, 1, 1));
+            rows[r] = ferry_extent_at(777 + r / 7 * slice + r % 7 * row,
+                                      ferry_subview(view, 0, r % 7, r / 7, width, 1, 1));
         note_case("%zu bytes at a pitch of %zu, case %zu", width, row, i);
 
         /* The memory and then the file are spoilt, and the pitched extent must restore each. */

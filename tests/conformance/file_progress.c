@@ -89,7 +89,7 @@ static void too_late_or_no_file_operation(const target *on)
     ferry_event *done = start_write(on->queue, file, 0, data, NULL);
     MUST(outcome_of(done));
     MUST(ferry_event_cancel(done));
-    MUST(ferry_event_query(done));
+    MUST(ferry_event_wait_for(done, 0));
     MUST(sync_now(on->queue, file));
     GIVES(FERRY_UNSUPPORTED, ferry_event_cancel(new_event(on->queue)));
 }
@@ -163,7 +163,7 @@ static void small_transfers_pass_a_large_one(const target *on)
     for (size_t i = 0; i < rig_count(); i++) {
         note_case("passed on %s", rig_target(i)->name);
         pass_by(rig_target(i)->twin);
-        GIVES(FERRY_NOT_READY, ferry_event_query(large));
+        GIVES(FERRY_NOT_READY, ferry_event_wait_for(large, 0));
     }
     MUST(ferry_event_cancel(large));
     GIVES(FERRY_CANCELLED, outcome_of(large));

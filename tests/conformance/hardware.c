@@ -96,7 +96,7 @@ static void is_described(const target *on)
 static void reports_free_memory(const target *on)
 {
     uint64_t before;
-    MUST(ferry_device_free_memory(on->device, &before));
+    MUST(ferry_device_available_bytes(on->device, &before));
     CHECK(before > 0 && before <= ferry_device_hardware(on->device)->memory_bytes);
 
     /* Elsewhere the figure is the system's, which other processes change. */
@@ -104,7 +104,7 @@ static void reports_free_memory(const target *on)
         return;
     uint64_t after;
     new_device_memory(on->device, 32 * MiB);
-    MUST(ferry_device_free_memory(on->twin->device, &after));
+    MUST(ferry_device_available_bytes(on->twin->device, &after));
     CHECK(after + 32 * MiB <= before);
 }
 

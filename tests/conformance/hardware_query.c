@@ -67,7 +67,7 @@ static size_t check_filter(const ferry_hardware_filter *filter)
         const ferry_hardware *item = ferry_hardware_at(rig_context(), i);
         if ((!filter->backend || item->backend == filter->backend) &&
             (!filter->type || item->type == filter->type) &&
-            item->memory_bytes >= filter->least_memory_bytes)
+            item->memory_bytes >= filter->min_memory_bytes)
             CHECK(found[matches++] == item);
     }
     CHECK_EQ(count, matches);
@@ -80,10 +80,10 @@ static void filters_select_by_each_field(const target *on)
     const ferry_hardware *item = ferry_device_hardware(on->device);
     CHECK(check_filter(FILTER(.backend = item->backend)) > 0);
     CHECK(check_filter(FILTER(.type = item->type)) > 0);
-    CHECK(check_filter(FILTER(.least_memory_bytes = item->memory_bytes)) >
-          check_filter(FILTER(.least_memory_bytes = item->memory_bytes + 1)));
+    CHECK(check_filter(FILTER(.min_memory_bytes = item->memory_bytes)) >
+          check_filter(FILTER(.min_memory_bytes = item->memory_bytes + 1)));
     CHECK(check_filter(FILTER(.backend = item->backend, .type = item->type,
-                              .least_memory_bytes = item->memory_bytes)) > 0);
+                              .min_memory_bytes = item->memory_bytes)) > 0);
 }
 
 static void the_count_is_of_all_matches(const target *host)
@@ -96,7 +96,7 @@ static void the_count_is_of_all_matches(const target *host)
     CHECK_EQ(count, rig_count());
     CHECK(found[0] == ferry_device_hardware(host->device) && found[1] == NULL);
     CHECK_EQ(check_filter(FILTER(.backend = FERRY_BACKEND_HOST, .type = FERRY_HARDWARE_GPU)), 0);
-    CHECK_EQ(check_filter(FILTER(.least_memory_bytes = UINT64_MAX)), 0);
+    CHECK_EQ(check_filter(FILTER(.min_memory_bytes = UINT64_MAX)), 0);
 
     INVALID(ferry_hardware_find(rig_context(), FILTER(.backend = 99), found, 2, &count));
     INVALID(ferry_hardware_find(rig_context(), FILTER(.type = 99), found, 2, &count));

@@ -15,7 +15,7 @@ static void a_map_moves_just_its_view(const target *on)
     size_t moves = cost(on, rig_host(), ferry_view_bytes(rows));
     traffic_mark();
     ferry_lease *lease = new_map(rows, FERRY_READ_WRITE);
-    MUST(ferry_lease_query(lease));
+    MUST(ferry_lease_wait_for(lease, 0));
     CHECK_LEASED(ferry_lease_pointer(lease), rows);
     CHECK_MOVED(moves);
     write_leased(lease, rows);
@@ -31,11 +31,11 @@ static void an_async_map_waits_for_the_writer(const target *on)
     MUST(scramble(on, data));
     MUST(ferry_map_async(data, FERRY_READ, &lease));
     void *pointer = ferry_lease_pointer(own_lease(lease));
-    GIVES(FERRY_NOT_READY, ferry_lease_query(lease));
+    GIVES(FERRY_NOT_READY, ferry_lease_wait_for(lease, 0));
     GIVES(FERRY_BUSY, stamp(on->twin, data));
     gate_open();
     MUST(ferry_lease_wait(lease));
-    MUST(ferry_lease_query(lease));
+    MUST(ferry_lease_wait_for(lease, 0));
     CHECK(ferry_lease_pointer(lease) == pointer);
     CHECK_LEASED(pointer, data);
 }
@@ -83,7 +83,7 @@ static void a_device_lease_is_ordered_at_both_ends(const target *from, const tar
     block after = new_block(PINNED, to, BYTES);
     gate_shut(to->queue);
     ferry_lease *lease = new_map_on(to->queue, data, FERRY_READ_WRITE);
-    GIVES(FERRY_NOT_READY, ferry_lease_query(lease));
+    GIVES(FERRY_NOT_READY, ferry_lease_wait_for(lease, 0));
     MUST(ferry_memcpy(to->queue, before.pointer, ferry_lease_pointer(lease), BYTES));
     model_load(before.expected, data);
     MUST(ferry_memcpy(to->queue, ferry_lease_pointer(lease), after.pointer, BYTES));

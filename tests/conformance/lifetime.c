@@ -168,7 +168,7 @@ static void retaining_counts(const target *on)
 {
     ferry_program *program = new_program(rig_context(), &kernel_source);
     ferry_file *file = new_file(rig_context(), new_path(), FERRY_WRITE);
-    ferry_view data = new_stamped(on, KiB, FERRY_AUTO);
+    ferry_view data = new_stamped(on, KiB, FERRY_PLACEMENT_AUTO);
     ferry_event *event = new_event(on->queue);
 #define RETAIN_AND_RELEASE(kind, handle) \
     (ferry_##kind##_retain(handle), ferry_##kind##_release(handle))

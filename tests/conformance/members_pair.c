@@ -71,7 +71,7 @@ static void queues_take_turns_or_choose(const pair *both)
 static uint64_t free_memory(ferry_device *device)
 {
     uint64_t bytes;
-    MUST(ferry_device_free_memory(device, &bytes));
+    MUST(ferry_device_available_bytes(device, &bytes));
     return bytes;
 }
 
@@ -133,7 +133,8 @@ static void a_wait_covers_all(const pair *both)
         MUST(ferry_device_wait(both->device));
         CHECK(arrived);
 
-        queue_failing_read(both->member[i].queue, ferry_whole(new_buffer(KiB, FERRY_AUTO)), NULL);
+        queue_failing_read(both->member[i].queue,
+                           ferry_whole(new_buffer(KiB, FERRY_PLACEMENT_AUTO)), NULL);
         GIVES(FERRY_OUT_OF_RANGE, ferry_device_wait(both->device));
         MUST(ferry_device_wait(both->device));
     }

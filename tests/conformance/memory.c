@@ -139,7 +139,7 @@ static void a_pinned_array_takes_one_copy(const target *on)
     traffic_mark();
     MUST(copy_block(on, remote, 0, array, 1, bytes));
     MUST(ferry_host_unpin(on->device, start));
-    MUST(ferry_queue_query(on->queue));
+    MUST(ferry_queue_wait_for(on->queue, 0));
     CHECK_MOVED_BY(pinned, bytes);
     CHECK_BLOCK(remote);
 

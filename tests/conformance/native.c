@@ -50,7 +50,8 @@ static void native_copy(const target *on, ferry_view to, ferry_view from)
 static void calls_take_their_turn_on_buffers(const target *on)
 {
     for (size_t i = 0; i < rig_count(); i++) {
-        for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++) {
+        for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+             placement++) {
             const target *other = rig_target(i)->twin;
             note_case("beside %s, placement %d", other->name, placement);
             ferry_view from = new_stamped(other, BYTES, placement);
@@ -154,7 +155,7 @@ static void a_failed_input_prevents_the_call(const target *on)
 static void calls_are_checked(const target *on)
 {
     visit seen = {0};
-    ferry_arg scratch = ferry_shared(64);
+    ferry_arg scratch = ferry_scratch(64);
     ferry_arg unwritten = ferry_in(ferry_whole(new_buffer(KiB, FERRY_RESIDENT)));
     INVALID(ferry_launch_native(on->queue, NULL, give_result, &seen, NULL, 0, NULL));
     INVALID(ferry_launch_native(on->queue, "call", NULL, &seen, NULL, 0, NULL));

@@ -10,7 +10,8 @@ typedef void placed_step(const target *first, const target *second, ferry_placem
 
 static void with_each_placement(placed_step *step, const target *first, const target *second)
 {
-    for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++) {
+    for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+         placement++) {
         note_case("placement %d", placement);
         step(first, second, placement);
     }
@@ -77,7 +78,7 @@ static void check_overtaking(const target *first, const target *second, ferry_vi
     MUST(scramble_part(second, address_all ? data : high, high));
     MUST(finish(second));
     CHECK_CONTENTS(high);
-    GIVES(FERRY_NOT_READY, ferry_queue_query(first->queue));
+    GIVES(FERRY_NOT_READY, ferry_queue_wait_for(first->queue, 0));
     gate_open();
     CHECK_CONTENTS(data);
 }

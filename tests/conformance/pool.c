@@ -3,29 +3,30 @@
 
 #define BLOCK (2 * GRANULE)
 
-static ferry_status try_allocate(const target *on, ferry_pool which, size_t bytes, void **pointer)
+static ferry_status try_allocate(const target *on, ferry_pool_kind which, size_t bytes,
+                                 void **pointer)
 {
     if (which == FERRY_POOL_DEVICE)
         return ferry_device_alloc(on->device, bytes, pointer);
     return ferry_host_alloc(on->device, bytes, NULL, pointer);
 }
 
-static void *allocate(const target *on, ferry_pool which, size_t bytes)
+static void *allocate(const target *on, ferry_pool_kind which, size_t bytes)
 {
     void *pointer;
     MUST(try_allocate(on, which, bytes, &pointer));
     return own_allocation(pointer);
 }
 
-static void check_holds(const target *on, ferry_pool which, size_t used, size_t idle)
+static void check_holds(const target *on, ferry_pool_kind which, size_t used, size_t idle)
 {
     EVENTUALLY(pool_info(on, which).used_bytes == used);
     CHECK_EQ(pool_info(on, which).idle_bytes, idle);
 }
 
-static void each_pool(const target *on, void (*check)(const target *on, ferry_pool which))
+static void each_pool(const target *on, void (*check)(const target *on, ferry_pool_kind which))
 {
-    for (ferry_pool which = FERRY_POOL_DEVICE; which <= FERRY_POOL_PINNED; which++) {
+    for (ferry_pool_kind which = FERRY_POOL_DEVICE; which <= FERRY_POOL_PINNED; which++) {
         size_t owned = owned_count();
         note_case("the %s pool", which == FERRY_POOL_DEVICE ? "device" : "pinned");
         empty_pool(on, which);
@@ -35,7 +36,7 @@ static void each_pool(const target *on, void (*check)(const target *on, ferry_po
     }
 }
 
-static void check_statistics(const target *on, ferry_pool which)
+static void check_statistics(const target *on, ferry_pool_kind which)
 {
     ferry_pool_info before = pool_info(on, which);
     CHECK_EQ(before.limit_bytes, SIZE_MAX);
@@ -63,7 +64,7 @@ static void statistics_follow_allocations(const target *on)
     each_pool(on, check_statistics);
 }
 
-static void check_small_blocks(const target *on, ferry_pool which)
+static void check_small_blocks(const target *on, ferry_pool_kind which)
 {
     const size_t bytes = 100001;
     void *small = allocate(on, which, bytes);
@@ -106,14 +107,14 @@ static void bad_arguments_are_refused(const target *on)
     ferry_pool_info info = {.size = sizeof info};
     ferry_pool_limits limits = {.size = sizeof limits};
     INVALID(ferry_pool_query(NULL, FERRY_POOL_DEVICE, &info));
-    INVALID(ferry_pool_query(on->device, (ferry_pool)0, &info));
+    INVALID(ferry_pool_query(on->device, (ferry_pool_kind)0, &info));
     INVALID(ferry_pool_query(on->device, FERRY_POOL_DEVICE, NULL));
     INVALID(ferry_pool_query(on->device, FERRY_POOL_DEVICE, &(ferry_pool_info){0}));
     INVALID(ferry_pool_set_limits(NULL, FERRY_POOL_DEVICE, &limits));
-    INVALID(ferry_pool_set_limits(on->device, (ferry_pool)3, &limits));
+    INVALID(ferry_pool_set_limits(on->device, (ferry_pool_kind)3, &limits));
     INVALID(ferry_pool_set_limits(on->device, FERRY_POOL_DEVICE, &(ferry_pool_limits){0}));
     INVALID(ferry_pool_trim(NULL, FERRY_POOL_DEVICE));
-    INVALID(ferry_pool_trim(on->device, (ferry_pool)3));
+    INVALID(ferry_pool_trim(on->device, (ferry_pool_kind)3));
 }
 
 TEST(pool, keeps_statistics_and_can_be_trimmed)
@@ -125,7 +126,7 @@ TEST(pool, keeps_statistics_and_can_be_trimmed)
     ON_HOST(bad_arguments_are_refused);
 }
 
-static void check_budget(const target *on, ferry_pool which)
+static void check_budget(const target *on, ferry_pool_kind which)
 {
     void *refused = NULL;
     limit_pool(on, which, 2 * BLOCK, 0);
@@ -154,7 +155,7 @@ static void allocations_stop_at_the_limit(const target *on)
     each_pool(on, check_budget);
 }
 
-static void check_idle_limit(const target *on, ferry_pool which)
+static void check_idle_limit(const target *on, ferry_pool_kind which)
 {
     size_t owned = owned_count();
     limit_pool(on, which, 0, 2 * GRANULE);

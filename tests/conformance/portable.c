@@ -98,9 +98,9 @@ static void launches_are_checked_against_the_parameters(const target *on)
     check_refused(on, (ferry_arg[]){view, one}, 2, "takes 3 arguments, not 2");
     check_refused(on, (ferry_arg[]){view, one, one, one}, 4, "takes 3 arguments, not 4");
     check_refused(on, (ferry_arg[]){ferry_u64(1), one, one}, 3, "argument 0");
-    check_refused(on, (ferry_arg[]){ferry_shared(64), one, one}, 3, "argument 0");
+    check_refused(on, (ferry_arg[]){ferry_scratch(64), one, one}, 3, "argument 0");
     check_refused(on, (ferry_arg[]){view, ferry_u64(1), one}, 3, "argument 1");
-    check_refused(on, (ferry_arg[]){view, ferry_shared(4), one}, 3, "argument 1");
+    check_refused(on, (ferry_arg[]){view, ferry_scratch(4), one}, 3, "argument 1");
     check_refused(on, (ferry_arg[]){view, one, view}, 3, "argument 2");
     CHECK_CONTENTS(view.view);
 
@@ -124,9 +124,9 @@ static void sources_are_checked(const target *host)
     CHECK_MENTIONS(ferry_last_error()->message, "`visit`");
     list[2] = NULL;
     INVALID(ferry_program_create(rig_context(), &unfit, &refused));
-    INVALID(ferry_kernel_from(rig_context(), NULL, &kernel));
-    INVALID(ferry_kernel_from(rig_context(), &(ferry_portable){.size = sizeof(ferry_portable)},
-                              &kernel));
+    INVALID(ferry_kernel_create_portable(rig_context(), NULL, &kernel));
+    INVALID(ferry_kernel_create_portable(
+        rig_context(), &(ferry_portable){.size = sizeof(ferry_portable)}, &kernel));
 }
 
 static void tuned_on_host(const ferry_tile *tile, void *const *args)

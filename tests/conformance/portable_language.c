@@ -130,7 +130,7 @@ TEST(portable, types_and_functions_are_those_of_c)
     const ferry_portable *const both[] = {&math, &widen};
     const ferry_source source = {.size = sizeof source, .portable = both, .portable_count = 2};
     program = new_program(rig_context(), &source);
-    MUST(ferry_kernel_from(rig_context(), &precise, &precise_kernel));
+    MUST(ferry_kernel_create_portable(rig_context(), &precise, &precise_kernel));
     own_kernel(precise_kernel);
     ON_EACH_SAMPLE(functions_agree_with_the_c_library);
     ON_EACH_SAMPLE(sixteen_parameters_of_every_type_arrive);

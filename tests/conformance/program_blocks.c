@@ -80,15 +80,15 @@ static const ferry_dims in_blocks = {.items = {ITEMS, 1, 1}, .block = {BLOCK, 1,
 static ferry_status launch_mirror(const target *on, ferry_kernel *mirror, ferry_view out,
                                   size_t shared_bytes)
 {
-    ferry_arg args[] = {ferry_out(out), ferry_shared(ROW_BYTES),
-                        ferry_shared(shared_bytes - ROW_BYTES),
+    ferry_arg args[] = {ferry_out(out), ferry_scratch(ROW_BYTES),
+                        ferry_scratch(shared_bytes - ROW_BYTES),
                         ferry_u32((shared_bytes - 2 * ROW_BYTES) / sizeof(uint32_t))};
     return ferry_launch(on->queue, mirror, in_blocks, args, COUNT(args), NULL);
 }
 
 static void check_shared_memory(const target *on, ferry_kernel *mirror)
 {
-    size_t most = info_of(on, mirror).most_dynamic_shared_bytes;
+    size_t most = info_of(on, mirror).max_dynamic_shared_bytes;
     const size_t sizes[] = {2 * ROW_BYTES, 2 * ROW_BYTES + 4, most};
     CHECK(most >= 16 * KiB);
     for (size_t i = 0; i < COUNT(sizes); i++) {
@@ -111,7 +111,7 @@ static void check_query(const target *on, ferry_program *program)
     CHECK(!info.portable);
     if (!is_host(on)) {
         CHECK_EQ(info.arg_count, on->backend == FERRY_BACKEND_CUDA ? 2 : 4);
-        CHECK(info.most_block_items >= BLOCK && info.block_multiple > 0);
+        CHECK(info.max_block_items >= BLOCK && info.block_multiple > 0);
         CHECK(info.static_shared_bytes < KiB);
     }
     INVALID(ferry_kernel_query(new_kernel(program, "absent"), on->device, &info));
@@ -132,7 +132,7 @@ static ferry_status launch_shape(const target *on, ferry_kernel *kernel, ferry_d
 
 static void check_block_sizes(const target *on, ferry_kernel *shape)
 {
-    size_t most = info_of(on, shape).most_block_items;
+    size_t most = info_of(on, shape).max_block_items;
     uint32_t sides[3] = {0};
     note_case("a block that Ferry chooses");
     MUST(launch_shape(on, shape, ferry_grid3(100, 50, 1), sides));
@@ -170,7 +170,7 @@ static void check_required_block(const target *on, ferry_kernel *fixed)
 static void check_misfit(const target *on, ferry_kernel *mirror, size_t index, ferry_arg misfit)
 {
     ferry_view out = new_stamped(on, ITEMS * sizeof(uint32_t), FERRY_RESIDENT);
-    ferry_arg args[] = {ferry_out(out), ferry_shared(ROW_BYTES), ferry_shared(ROW_BYTES),
+    ferry_arg args[] = {ferry_out(out), ferry_scratch(ROW_BYTES), ferry_scratch(ROW_BYTES),
                         ferry_u32(0)};
     args[index] = misfit;
     note_case("argument %zu with mode %u and %zu bytes", index, misfit.mode, misfit.value_bytes);
@@ -183,11 +183,11 @@ static void check_misfits(const target *on, ferry_kernel *mirror)
 {
     ferry_arg view = ferry_in(new_stamped(on, KiB, FERRY_RESIDENT));
     check_misfit(on, mirror, 0, ferry_u32(1));
-    check_misfit(on, mirror, 0, ferry_shared(8));
+    check_misfit(on, mirror, 0, ferry_scratch(8));
     check_misfit(on, mirror, 1, view);
     check_misfit(on, mirror, 2, ferry_u64(0));
     check_misfit(on, mirror, 3, view);
-    check_misfit(on, mirror, 3, ferry_shared(4));
+    check_misfit(on, mirror, 3, ferry_scratch(4));
     check_misfit(on, mirror, 3, ferry_u64(0));
     check_misfit(on, mirror, 3, ferry_value("", 1));
     /* To CUDA, a pointer is any eight bytes. */

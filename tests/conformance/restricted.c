@@ -50,7 +50,7 @@ static void run_without_io_uring(int code)
     GIVES(FERRY_UNSUPPORTED, ferry_context_create(&insist, &context));
     CHECK_MENTIONS(ferry_last_error()->message, "io_uring");
 
-    ferry_route_info info = buffer_route(rig_host(), NULL, FERRY_AUTO, BYTES);
+    ferry_route_info info = buffer_route(rig_host(), NULL, FERRY_PLACEMENT_AUTO, BYTES);
     CHECK_EQ(info.engine, FERRY_ENGINE_THREADS);
     CHECK_MENTIONS(info.reason, "io_uring");
     CHECK_MENTIONS(info.reason, strerror(code));

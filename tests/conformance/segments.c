@@ -102,12 +102,12 @@ static void sliding_writes_hold_about_what_they_wrote(const target *on)
 {
     uint64_t before = 0, after = 0;
     ferry_buffer *buffer = new_buffer(BYTES, FERRY_RESIDENT);
-    MUST(ferry_device_free_memory(on->device, &before));
+    MUST(ferry_device_available_bytes(on->device, &before));
     for (size_t at = 0; at + 16 * MiB <= BYTES; at += SEGMENT) {
         MUST(fill(on, ferry_slice(buffer, at, 16 * MiB), 1));
         MUST(finish(on));
     }
-    MUST(ferry_device_free_memory(on->device, &after));
+    MUST(ferry_device_available_bytes(on->device, &after));
     CHECK(before - after <= 3 * BYTES);
     CHECK_CONTENTS(ferry_whole(buffer));
 }

@@ -24,10 +24,10 @@ static void both_sides_use_the_same_pages(const target *host)
 {
     (void)host;
     traffic_mark();
-    ferry_view shared = new_shareable(BYTES, FERRY_AUTO);
+    ferry_view shared = new_shareable(BYTES, FERRY_PLACEMENT_AUTO);
     int descriptor = new_export(shared, FERRY_EXPORT_MEMFD);
     CHECK(fcntl(descriptor, F_GETFD) & FD_CLOEXEC);
-    ferry_view imported = new_import(rig_context(), descriptor, 0, FERRY_AUTO);
+    ferry_view imported = new_import(rig_context(), descriptor, 0, FERRY_PLACEMENT_AUTO);
     CHECK_EQ(imported.width, whole_pages(BYTES));
 
     uint8_t *here = ferry_lease_pointer(new_map(shared, FERRY_WRITE));
@@ -218,8 +218,9 @@ static void only_shareable_buffers_export(const target *host)
     int descriptor = -1;
     ferry_buffer *buffer;
     ferry_buffer_options options = {.size = sizeof options, .shareable = true};
-    ferry_view shared = new_shareable(BYTES, FERRY_AUTO);
-    INVALID(ferry_buffer_export(new_buffer(BYTES, FERRY_AUTO), FERRY_EXPORT_MEMFD, &descriptor));
+    ferry_view shared = new_shareable(BYTES, FERRY_PLACEMENT_AUTO);
+    INVALID(ferry_buffer_export(new_buffer(BYTES, FERRY_PLACEMENT_AUTO), FERRY_EXPORT_MEMFD,
+                                &descriptor));
     INVALID(ferry_buffer_export(shared.buffer, FERRY_EXPORT_DMA_BUF + 1, &descriptor));
     INVALID(ferry_buffer_wrap(host->device, new_pageable(BYTES), BYTES, &options, &buffer));
     MUST(ferry_buffer_create(rig_context(), 0, &options, &buffer));

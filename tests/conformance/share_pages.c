@@ -27,7 +27,7 @@ int own_descriptor(int descriptor)
     return descriptor;
 }
 
-int new_export(ferry_view shared, ferry_export kind)
+int new_export(ferry_view shared, ferry_export_kind kind)
 {
     int descriptor;
     MUST(ferry_buffer_export(shared.buffer, kind, &descriptor));
@@ -102,7 +102,7 @@ static void be_the_importer(int line)
     }
 }
 
-static void be_the_exporter(int line, ferry_export kind, ferry_placement placement)
+static void be_the_exporter(int line, ferry_export_kind kind, ferry_placement placement)
 {
     ferry_view shared = new_shareable(TURN_BYTES, placement);
     MUST(host_write(shared));
@@ -123,7 +123,7 @@ static void be_the_exporter(int line, ferry_export kind, ferry_placement placeme
     }
 }
 
-void take_turns_with_another_process(ferry_export kind, const ferry_context_options *options)
+void take_turns_with_another_process(ferry_export_kind kind, const ferry_context_options *options)
 {
     rig_options = options;
     partner importer = start_partner(be_the_importer);

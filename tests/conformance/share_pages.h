@@ -7,7 +7,7 @@
 /* Of the rig's context, with a model. */
 ferry_view new_shareable(size_t bytes, ferry_placement placement);
 
-int new_export(ferry_view shared, ferry_export kind);
+int new_export(ferry_view shared, ferry_export_kind kind);
 
 /* It has no model. */
 ferry_view new_import(ferry_context *context, int descriptor, size_t bytes,
@@ -27,6 +27,6 @@ void scramble_bytes(uint8_t *bytes, size_t count, uint64_t seed);
  * Hands a buffer to and fro between this process and another, which both change it on each of
  * their devices. Call it before the first context. The options are for both rigs.
  */
-void take_turns_with_another_process(ferry_export kind, const ferry_context_options *options);
+void take_turns_with_another_process(ferry_export_kind kind, const ferry_context_options *options);
 
 #endif

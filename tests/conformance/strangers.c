@@ -96,7 +96,7 @@ static void with_programs(const target *other, ferry_view data)
 
 static void with_files(const target *on, const target *other, ferry_view data)
 {
-    const ferry_extent plain = ferry_at(0, ferry_plain(new_pageable(BYTES), BYTES));
+    const ferry_extent plain = ferry_extent_at(0, ferry_plain(new_pageable(BYTES), BYTES));
     ferry_file *draft,
         *theirs = new_file(ferry_device_context(other->device), new_path(), FERRY_READ_WRITE);
     MUST(ferry_file_replace(rig_context(), new_path(), &draft));
@@ -123,8 +123,8 @@ static void with_tensors(const target *on, const target *other, ferry_view data)
     STRANGE(ferry_tensor_copy(other->queue, tensor, new_tensor(FERRY_UINT8, SHAPE(BYTES)), NULL));
     STRANGE(ferry_tensor_fill(other->queue, tensor, 0, NULL));
     STRANGE(ferry_tensor_fill_with(other->queue, tensor, "", NULL));
-    STRANGE(ferry_tensor_export(other->queue, tensor, FERRY_WRITE, &versioned));
-    STRANGE(ferry_tensor_export_unversioned(other->queue, tensor, FERRY_WRITE, &unversioned));
+    STRANGE(ferry_tensor_to_dlpack(other->queue, tensor, FERRY_WRITE, &versioned));
+    STRANGE(ferry_tensor_to_dlpack_unversioned(other->queue, tensor, FERRY_WRITE, &unversioned));
 
     const char *path = new_path();
     const ferry_save_item item = {"t", tensor};
@@ -132,8 +132,9 @@ static void with_tensors(const target *on, const target *other, ferry_view data)
     STRANGE(ferry_save_safetensors(other->queue, path, &item, 1, NULL, 0, NULL));
     STRANGE(ferry_save_npy(other->queue, path, tensor, NULL));
     ferry_archive *archive = new_archive(path);
-    STRANGE(ferry_archive_load(other->queue, archive, &(ferry_load_item){.name = "t"}, 1, NULL));
-    STRANGE(ferry_archive_load_all(other->queue, archive, &made, NULL));
+    STRANGE(
+        ferry_archive_load(other->queue, archive, &(ferry_load_item){.name = "t"}, 1, &made, NULL));
+    STRANGE(ferry_archive_load(other->queue, archive, NULL, 1, &made, NULL));
 }
 
 static void handles_do_not_mix(const target *on)

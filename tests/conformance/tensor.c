@@ -51,10 +51,10 @@ static void boxes_have_views(const target *on)
 static void shapes_have_limits(const target *on)
 {
     ferry_context *context = rig_context();
-    int64_t shape[FERRY_MAX_RANK + 1];
+    int64_t shape[FERRY_MAX_NDIM + 1];
     for (size_t i = 0; i < COUNT(shape); i++)
         shape[i] = 1 + (i % 31 == 1);
-    ferry_tensor *deepest = new_tensor(FERRY_INT64, FERRY_MAX_RANK, shape);
+    ferry_tensor *deepest = new_tensor(FERRY_INT64, FERRY_MAX_NDIM, shape);
     MUST(ferry_tensor_fill(on->queue, deepest, 3, NULL));
     CHECK_AXES(read_tensor(on, deepest), 3, 3, 3, 3, 3, 3, 3, 3);
     OUT_OF_RANGE(ferry_tensor_create(context, FERRY_INT8, COUNT(shape), shape, NULL, &made));

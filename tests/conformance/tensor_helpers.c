@@ -10,18 +10,18 @@ ferry_tensor *own_tensor(ferry_tensor *tensor)
     return own(tensor, release_tensor);
 }
 
-ferry_tensor *new_tensor(ferry_dtype dtype, size_t rank, const int64_t *shape)
+ferry_tensor *new_tensor(ferry_dtype dtype, size_t ndim, const int64_t *shape)
 {
     ferry_tensor *tensor;
-    MUST(ferry_tensor_create(rig_context(), dtype, rank, shape, NULL, &tensor));
+    MUST(ferry_tensor_create(rig_context(), dtype, ndim, shape, NULL, &tensor));
     return own_tensor(tensor);
 }
 
-ferry_tensor *new_tensor_over(ferry_view bytes, ferry_dtype dtype, size_t rank,
+ferry_tensor *new_tensor_over(ferry_view bytes, ferry_dtype dtype, size_t ndim,
                               const int64_t *shape, const int64_t *strides)
 {
     ferry_tensor *tensor;
-    MUST(ferry_tensor_over(rig_context(), bytes, dtype, rank, shape, strides, &tensor));
+    MUST(ferry_tensor_over(rig_context(), bytes, dtype, ndim, shape, strides, &tensor));
     return own_tensor(tensor);
 }
 
@@ -36,7 +36,7 @@ void *read_tensor(const target *on, const ferry_tensor *tensor)
     size_t bytes = info->count * ferry_dtype_bytes(info->dtype);
     uint8_t *elements = new_pageable(bytes + 1);
     ferry_tensor *packed =
-        new_tensor_over(ferry_plain(elements, bytes), info->dtype, info->rank, info->shape, NULL);
+        new_tensor_over(ferry_plain(elements, bytes), info->dtype, info->ndim, info->shape, NULL);
     MUST(ferry_tensor_copy(on->queue, packed, tensor, NULL));
     MUST(finish(on));
     release_now(packed);

@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-/* A shape or strides; and the two arguments for a rank and its shape. */
+/* A shape or strides; and the two arguments for a shape and its length. */
 #define AXES(...) ((int64_t[]){__VA_ARGS__})
 #define SHAPE(...) COUNT(AXES(__VA_ARGS__)), AXES(__VA_ARGS__)
 
@@ -13,8 +13,8 @@
 ferry_tensor *own_tensor(ferry_tensor *tensor);
 
 /* Calls that must succeed, in the rig's context, with their results owned. */
-ferry_tensor *new_tensor(ferry_dtype dtype, size_t rank, const int64_t *shape);
-ferry_tensor *new_tensor_over(ferry_view bytes, ferry_dtype dtype, size_t rank,
+ferry_tensor *new_tensor(ferry_dtype dtype, size_t ndim, const int64_t *shape);
+ferry_tensor *new_tensor_over(ferry_view bytes, ferry_dtype dtype, size_t ndim,
                               const int64_t *shape, const int64_t *strides);
 
 ferry_view span_of(const ferry_tensor *tensor);

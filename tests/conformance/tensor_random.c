@@ -10,16 +10,16 @@ static int64_t below(int64_t limit)
     return (int64_t)random_below(&dice, (size_t)limit);
 }
 
-static int64_t random_extent(size_t rank)
+static int64_t random_extent(size_t ndim)
 {
-    return below(30) ? 1 + below(rank > 3 ? 3 : 6) : 0;
+    return below(30) ? 1 + below(ndim > 3 ? 3 : 6) : 0;
 }
 
-static void random_order(size_t rank, size_t axes[MOST_AXES])
+static void random_order(size_t ndim, size_t axes[MOST_AXES])
 {
     for (size_t i = 0; i < MOST_AXES; i++)
         axes[i] = i;
-    for (size_t i = 1; i < rank; i++) {
+    for (size_t i = 1; i < ndim; i++) {
         size_t other = random_below(&dice, i + 1);
         axes[i] = axes[other];
         axes[other] = i;
@@ -31,9 +31,9 @@ static void random_strides(const specimen *of, int64_t strides[MOST_AXES])
 {
     size_t order[MOST_AXES];
     bool shuffled = below(2), wild = !below(6);
-    random_order(shuffled ? of->rank : 0, order);
+    random_order(shuffled ? of->ndim : 0, order);
     int64_t reach = 1;
-    for (size_t i = of->rank; i-- > 0;) {
+    for (size_t i = of->ndim; i-- > 0;) {
         size_t axis = order[i];
         strides[axis] =
             wild ? below(2) * below(12) + below(2) * reach : reach + (below(3) ? 0 : 1 + below(3));
@@ -51,12 +51,12 @@ static specimen placed(specimen made, const target *home)
     for (size_t i = 0; i < element_count(&made); i++) {
         index_of(&made, i, index);
         made.places[i] = lead;
-        for (size_t axis = 0; axis < made.rank; axis++)
+        for (size_t axis = 0; axis < made.ndim; axis++)
             made.places[i] += (size_t)(index[axis] * strides[axis]) * element;
         end = made.places[i] + element;
     }
     made.area = new_area(below(2) ? BUFFER_AREA : (area_kind)below(BUFFER_AREA), home, end + 19);
-    made.tensor = new_tensor_over(part_of(made.area, lead, end - lead), made.dtype, made.rank,
+    made.tensor = new_tensor_over(part_of(made.area, lead, end - lead), made.dtype, made.ndim,
                                   made.shape, strides);
     check_specimen(&made);
     return made;
@@ -64,9 +64,9 @@ static specimen placed(specimen made, const target *home)
 
 static specimen sliced(const specimen *old)
 {
-    if (!old->rank)
+    if (!old->ndim)
         return *old;
-    size_t axis = random_below(&dice, old->rank);
+    size_t axis = random_below(&dice, old->ndim);
     int64_t extent = old->shape[axis], begin = below(extent / 2 + 1), step = 1 + below(3);
     int64_t end = below(4) ? extent : begin + below(extent - begin + 1), index[MOST_AXES];
     specimen made = *old;
@@ -85,15 +85,15 @@ static specimen sliced(const specimen *old)
 static specimen permuted(const specimen *old)
 {
     size_t axes[MOST_AXES];
-    random_order(old->rank, axes);
+    random_order(old->ndim, axes);
     specimen made = *old;
-    for (size_t axis = 0; axis < old->rank; axis++)
+    for (size_t axis = 0; axis < old->ndim; axis++)
         made.shape[axis] = old->shape[axes[axis]];
     made.places = new_places(&made);
     for (size_t i = 0; i < element_count(&made); i++) {
         int64_t index[MOST_AXES], old_index[MOST_AXES] = {0};
         index_of(&made, i, index);
-        for (size_t axis = 0; axis < made.rank; axis++)
+        for (size_t axis = 0; axis < made.ndim; axis++)
             old_index[axes[axis]] = index[axis];
         made.places[i] = old->places[number_of(old, old_index)];
     }
@@ -106,18 +106,18 @@ static specimen reshaped(const specimen *old)
 {
     int64_t left = (int64_t)element_count(old), asked[MOST_AXES];
     specimen made = *old;
-    made.rank = (size_t)(left == 1 ? below(MOST_AXES + 1) : 1 + below(MOST_AXES));
-    for (size_t axis = 0; axis < made.rank; axis++) {
+    made.ndim = (size_t)(left == 1 ? below(MOST_AXES + 1) : 1 + below(MOST_AXES));
+    for (size_t axis = 0; axis < made.ndim; axis++) {
         int64_t factor = 1 + below(6);
-        made.shape[axis] = axis + 1 == made.rank ? left : left % factor ? 1 : factor;
+        made.shape[axis] = axis + 1 == made.ndim ? left : left % factor ? 1 : factor;
         left /= made.shape[axis] ? made.shape[axis] : 1;
     }
     memcpy(asked, made.shape, sizeof asked);
-    if (made.rank && below(2))
-        asked[element_count(old) ? random_below(&dice, made.rank) : made.rank - 1] = -1;
+    if (made.ndim && below(2))
+        asked[element_count(old) ? random_below(&dice, made.ndim) : made.ndim - 1] = -1;
     bool possible = has_strides(&made);
     GIVES(possible ? FERRY_OK : FERRY_UNSUPPORTED,
-          ferry_tensor_reshape(old->tensor, made.rank, asked, &made.tensor));
+          ferry_tensor_reshape(old->tensor, made.ndim, asked, &made.tensor));
     if (!possible)
         return *old;
     own_tensor(made.tensor);
@@ -130,9 +130,9 @@ static specimen new_specimen(const target *home)
                                          FERRY_COMPLEX128};
     static specimen (*const changes[])(const specimen *) = {sliced, permuted, reshaped};
     specimen made = {.dtype = dtypes[below(COUNT(dtypes))]};
-    made.rank = random_below(&dice, MOST_AXES + 1);
-    for (size_t axis = 0; axis < made.rank; axis++)
-        made.shape[axis] = random_extent(made.rank);
+    made.ndim = random_below(&dice, MOST_AXES + 1);
+    for (size_t axis = 0; axis < made.ndim; axis++)
+        made.shape[axis] = random_extent(made.ndim);
     made = placed(made, home);
     for (int64_t left = below(4); left > 0; left--) {
         made = changes[below(COUNT(changes))](&made);
@@ -166,12 +166,12 @@ static void check_copy(const target *on, const specimen *to, const specimen *fro
 static void check_resize(const target *on, const specimen *old)
 {
     specimen made = *old;
-    for (size_t axis = 0; axis < made.rank; axis++)
-        made.shape[axis] = below(2) ? old->shape[axis] : random_extent(made.rank);
+    for (size_t axis = 0; axis < made.ndim; axis++)
+        made.shape[axis] = below(2) ? old->shape[axis] : random_extent(made.ndim);
     MUST(ferry_tensor_resize(on->queue, old->tensor, made.shape, NULL, &made.tensor));
     const ferry_tensor_info *info = ferry_tensor_describe(own_tensor(made.tensor));
-    CHECK(info->contiguous && info->dtype == old->dtype && info->rank == old->rank);
-    CHECK_BYTES(info->shape, made.shape, made.rank * sizeof(int64_t));
+    CHECK(info->contiguous && info->dtype == old->dtype && info->ndim == old->ndim);
+    CHECK_BYTES(info->shape, made.shape, made.ndim * sizeof(int64_t));
 
     size_t element = ferry_dtype_bytes(made.dtype);
     uint8_t *expected = new_pageable(element_count(&made) * element + 1);
@@ -179,7 +179,7 @@ static void check_resize(const target *on, const specimen *old)
         int64_t index[MOST_AXES];
         index_of(&made, i, index);
         bool kept = true;
-        for (size_t axis = 0; axis < made.rank; axis++)
+        for (size_t axis = 0; axis < made.ndim; axis++)
             kept = kept && index[axis] < old->shape[axis];
         if (kept)
             memcpy(expected + i * element, model_of(old->area) + old->places[number_of(old, index)],

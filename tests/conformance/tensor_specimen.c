@@ -3,7 +3,7 @@
 size_t element_count(const specimen *of)
 {
     size_t count = 1;
-    for (size_t axis = 0; axis < of->rank; axis++)
+    for (size_t axis = 0; axis < of->ndim; axis++)
         count *= (size_t)of->shape[axis];
     return count;
 }
@@ -11,14 +11,14 @@ size_t element_count(const specimen *of)
 void index_of(const specimen *of, size_t number, int64_t index[MOST_AXES])
 {
     memset(index, 0, MOST_AXES * sizeof *index);
-    for (size_t axis = of->rank; axis-- > 0; number /= (size_t)of->shape[axis])
+    for (size_t axis = of->ndim; axis-- > 0; number /= (size_t)of->shape[axis])
         index[axis] = (int64_t)number % of->shape[axis];
 }
 
 size_t number_of(const specimen *of, const int64_t index[MOST_AXES])
 {
     int64_t number = 0;
-    for (size_t axis = 0; axis < of->rank; axis++)
+    for (size_t axis = 0; axis < of->ndim; axis++)
         number = number * of->shape[axis] + index[axis];
     return (size_t)number;
 }
@@ -51,7 +51,7 @@ static bool follows(const specimen *of, const int64_t *strides)
     for (size_t i = 0; i < element_count(of); i++) {
         int64_t index[MOST_AXES], elements = 0;
         index_of(of, i, index);
-        for (size_t axis = 0; axis < of->rank; axis++)
+        for (size_t axis = 0; axis < of->ndim; axis++)
             elements += index[axis] * strides[axis];
         if (of->places[i] != of->places[0] + (size_t)elements * ferry_dtype_bytes(of->dtype))
             return false;
@@ -62,7 +62,7 @@ static bool follows(const specimen *of, const int64_t *strides)
 bool has_strides(const specimen *of)
 {
     int64_t strides[MOST_AXES] = {0};
-    for (size_t axis = 0; element_count(of) && axis < of->rank; axis++) {
+    for (size_t axis = 0; element_count(of) && axis < of->ndim; axis++) {
         int64_t next[MOST_AXES] = {0};
         next[axis] = of->shape[axis] > 1;
         strides[axis] = (int64_t)(of->places[number_of(of, next)] - of->places[0]) /
@@ -93,8 +93,8 @@ void check_specimen(const specimen *of)
     const ferry_tensor_info *info = ferry_tensor_describe(of->tensor);
     size_t count = element_count(of), element = ferry_dtype_bytes(of->dtype);
     CHECK_EQ(info->dtype, of->dtype);
-    CHECK_EQ(info->rank, of->rank);
-    CHECK_BYTES(info->shape, of->shape, of->rank * sizeof(int64_t));
+    CHECK_EQ(info->ndim, of->ndim);
+    CHECK_BYTES(info->shape, of->shape, of->ndim * sizeof(int64_t));
     CHECK_EQ(info->count, count);
     CHECK(follows(of, info->strides));
 

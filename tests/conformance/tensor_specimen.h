@@ -10,7 +10,7 @@ typedef struct specimen {
     ferry_tensor *tensor;
     ferry_view area; /* all of the memory around it */
     ferry_dtype dtype;
-    size_t rank;
+    size_t ndim;
     int64_t shape[MOST_AXES];
     size_t *places; /* in bytes from the area's start, with the last axis fastest */
 } specimen;

@@ -54,7 +54,8 @@ static void *tour_the_devices(void *argument)
 
 TEST(threads, share_queues_a_buffer_and_a_file)
 {
-    for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++) {
+    for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+         placement++) {
         const char *path = new_path();
         ferry_view shared = ferry_whole(new_buffer(THREADS * SHARE, placement));
         ferry_file *file = new_file(rig_context(), path, FERRY_WRITE);

@@ -194,12 +194,12 @@ TEST(trace, has_every_copy_with_its_cause_and_every_kernel)
 TEST(trace, ranges_nest_around_the_work_in_them)
 {
     open_traced_rig("host");
-    ferry_range_push(rig_context(), "outer");
-    ferry_range_push(rig_context(), "inner");
-    ferry_range_pop(rig_context());
-    ferry_range_push(rig_context(), NULL);
-    ferry_range_pop(rig_context());
-    ferry_range_pop(rig_context());
+    ferry_trace_push(rig_context(), "outer");
+    ferry_trace_push(rig_context(), "inner");
+    ferry_trace_pop(rig_context());
+    ferry_trace_push(rig_context(), NULL);
+    ferry_trace_pop(rig_context());
+    ferry_trace_pop(rig_context());
     /* More than the writer holds back. */
     for (int i = 0; i < 3000; i++)
         MUST(ferry_launch_native(rig_host()->queue, "tick", do_nothing, NULL, NULL, 0, NULL));
@@ -219,10 +219,10 @@ TEST(trace, ranges_nest_around_the_work_in_them)
 
 static void use_name_everywhere(const char *name)
 {
-    ferry_range_push(rig_context(), name);
+    ferry_trace_push(rig_context(), name);
     MUST(upload(rig_host(), new_named(name, KiB)));
     MUST(ferry_launch_native(rig_host()->queue, name, do_nothing, NULL, NULL, 0, NULL));
-    ferry_range_pop(rig_context());
+    ferry_trace_pop(rig_context());
 }
 
 TEST(trace, any_name_stays_text)

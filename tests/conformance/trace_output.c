@@ -30,8 +30,8 @@ static void start_afresh(void)
 
 static void mark(ferry_context *context, const char *name)
 {
-    ferry_range_push(context, name);
-    ferry_range_pop(context);
+    ferry_trace_push(context, name);
+    ferry_trace_pop(context);
 }
 
 static void check_goes_to(const char *pattern, const char *expected)
@@ -164,7 +164,7 @@ static const char *printed_by_a_run(const ferry_context_options *options)
     move("\x1b[2J\nodd", 300 * KiB);
     for (size_t i = 1; i <= 8; i++)
         move(new_text("small %zu", i), i * KiB);
-    new_stamped(rig_host(), KiB, FERRY_AUTO);
+    new_stamped(rig_host(), KiB, FERRY_PLACEMENT_AUTO);
     mark(rig_context(), "range");
     rig_close();
     return take_stderr(before);

@@ -191,8 +191,10 @@ static void routes_between_devices(const target *from, const target *to)
 static void routes_to_and_from_files(const target *on)
 {
     ferry_route_info info = {.size = sizeof info};
-    check_route(buffer_route(on, NULL, FERRY_AUTO, GiB), FERRY_ROUTE_FILE, default_engine());
-    check_route(buffer_route(NULL, on, FERRY_AUTO, GiB), FERRY_ROUTE_FILE, default_engine());
+    check_route(buffer_route(on, NULL, FERRY_PLACEMENT_AUTO, GiB), FERRY_ROUTE_FILE,
+                default_engine());
+    check_route(buffer_route(NULL, on, FERRY_PLACEMENT_AUTO, GiB), FERRY_ROUTE_FILE,
+                default_engine());
     GIVES(FERRY_NO_ROUTE, ferry_buffer_route(NULL, NULL, GiB, NULL, &info));
 }
 

@@ -147,7 +147,8 @@ static void exchange_halo(const target *on, ferry_placement placement)
 
 static void the_interior_computes_while_faces_are_leased(const target *on)
 {
-    for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++)
+    for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+         placement++)
         exchange_halo(on, placement);
 }
 
@@ -181,7 +182,8 @@ TEST(views, a_kernel_may_declare_part_of_its_argument)
 static void kernels_take_any_offset(const target *on)
 {
     static const size_t offsets[] = {1, 3, 4, 100, 128, 511, 512, 4095, 4096};
-    for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++) {
+    for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+         placement++) {
         ferry_view data = new_stamped(on, 16 * KiB, placement);
         for (size_t i = 0; i < COUNT(offsets); i++) {
             note_case("placement %d, offset %zu", placement, offsets[i]);
@@ -244,7 +246,8 @@ TEST(views, may_be_unaligned_or_empty)
 TEST(views, have_subviews_that_stay_inside)
 {
     const target *on = rig_host();
-    ferry_view grid = ferry_box(new_buffer(64 * KiB, FERRY_AUTO), 100, 40, 10, 5, 64, 1024);
+    ferry_view grid =
+        ferry_box(new_buffer(64 * KiB, FERRY_PLACEMENT_AUTO), 100, 40, 10, 5, 64, 1024);
     ferry_view face = ferry_subview(grid, 36, 2, 1, 4, 8, 4);
     ferry_view expected = ferry_box(grid.buffer, 100 + 36 + 2 * 64 + 1024, 4, 8, 4, 64, 1024);
     CHECK_BYTES(&face, &expected, sizeof face);

@@ -31,7 +31,8 @@ static void detach_brings_the_memory_up_to_date(const target *from, const target
 {
     for (block_kind kind = PAGEABLE; kind < BLOCK_KINDS; kind++) {
         block memory = new_lender(kind, from);
-        for (ferry_placement placement = FERRY_AUTO; placement <= FERRY_ZERO_COPY; placement++) {
+        for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= FERRY_ZERO_COPY;
+             placement++) {
             ferry_view data = wrap_block(memory, placement, false);
             MUST(scramble(to, data));
             MUST(scramble(from, part_of(data, 1000, 5000)));
@@ -138,7 +139,7 @@ static void loans_are_checked(const target *on)
     uint8_t *remote = new_device_memory(on->device, 1000);
     GIVES(FERRY_OUT_OF_RANGE, ferry_buffer_wrap(on->device, remote + 1, 1000, NULL, &buffer));
 
-    ferry_view unwrapped = new_stamped(on, KiB, FERRY_AUTO);
+    ferry_view unwrapped = new_stamped(on, KiB, FERRY_PLACEMENT_AUTO);
     INVALID(ferry_declare_write(unwrapped));
     INVALID(ferry_buffer_detach(unwrapped.buffer));
     CHECK_CONTENTS(unwrapped);

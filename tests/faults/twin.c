@@ -43,7 +43,7 @@ twin *twin_holding_noise(ferry_queue *queue, size_t bytes)
 bool twin_advance(ferry_queue *queue, twin *data)
 {
     ferry_arg words = ferry_inout(data->all);
-    if (!rig.kernel && !WORKS(ferry_kernel_from(rig.context, &advance, &rig.kernel)))
+    if (!rig.kernel && !WORKS(ferry_kernel_create_portable(rig.context, &advance, &rig.kernel)))
         return false;
     if (!WORKS(ferry_launch(queue, rig.kernel, ferry_grid(ADVANCED_WORDS), &words, 1, NULL)))
         return false;

@@ -23,7 +23,7 @@ ferry_status archive_add_file(ferry_archive *archive, const char *path, bool may
     check_within_folder(path);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         ferry_archive_entry entry = {
-            .name = names[i], .dtype = FERRY_UINT8, .rank = 1, .shape = shape};
+            .name = names[i], .dtype = FERRY_UINT8, .ndim = 1, .shape = shape};
         TRY(listing_add(&archive->found, &(tensor_file){.path = path}, entry));
     }
     return FERRY_OK;

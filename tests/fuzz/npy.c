@@ -7,7 +7,7 @@
 static void check_rewritten(const ferry_archive_entry *entry)
 {
     const ferry_tensor_info tensor = {
-        .dtype = entry->dtype, .rank = entry->rank, .shape = entry->shape};
+        .dtype = entry->dtype, .ndim = entry->ndim, .shape = entry->shape};
     header_bytes header;
     header_place place;
     listing again = {0};
@@ -17,8 +17,8 @@ static void check_rewritten(const ferry_archive_entry *entry)
     PROMISE(npy_parse(&file, (text){header.data + place.offset, place.bytes}, header.bytes,
                       &again) == FERRY_OK);
     const ferry_archive_entry *read = &again.tensors.items->entry;
-    PROMISE(read->dtype == entry->dtype && read->rank == entry->rank);
-    PROMISE(!memcmp(read->shape, entry->shape, entry->rank * sizeof *entry->shape));
+    PROMISE(read->dtype == entry->dtype && read->ndim == entry->ndim);
+    PROMISE(!memcmp(read->shape, entry->shape, entry->ndim * sizeof *entry->shape));
     listing_free(&again);
     free(header.data);
 }

@@ -20,10 +20,10 @@ static void check_entry(const ferry_archive_entry *entry)
 {
     uint64_t bytes = ferry_dtype_bytes(entry->dtype);
     PROMISE(bytes && entry->name && entry->stored_dtype);
-    PROMISE(entry->rank <= entry->stored_rank && entry->stored_rank <= FERRY_MAX_RANK);
-    for (size_t i = 0; i < entry->rank; i++)
+    PROMISE(entry->ndim <= entry->stored_ndim && entry->stored_ndim <= FERRY_MAX_NDIM);
+    for (size_t i = 0; i < entry->ndim; i++)
         PROMISE(entry->shape[i] >= 0 && !__builtin_mul_overflow(bytes, entry->shape[i], &bytes));
-    for (size_t i = 0; i < entry->stored_rank; i++)
+    for (size_t i = 0; i < entry->stored_ndim; i++)
         PROMISE(entry->stored_shape[i] >= 0);
     PROMISE(bytes == entry->bytes);
 }

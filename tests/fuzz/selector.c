@@ -54,13 +54,23 @@ static bool read_uuid(const char *string, choice *plain)
     return true;
 }
 
+static bool read_word(const char *string, choice *plain)
+{
+    static grammar rule = {.pattern = "^" BLANKS "((auto)|(gpu)|(cpu))" BLANKS "$"};
+    regmatch_t groups[MOST_GROUPS];
+    if (!follows(&rule, string, groups))
+        return false;
+    *plain = groups[4].rm_so >= 0
+                 ? (choice){.kind = CHOICE_FIRST, .backend = FERRY_BACKEND_HOST}
+                 : (choice){.kind = groups[2].rm_so >= 0 ? CHOICE_AUTO : CHOICE_GPU};
+    return true;
+}
+
 static bool read_plainly(const char *string, choice *plain)
 {
-    static grammar automatic = {.pattern = "^" BLANKS "auto" BLANKS "$"};
-    regmatch_t groups[MOST_GROUPS];
-    *plain = (choice){.kind = CHOICE_AUTO};
-    return follows(&automatic, string, groups) || read_index(string, plain) ||
-           read_address(string, plain) || read_uuid(string, plain);
+    *plain = (choice){0};
+    return read_word(string, plain) || read_index(string, plain) || read_address(string, plain) ||
+           read_uuid(string, plain);
 }
 
 static void check_reads_as(const char *string, const choice *expected)

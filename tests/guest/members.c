@@ -29,7 +29,7 @@ GUEST_TEST(members, a_queue_works_on_its_members_node)
     const ferry_source source = {.size = sizeof source, .host = &function, .host_count = 1};
     ferry_kernel *kernel = new_kernel(new_program(rig_context(), &source), "note_cpu");
     ferry_device *device = new_device(rig_context(), "host:0,host:1");
-    ferry_view cpus = ferry_whole(new_buffer(64, FERRY_AUTO));
+    ferry_view cpus = ferry_whole(new_buffer(64, FERRY_PLACEMENT_AUTO));
     for (int node = 0; node < 2; node++) {
         ferry_arg out = ferry_out(cpus);
         MUST(ferry_launch(new_queue(device, NULL), kernel, ferry_grid(cpus.width), &out, 1, NULL));

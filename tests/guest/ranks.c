@@ -15,7 +15,7 @@ GUEST_TEST(ranks, a_rank_gets_its_gpus_ordinal_and_binds_beside_it)
     const ferry_rank *rank = NULL;
     for (unsigned r = 0; r < GPUS; r++) {
         ferry_plan *plan;
-        MUST(ferry_place(context, r, GPUS, NULL, &plan));
+        MUST(ferry_plan_self(context, r, GPUS, NULL, &plan));
         rank = ferry_plan_rank(own(plan, release_plan), r);
         CHECK_TEXT(rank->cpus, r ? "1" : "0");
         CHECK_EQ(rank->gpu_count, 1);

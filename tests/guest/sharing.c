@@ -32,7 +32,7 @@ static bool is_dma_buf(int descriptor)
 
 static void an_export_is_a_dma_buf_of_the_same_pages(const target *host)
 {
-    ferry_view shared = new_shareable(PART, FERRY_AUTO);
+    ferry_view shared = new_shareable(PART, FERRY_PLACEMENT_AUTO);
     MUST(stamp(host, shared));
     MUST(ferry_publish(shared));
     traffic_mark();
@@ -41,7 +41,7 @@ static void an_export_is_a_dma_buf_of_the_same_pages(const target *host)
     const uint8_t *pages = new_mapping(dma_buf, PART);
     CHECK_BYTES(pages, model_of(shared), PART);
 
-    ferry_view imported = new_import(rig_context(), dma_buf, 0, FERRY_AUTO);
+    ferry_view imported = new_import(rig_context(), dma_buf, 0, FERRY_PLACEMENT_AUTO);
     CHECK_EQ(imported.width, BYTES - 4 * KiB);
     CHECK(is_dma_buf(new_export(imported, FERRY_EXPORT_DMA_BUF)));
     scramble_bytes(model_of(shared), PART, scramble_import(host, part_of(imported, 0, PART)));
@@ -65,7 +65,7 @@ static void what_cannot_be_shared_is_refused(const target *host)
     INVALID(ferry_buffer_import(rig_context(), new_dumb_buffer(BYTES, 0), 0, NULL, &buffer));
     GIVES(FERRY_OUT_OF_RANGE,
           ferry_buffer_import(rig_context(), dma_buf, BYTES + 1, NULL, &buffer));
-    buffer = new_import(rig_context(), dma_buf, 0, FERRY_AUTO).buffer;
+    buffer = new_import(rig_context(), dma_buf, 0, FERRY_PLACEMENT_AUTO).buffer;
     GIVES_EITHER(FERRY_INVALID_ARGUMENT, FERRY_UNSUPPORTED,
                  ferry_buffer_export(buffer, FERRY_EXPORT_MEMFD, &descriptor));
 }
@@ -87,7 +87,7 @@ static frame new_frame(ferry_context *context, int dma_buf)
 {
     frame made = {.on_device = make_incoherent(dma_buf, BYTES), .expected = new_pageable(BYTES)};
     memcpy(made.expected, made.on_device, BYTES);
-    made.all = new_import(context, dma_buf, 0, FERRY_AUTO);
+    made.all = new_import(context, dma_buf, 0, FERRY_PLACEMENT_AUTO);
     made.part = part_of(made.all, 1, PART);
     CHECK_EQ(made.all.width, BYTES);
     return made;
@@ -129,7 +129,7 @@ static void use_kernels_and_copies(const target *host, const frame *shown)
     CHECK_FRAME(shown, DMA_BUF_SYNC_RW);
 
     note_case("a copy out");
-    ferry_view other = ferry_whole(new_buffer(PART, FERRY_AUTO));
+    ferry_view other = ferry_whole(new_buffer(PART, FERRY_PLACEMENT_AUTO));
     MUST(ferry_copy(host->queue, other, shown->part, NULL));
     MUST(finish(host));
     CHECK_FRAME(shown, DMA_BUF_SYNC_READ);
@@ -181,7 +181,8 @@ static void a_dumb_buffer_is_synced(const target *host)
 
 static void a_udmabuf_is_synced(const target *host)
 {
-    use_on_the_host(host, new_export(new_shareable(BYTES, FERRY_AUTO), FERRY_EXPORT_DMA_BUF));
+    use_on_the_host(host,
+                    new_export(new_shareable(BYTES, FERRY_PLACEMENT_AUTO), FERRY_EXPORT_DMA_BUF));
 }
 
 GUEST_TEST(sharing, syncs_surround_every_use_of_a_dma_buf)

@@ -3,11 +3,11 @@
 
 static void check_settled_for_good(ferry_event *event)
 {
-    ferry_status status = ferry_event_query(event);
+    ferry_status status = ferry_event_wait_for(event, 0);
     if (status == FERRY_NOT_READY)
         return;
-    require_success(status, "ferry_event_query");
-    MUST(ferry_event_query(event));
+    require_success(status, "ferry_event_wait_for");
+    MUST(ferry_event_wait_for(event, 0));
 }
 
 /* Takes the event that some step left with a queue, which may be long gone. */
@@ -23,7 +23,7 @@ void do_event(step *now)
         MUST(ferry_queue_record(now->queue, &event));
     if (use == 0) {
         MUST(ferry_event_wait(event));
-        MUST(ferry_event_query(event));
+        MUST(ferry_event_wait_for(event, 0));
     } else if (use == 1) {
         check_settled_for_good(event);
     } else {
@@ -68,6 +68,6 @@ void do_renew_store(step *now)
 
 void do_trim(step *now)
 {
-    ferry_pool which = one_in(&now->luck, 2) ? FERRY_POOL_DEVICE : FERRY_POOL_PINNED;
+    ferry_pool_kind which = one_in(&now->luck, 2) ? FERRY_POOL_DEVICE : FERRY_POOL_PINNED;
     MUST(ferry_pool_trim(now->slot->on->device, which));
 }

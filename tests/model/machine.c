@@ -14,7 +14,7 @@ static memory_set find_where_it_works(const machine *rig, const station *on,
     MUST(ferry_buffer_route(on->device, rig->stations[0].device, KiB, &options, &way));
     if (way.route == FERRY_ROUTE_ALIAS)
         return HOST_MEMORY;
-    bool may_alias = placement == FERRY_AUTO && ferry_device_can_alias(on->device);
+    bool may_alias = placement == FERRY_PLACEMENT_AUTO && ferry_device_can_alias(on->device);
     return on->own | (may_alias ? HOST_MEMORY : 0);
 }
 
@@ -87,7 +87,7 @@ void machine_open(machine *rig, const char *selectors, uint64_t variant)
         add_all_stations(rig);
     ferry_placement last = rig->has_managed ? FERRY_MANAGED : FERRY_ZERO_COPY;
     for (station *each = rig->stations; each < rig->stations + rig->count; each++)
-        for (ferry_placement placement = FERRY_AUTO; placement <= last; placement++)
+        for (ferry_placement placement = FERRY_PLACEMENT_AUTO; placement <= last; placement++)
             each->works_in[placement] = find_where_it_works(rig, each, placement);
     make_kernels(rig);
 }

@@ -31,7 +31,7 @@ static ferry_placement choose_placement(step *now)
         return FERRY_RESIDENT;
     if (one_in(&now->luck, 6) && all->rig->has_managed && !all->is.windowed)
         return FERRY_MANAGED;
-    return one_in(&now->luck, 3) || all->is.exact ? FERRY_ZERO_COPY : FERRY_AUTO;
+    return one_in(&now->luck, 3) || all->is.exact ? FERRY_ZERO_COPY : FERRY_PLACEMENT_AUTO;
 }
 
 static void open_buffer(step *now, store *made)

@@ -69,7 +69,7 @@ static void adopt_objects(const target *on)
 static void use_everything(const target *on)
 {
     run_kernels(on, FERRY_RESIDENT);
-    run_kernels(on, FERRY_AUTO);
+    run_kernels(on, FERRY_PLACEMENT_AUTO);
     move_bytes(on);
     time_a_queue(on);
     adopt_objects(on);
@@ -136,7 +136,7 @@ static void fail_each_call(const target *on, ferry_placement placement)
 static void fail_calls(const target *on)
 {
     fail_each_call(on, FERRY_RESIDENT);
-    fail_each_call(on, FERRY_AUTO);
+    fail_each_call(on, FERRY_PLACEMENT_AUTO);
 }
 
 TEST(objects, a_failed_call_leaks_none_and_spoils_no_byte)

@@ -8,7 +8,7 @@ static void poll_to_the_end(const target *on)
     ferry_view data = ferry_whole(new_buffer(BYTES, FERRY_RESIDENT));
     MUST(fill(on, data, 1));
     long waits = spy.waits;
-    EVENTUALLY(ferry_queue_query(on->queue) == FERRY_OK);
+    EVENTUALLY(ferry_queue_wait_for(on->queue, 0) == FERRY_OK);
     CHECK(spy.waits > waits);
 }
 

@@ -3,7 +3,7 @@
 #include "support/model.h"
 #include "support/operations.h"
 
-ferry_pool_info pool_info(const target *on, ferry_pool which)
+ferry_pool_info pool_info(const target *on, ferry_pool_kind which)
 {
     ferry_pool_info info = {.size = sizeof info};
     rig_finish();
@@ -21,7 +21,7 @@ ferry_pool_info pinned_pool(const target *on)
     return pool_info(on, FERRY_POOL_PINNED);
 }
 
-void limit_pool(const target *on, ferry_pool which, size_t bytes, size_t idle_bytes)
+void limit_pool(const target *on, ferry_pool_kind which, size_t bytes, size_t idle_bytes)
 {
     ferry_pool_limits limits = {.size = sizeof limits, .bytes = bytes, .idle_bytes = idle_bytes};
     MUST(ferry_pool_set_limits(on->device, which, &limits));
@@ -33,7 +33,7 @@ void limit_devices(size_t bytes)
         limit_pool(rig_target(i), FERRY_POOL_DEVICE, bytes, 0);
 }
 
-void empty_pool(const target *on, ferry_pool which)
+void empty_pool(const target *on, ferry_pool_kind which)
 {
     EVENTUALLY(pool_info(on, which).used_bytes == 0);
     MUST(ferry_pool_trim(on->device, which));

@@ -25,11 +25,11 @@ TEST(input, a_bad_file_is_named_with_the_cause)
     const char *newer = "<?xml version=\"1.0\"?>\n<topology version=\"3.0\">\n</topology>\n";
     CHECK_EQ(truncate(large, 64 * MiB + 1), 0);
     check_refused(new_path(), FERRY_FILE_NOT_FOUND, "No such file");
-    check_refused(new_path_holding("", 0), FERRY_FILE_ERROR, "empty");
-    check_refused(new_path_holding("{\"gpus\": 8}", 11), FERRY_FILE_ERROR, "XML");
-    check_refused(new_path_holding(xml, strlen(xml) / 2), FERRY_FILE_ERROR, "truncated");
+    check_refused(new_path_holding("", 0), FERRY_BAD_FORMAT, "empty");
+    check_refused(new_path_holding("{\"gpus\": 8}", 11), FERRY_BAD_FORMAT, "XML");
+    check_refused(new_path_holding(xml, strlen(xml) / 2), FERRY_BAD_FORMAT, "truncated");
     check_refused(new_path_holding(newer, strlen(newer)), FERRY_UNSUPPORTED, "3");
-    check_refused(large, FERRY_FILE_ERROR, "64 MiB");
+    check_refused(large, FERRY_BAD_FORMAT, "64 MiB");
     check_refused("/", FERRY_FILE_ERROR, "directory");
 }
 
@@ -39,7 +39,7 @@ TEST(input, no_truncation_loads)
     for (size_t length = 1; length < strlen(xml) - 1; length += 37) {
         note_step("%zu bytes", length);
         ferry_topology *topology;
-        GIVES(FERRY_FILE_ERROR, ferry_topology_load(new_path_holding(xml, length), &topology));
+        GIVES(FERRY_BAD_FORMAT, ferry_topology_load(new_path_holding(xml, length), &topology));
     }
 }
 

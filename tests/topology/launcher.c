@@ -34,7 +34,7 @@ TEST(launcher, each_gives_the_local_rank_and_size)
     for (size_t i = 0; i < COUNT(cases); i++) {
         ferry_launcher got;
         MUST(query_with(cases[i][0], &got));
-        CHECK_TEXT(text("%s %u/%u", got.name ? got.name : "none", got.rank, got.ranks),
+        CHECK_TEXT(text("%s %u/%u", got.name ? got.name : "none", got.local_rank, got.local_ranks),
                    cases[i][1]);
         CHECK_EQ(got.indexes_gpus, strstr(cases[i][1], "torchrun") != NULL);
     }

@@ -25,10 +25,10 @@ static uint64_t total_bytes(const ferry_archive *archive)
     return bytes;
 }
 
-static json_t *shape_json(const int64_t *shape, size_t rank)
+static json_t *shape_json(const int64_t *shape, size_t ndim)
 {
     json_t *extents = json_array();
-    for (size_t i = 0; i < rank; i++)
+    for (size_t i = 0; i < ndim; i++)
         json_push(&extents, json_integer(shape[i]));
     return extents;
 }
@@ -39,7 +39,7 @@ static json_t *tensor_json(const load_report *report, size_t index)
     return json_object_of((json_field[]){
         {"name", json_text(entry->name)},
         {"dtype", json_text(entry->stored_dtype)},
-        {"shape", shape_json(entry->stored_shape, entry->stored_rank)},
+        {"shape", shape_json(entry->stored_shape, entry->stored_ndim)},
         {"crc32", report->checksums ? json_integer(report->checksums[index]) : json_null()},
         {"bytes", json_integer((json_int_t)entry->bytes)},
         {"fortran_order", json_boolean(entry->fortran_order)},
@@ -79,9 +79,9 @@ bool print_load_json(const load_report *report)
 
 static void add_shape(table *rows, const ferry_archive_entry *entry)
 {
-    char extents[FERRY_MAX_RANK * sizeof ", 9223372036854775807"] = "";
+    char extents[FERRY_MAX_NDIM * sizeof ", 9223372036854775807"] = "";
     size_t length = 0;
-    for (size_t i = 0; i < entry->stored_rank; i++)
+    for (size_t i = 0; i < entry->stored_ndim; i++)
         length += (size_t)snprintf(extents + length, sizeof extents - length, "%s%" PRId64,
                                    i ? ", " : "", entry->stored_shape[i]);
     table_add(rows, "[%s]%s", extents, entry->fortran_order ? " Fortran" : "");

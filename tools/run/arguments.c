@@ -72,15 +72,15 @@ static exit_code read_rank(const arguments *given, ferry_launcher *launcher)
         return usage_error(self, "without a launcher, --rank needs -n");
     if (!launcher->name && !given->rank && ranks > 1)
         return usage_error(self, "without a launcher, -n needs --rank: this starts only one rank");
-    ranks = given->ranks ? ranks : launcher->ranks;
-    rank = given->rank ? rank : launcher->rank;
+    ranks = given->ranks ? ranks : launcher->local_ranks;
+    rank = given->rank ? rank : launcher->local_rank;
     /* Other numbers than the launcher's divide what it gave, as in ferry_place. */
-    launcher->owns_cpus &= ranks == launcher->ranks && rank == launcher->rank;
-    launcher->ranks = ranks;
-    launcher->rank = rank;
-    if (launcher->rank >= launcher->ranks)
+    launcher->owns_cpus &= ranks == launcher->local_ranks && rank == launcher->local_rank;
+    launcher->local_ranks = ranks;
+    launcher->local_rank = rank;
+    if (launcher->local_rank >= launcher->local_ranks)
         return usage_error(self, "there is no rank %u of %u: --rank counts from 0 and is below -n",
-                           launcher->rank, launcher->ranks);
+                           launcher->local_rank, launcher->local_ranks);
     return EXIT_OK;
 }
 

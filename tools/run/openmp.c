@@ -43,8 +43,9 @@ typedef struct tenancy {
 static tenancy estimate_tenancy(const ferry_launcher *launcher, const ferry_machine *machine,
                                 const ferry_rank *place)
 {
-    unsigned cores = count_allowed_cores(machine), claimed = launcher->ranks * place->core_count;
-    if (!launcher->owns_cpus || !machine->live || launcher->ranks == 1 || !cores || !claimed)
+    unsigned cores = count_allowed_cores(machine),
+             claimed = launcher->local_ranks * place->core_count;
+    if (!launcher->owns_cpus || !machine->live || launcher->local_ranks == 1 || !cores || !claimed)
         return (tenancy){1, true};
     if (fills_a_package_or_node(machine, place->cpus))
         return (tenancy){(claimed + cores - 1) / cores, false};

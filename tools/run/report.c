@@ -27,8 +27,8 @@ void report_place(const job *self, const ferry_rank *place)
     gethostname(host, sizeof host - 1);
     fputs("ferry: ", line);
     print_tamed(line, host);
-    fprintf(line, " rank %u of %u: cpus %s nodes ", self->launcher.rank, self->launcher.ranks,
-            place->cpus);
+    fprintf(line, " rank %u of %u: cpus %s nodes ", self->launcher.local_rank,
+            self->launcher.local_ranks, place->cpus);
     for (size_t i = 0; i < place->numa_node_count; i++)
         fprintf(line, "%s%u", i ? "," : "", place->numa_nodes[i]);
     print_gpus(line, place);

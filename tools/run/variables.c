@@ -47,7 +47,7 @@ bool export_gpus(const job *self, const ferry_rank *place)
 bool export_ownership(const job *self, bool bound)
 {
     char placed[48];
-    snprintf(placed, sizeof placed, "%u/%u%s", self->launcher.rank, self->launcher.ranks,
-             self->all_gpus ? "" : ",gpus");
+    snprintf(placed, sizeof placed, "%u/%u%s", self->launcher.local_rank,
+             self->launcher.local_ranks, self->all_gpus ? "" : ",gpus");
     return !bound || export_variable("FERRY_PLACED", placed);
 }

@@ -14,9 +14,11 @@ module ferry_constants
         enumerator :: FERRY_BACKEND_OPENCL
 
         enumerator :: FERRY_HARDWARE_CPU = 1, FERRY_HARDWARE_GPU, FERRY_HARDWARE_ACCELERATOR
+        enumerator :: FERRY_ENGINE_AUTO = 0
         enumerator :: FERRY_ENGINE_NONE = 0, FERRY_ENGINE_IO_URING, FERRY_ENGINE_THREADS
         enumerator :: FERRY_READ = 1, FERRY_WRITE, FERRY_READ_WRITE
-        enumerator :: FERRY_AUTO = 0, FERRY_RESIDENT, FERRY_ZERO_COPY, FERRY_MANAGED
+        enumerator :: FERRY_PLACEMENT_AUTO = 0, FERRY_RESIDENT, FERRY_ZERO_COPY, FERRY_MANAGED
         enumerator :: FERRY_CACHE_AUTO = 0, FERRY_CACHE_USE, FERRY_CACHE_BYPASS
+        enumerator :: FERRY_VALUE_SCRATCH = 3
     end enum
 end module

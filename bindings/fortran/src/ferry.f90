@@ -25,5 +25,5 @@ module ferry
     use ferry_complex32
     use ferry_complex64
     implicit none
-    private :: number_from, slot_of
+    private :: number_from, slot_of, FERRY_VALUE_SCRATCH
 end module

@@ -8,7 +8,7 @@ module ferry_launches
     use ferry_structs, only: c_arg, ferry_dims, ferry_view
     implicit none
     private
-    public :: ferry_grid, ferry_in, ferry_out, ferry_inout, ferry_part, ferry_shared, ferry_value
+    public :: ferry_grid, ferry_in, ferry_out, ferry_inout, ferry_part, ferry_scratch, ferry_value
     public :: ferry_launch, number_from
 
     ! It holds a number itself, so that an expression can be an argument. C has room for only 8
@@ -85,9 +85,9 @@ contains
         ferry_inout = ferry_part(view, view, FERRY_READ_WRITE)
     end function
 
-    pure type(ferry_arg) function ferry_shared(bytes) result(arg)
+    pure type(ferry_arg) function ferry_scratch(bytes) result(arg)
         integer(c_size_t), intent(in) :: bytes
-        arg%c%shared = .true.
+        arg%c%kind = FERRY_VALUE_SCRATCH
         arg%c%value_bytes = bytes
     end function
 

@@ -8,11 +8,12 @@ module ferry_ranks
     use ferry_structs, only: c_launcher, c_pci_device, c_plan_options, c_rank, c_rank_gpu
     implicit none
     private
-    public :: ferry_launcher_query, ferry_place, ferry_rank_bind, ferry_thread_bind, ferry_release
+    public :: ferry_launcher_query, ferry_place, ferry_plan_self, ferry_rank_bind
+    public :: ferry_thread_bind, ferry_release
 
     type, public :: ferry_launcher
         character(:), allocatable :: name
-        integer :: rank = 0, ranks = 1
+        integer :: local_rank = 0, local_ranks = 1
         logical :: owns_cpus = .false., owns_gpus = .false., indexes_gpus = .false.
     end type
 
@@ -25,7 +26,7 @@ module ferry_ranks
     type, public :: ferry_rank
         type(c_ptr) :: plan = c_null_ptr, handle = c_null_ptr
         integer :: rank = 0, core_count = 0
-        character(:), allocatable :: cpus, nic, note
+        character(:), allocatable :: selector, cpus, nic, note
         integer, allocatable :: numa_nodes(:)
         type(ferry_rank_gpu), allocatable :: gpus(:)
     end type
@@ -39,8 +40,14 @@ module ferry_ranks
             import
             type(c_launcher), intent(inout) :: launcher
         end function
-        integer(c_int) function c_place(context, rank, ranks, options, plan) &
-            bind(c, name="ferry_place")
+        integer(c_int) function c_place(rank, ranks, options, plan) bind(c, name="ferry_place")
+            import
+            integer(c_int), value :: rank, ranks
+            type(c_plan_options), intent(in) :: options
+            type(c_ptr), intent(inout) :: plan
+        end function
+        integer(c_int) function c_plan_self(context, rank, ranks, options, plan) &
+            bind(c, name="ferry_plan_self")
             import
             type(c_ptr), value :: context
             integer(c_int), value :: rank, ranks
@@ -79,44 +86,67 @@ contains
         call report(status, stat, errmsg)
         if (status /= FERRY_OK) return
         call from_c(found%name, launcher%name)
-        launcher%rank = found%rank
-        launcher%ranks = found%ranks
+        launcher%local_rank = found%local_rank
+        launcher%local_ranks = found%local_ranks
         launcher%owns_cpus = found%owns_cpus
         launcher%owns_gpus = found%owns_gpus
         launcher%indexes_gpus = found%indexes_gpus
     end subroutine
 
-    ! `rank` counts from 0, as in MPI.
-    subroutine ferry_place(context, rank, ranks, place, gpus_per_rank, threads_per_core, &
+    type(c_plan_options) function options_of(gpus_per_rank, threads_per_core, reserved_cores, &
+                                             gpu_by_rank) result(options)
+        integer, intent(in), optional :: gpus_per_rank, threads_per_core, reserved_cores
+        logical, intent(in), optional :: gpu_by_rank
+        options%size = c_sizeof(options)
+        if (present(gpus_per_rank)) options%gpus_per_rank = gpus_per_rank
+        if (present(threads_per_core)) options%threads_per_core = threads_per_core
+        if (present(reserved_cores)) options%reserved_cores = reserved_cores
+        if (present(gpu_by_rank)) options%gpu_by_rank = gpu_by_rank
+    end function
+
+    ! `local_rank` counts from 0, as in MPI.
+    subroutine ferry_place(local_rank, local_ranks, place, gpus_per_rank, threads_per_core, &
                            reserved_cores, gpu_by_rank, stat, errmsg)
-        type(ferry_context), intent(in) :: context
-        integer, intent(in) :: rank, ranks
+        integer, intent(in) :: local_rank, local_ranks
         type(ferry_rank), intent(out) :: place
         integer, intent(in), optional :: gpus_per_rank, threads_per_core, reserved_cores
         logical, intent(in), optional :: gpu_by_rank
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(c_plan_options) :: options
-        options%size = c_sizeof(options)
-        if (present(gpus_per_rank)) options%gpus_per_rank = gpus_per_rank
-        if (present(threads_per_core)) options%threads_per_core = threads_per_core
-        if (present(reserved_cores)) options%reserved_cores = reserved_cores
-        if (present(gpu_by_rank)) options%gpu_by_rank = gpu_by_rank
-        call report(c_place(context%handle, rank, ranks, options, place%plan), stat, errmsg)
-        if (.not. c_associated(place%plan)) return
-        place%handle = c_plan_rank(place%plan, rank)
-        call describe_rank(place)
+        options = options_of(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank)
+        call report(c_place(local_rank, local_ranks, options, place%plan), stat, errmsg)
+        if (c_associated(place%plan)) call describe_rank(place, local_rank)
     end subroutine
 
-    subroutine describe_rank(place)
+    subroutine ferry_plan_self(context, local_rank, local_ranks, place, gpus_per_rank, &
+                               threads_per_core, reserved_cores, gpu_by_rank, stat, errmsg)
+        type(ferry_context), intent(in) :: context
+        integer, intent(in) :: local_rank, local_ranks
+        type(ferry_rank), intent(out) :: place
+        integer, intent(in), optional :: gpus_per_rank, threads_per_core, reserved_cores
+        logical, intent(in), optional :: gpu_by_rank
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_plan_options) :: options
+        options = options_of(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank)
+        call report(c_plan_self(context%handle, local_rank, local_ranks, options, place%plan), &
+                    stat, errmsg)
+        if (c_associated(place%plan)) call describe_rank(place, local_rank)
+    end subroutine
+
+    subroutine describe_rank(place, rank)
         type(ferry_rank), intent(inout) :: place
+        integer, intent(in) :: rank
         type(c_rank), pointer :: found
         type(c_ptr), pointer :: gpus(:)
         integer :: i
+        place%handle = c_plan_rank(place%plan, rank)
         call c_f_pointer(place%handle, found)
         place%rank = found%rank
         place%core_count = found%core_count
         place%numa_nodes = integers_at(found%numa_nodes, found%numa_node_count)
+        call from_c(found%selector, place%selector)
         call from_c(found%cpus, place%cpus)
         call from_c(found%note, place%note)
         call from_c(pci_address(found%nic), place%nic)

@@ -116,7 +116,7 @@ module ferry_structs
 
     type, bind(c) :: c_arg
         integer(c_int) :: mode = 0
-        logical(c_bool) :: shared = .false.
+        integer(c_int) :: kind = 0
         type(ferry_view) :: view, accessed
         integer(c_size_t) :: value_bytes = 0
         type(c_ptr) :: value = c_null_ptr
@@ -148,7 +148,7 @@ module ferry_structs
     type, bind(c) :: c_rank
         integer(c_size_t) :: size
         integer(c_int) :: rank
-        type(c_ptr) :: cpus
+        type(c_ptr) :: selector, cpus
         integer(c_int) :: core_count
         type(c_ptr) :: numa_nodes
         integer(c_size_t) :: numa_node_count
@@ -160,7 +160,7 @@ module ferry_structs
     type, bind(c) :: c_launcher
         integer(c_size_t) :: size
         type(c_ptr) :: name
-        integer(c_int) :: rank, ranks
+        integer(c_int) :: local_rank, local_ranks
         logical(c_bool) :: owns_cpus, owns_gpus, indexes_gpus
     end type
 end module

@@ -55,13 +55,14 @@ contains
         call agree("FERRY_HARDWARE_CPU", FERRY_HARDWARE_CPU)
         call agree("FERRY_HARDWARE_GPU", FERRY_HARDWARE_GPU)
         call agree("FERRY_HARDWARE_ACCELERATOR", FERRY_HARDWARE_ACCELERATOR)
+        call agree("FERRY_ENGINE_AUTO", FERRY_ENGINE_AUTO)
         call agree("FERRY_ENGINE_NONE", FERRY_ENGINE_NONE)
         call agree("FERRY_ENGINE_IO_URING", FERRY_ENGINE_IO_URING)
         call agree("FERRY_ENGINE_THREADS", FERRY_ENGINE_THREADS)
         call agree("FERRY_READ", FERRY_READ)
         call agree("FERRY_WRITE", FERRY_WRITE)
         call agree("FERRY_READ_WRITE", FERRY_READ_WRITE)
-        call agree("FERRY_AUTO", FERRY_AUTO)
+        call agree("FERRY_PLACEMENT_AUTO", FERRY_PLACEMENT_AUTO)
         call agree("FERRY_RESIDENT", FERRY_RESIDENT)
         call agree("FERRY_ZERO_COPY", FERRY_ZERO_COPY)
         call agree("FERRY_MANAGED", FERRY_MANAGED)
@@ -134,7 +135,7 @@ contains
         call lies_at("code.name", c_loc(code), c_loc(code%name))
         call lies_at("source.code_count", c_loc(source), c_loc(source%code_count))
         call lies_at("source.opencl_options", c_loc(source), c_loc(source%opencl_options))
-        call lies_at("arg.shared", c_loc(arg), c_loc(arg%shared))
+        call lies_at("arg.kind", c_loc(arg), c_loc(arg%kind))
         call lies_at("arg.accessed", c_loc(arg), c_loc(arg%accessed))
         call lies_at("arg.value", c_loc(arg), c_loc(arg%value))
         call lies_at("plan_options.gpu_by_rank", c_loc(plan_options), &
@@ -143,7 +144,7 @@ contains
         call lies_at("rank_gpu.cuda_ordinal", c_loc(rank_gpu), c_loc(rank_gpu%cuda_ordinal))
         call lies_at("rank.gpu_count", c_loc(rank), c_loc(rank%gpu_count))
         call lies_at("rank.note", c_loc(rank), c_loc(rank%note))
-        call lies_at("launcher.ranks", c_loc(launcher), c_loc(launcher%ranks))
+        call lies_at("launcher.local_ranks", c_loc(launcher), c_loc(launcher%local_ranks))
         call lies_at("launcher.indexes_gpus", c_loc(launcher), c_loc(launcher%indexes_gpus))
     end subroutine
 end module

@@ -60,21 +60,25 @@ contains
         type(ferry_rank) :: place
         integer :: i
         call ferry_launcher_query(launcher)
-        call check(launcher%rank >= 0 .and. launcher%rank < launcher%ranks, "a rank of the job")
-        call ferry_place(context, 2, 2, place, stat=stat, errmsg=message)
+        call check(launcher%local_rank >= 0 .and. launcher%local_rank < launcher%local_ranks, &
+                   "a rank of the job")
+        call ferry_place(2, 2, place, stat=stat, errmsg=message)
         call check_failure(FERRY_INVALID_ARGUMENT, "", "a rank past the last")
-        call ferry_place(context, 1, 2, place, threads_per_core=1)
+        call ferry_plan_self(context, 0, 2, place)
+        call check(place%rank == 0 .and. place%selector /= "", "a rank has a device")
+        call ferry_release(place)
+        call ferry_place(1, 2, place, threads_per_core=1)
         call check(place%rank == 1 .and. place%core_count > 0, "a rank has cores")
         call check(size(place%numa_nodes) > 0, "and memory")
         do i = 1, size(place%gpus)
             call check(index(place%gpus(i)%pci, ":") > 0, "its GPU has an address")
         end do
-        call ferry_rank_bind(place)
         if (bound_cpus() == "") then
             print '(a)', "skipped the check of the binding: /proc/self/status lists no CPUs"
         else
             call check(bound_cpus() == place%cpus, "the kernel shows the binding")
         end if
+        call ferry_rank_bind(place)
         call ferry_release(place)
         call ferry_rank_bind(place, stat, message)
         call check_failure(FERRY_INVALID_ARGUMENT, "", "a released rank")

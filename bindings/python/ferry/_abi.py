@@ -99,8 +99,8 @@ Source = _struct(
 )
 KernelInfo = _struct(
     "kernel_info",
-    """size:size portable:bool arg_count:size most_block_items:size block_multiple:size
-    static_shared_bytes:size most_dynamic_shared_bytes:size private_bytes:size registers:size""",
+    """size:size portable:bool arg_count:size max_block_items:size block_multiple:size
+    static_shared_bytes:size max_dynamic_shared_bytes:size private_bytes:size registers:size""",
 )
 Dims = _struct("dims", "items:size[3] block:uint[3]")
 Arg = _struct(
@@ -114,7 +114,7 @@ TensorInfo = _struct(
 ArchiveEntry = _struct(
     "archive_entry",
     """size:size name:text dtype:int rank:size shape:i64* bytes:u64 fortran_order:bool
-    byte_swapped:bool path:text offset:u64 stored_dtype:text stored_rank:size stored_shape:i64*""",
+    byte_swapped:bool path:text offset:u64 stored_dtype:text stored_ndim:size stored_shape:i64*""",
 )
 Metadata = _struct("metadata", "key:text value:text")
 LoadItem = _struct("load_item", "name:text begin:i64* end:i64* tensor:ptr")

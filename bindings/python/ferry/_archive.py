@@ -111,7 +111,7 @@ class Archive(Handle, Mapping[str, Entry]):
             dtype=_dtypes.NAMES[entry.dtype],
             shape=tuple(entry.shape[: entry.rank]),
             nbytes=entry.bytes,
-            stored_shape=tuple(entry.stored_shape[: entry.stored_rank]),
+            stored_shape=tuple(entry.stored_shape[: entry.stored_ndim]),
         )
 
     @property

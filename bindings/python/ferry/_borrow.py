@@ -38,7 +38,7 @@ def from_dlpack(array: Any, *, context: Context | None = None) -> Tensor:
     capsule = _capsule(array, device.hardware.backend == "cuda")
     managed, versioned = _glue.peek(capsule)
     read_only = versioned and _loan.Managed.from_address(managed).flags & _loan.READ_ONLY
-    importer = lib.tensor_import if versioned else lib.tensor_import_unversioned
+    importer = lib.tensor_from_dlpack if versioned else lib.tensor_from_dlpack_unversioned
     pointer = make(importer, device._shared_queue, managed)
     _glue.consume(capsule)
     return Tensor(pointer, device, not read_only)

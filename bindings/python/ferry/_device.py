@@ -133,7 +133,7 @@ class Device(Handle):
     @property
     def free_memory(self) -> int:
         count = ctypes.c_uint64()
-        lib.device_free_memory(self, ctypes.byref(count))
+        lib.device_available_bytes(self, ctypes.byref(count))
         return count.value
 
     def bind_thread(self) -> None:

@@ -91,7 +91,7 @@ class Loan(Handle):
         if on_host:
             _wait_on_host(self._tensor, mode)
         queue = None if on_host else self._device._shared_queue
-        return self._create(lib.tensor_export, queue, self._tensor, _abi.MODE[mode])
+        return self._create(lib.tensor_to_dlpack, queue, self._tensor, _abi.MODE[mode])
 
     @property
     def pointer(self) -> int:

@@ -65,10 +65,10 @@ class KernelInfo:
 
     portable: bool
     arg_count: int
-    most_block_items: int
+    max_block_items: int
     block_multiple: int
     static_shared_bytes: int
-    most_dynamic_shared_bytes: int
+    max_dynamic_shared_bytes: int
     private_bytes: int
     registers: int
 

@@ -18,7 +18,7 @@ hardware* hardware_at ptr size
 status device_open ptr text ptr
 void device_release ptr
 hardware* device_hardware ptr
-status device_free_memory ptr ptr
+status device_available_bytes ptr ptr
 status device_wait ptr
 status thread_bind ptr
 
@@ -85,9 +85,9 @@ status tensor_resize ptr ptr ptr ptr ptr
 status tensor_copy ptr ptr ptr ptr
 status tensor_fill ptr ptr double ptr
 status tensor_fill_with ptr ptr ptr ptr
-status tensor_export ptr ptr int ptr
-status tensor_import ptr ptr ptr
-status tensor_import_unversioned ptr ptr ptr
+status tensor_to_dlpack ptr ptr int ptr
+status tensor_from_dlpack ptr ptr ptr
+status tensor_from_dlpack_unversioned ptr ptr ptr
 
 status archive_open ptr text ptr
 void archive_release ptr

@@ -25,7 +25,7 @@ kernel void scale(global float *y, global const float *x, float a, uint n)
 }
 """
 PORTABLE = """
-#include <ferry/kernel.h>
+#include <ferry/portable.h>
 FERRY_KERNEL(twice, (FERRY_ARRAY(int, x)), x[ferry_x] *= 2;);
 const ferry_portable *const exported = &twice;
 """
@@ -56,7 +56,7 @@ def test_files_and_binaries(accelerator, tmp_path):
     (tmp_path / "scale.cu").write_text(CUDA)
     (tmp_path / "scale.cl").write_text(OPENCL)
     program = ferry.Program(tmp_path / "scale.cu", tmp_path / "scale.cl", **OPTIONS)
-    assert program.kernel("scale").info(accelerator).most_block_items >= 64
+    assert program.kernel("scale").info(accelerator).max_block_items >= 64
     assert_scales(ferry.Program(program.binary(accelerator)), accelerator)
 
 

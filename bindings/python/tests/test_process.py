@@ -117,7 +117,7 @@ def test_an_interrupted_copy_keeps_its_array(monkeypatch):
 
 def test_an_interrupted_export_leaves_no_lease(device, monkeypatch):
     tensor = ferry.tensor(np.ones(9), device)
-    interrupt_after(monkeypatch, "tensor_export")
+    interrupt_after(monkeypatch, "tensor_to_dlpack")
     with suppress(KeyboardInterrupt):
         tensor.__dlpack__()
     assert_same(tensor, np.ones(9))

@@ -41,7 +41,7 @@ static ferry_status read_attribute(space *on, CUfunction function, CUfunction_at
 static ferry_status read_attributes(space *on, CUfunction function, ferry_kernel_info *info)
 {
     TRY(read_attribute(on, function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                       &info->most_block_items));
+                       &info->max_block_items));
     TRY(read_attribute(on, function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
                        &info->static_shared_bytes));
     TRY(read_attribute(on, function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &info->private_bytes));
@@ -51,7 +51,7 @@ static ferry_status read_attributes(space *on, CUfunction function, ferry_kernel
         cuda.cuFuncSetAttribute
             ? (size_t)cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
             : 0;
-    info->most_dynamic_shared_bytes =
+    info->max_dynamic_shared_bytes =
         max_size(on_request, USUAL_SHARED_BYTES) - info->static_shared_bytes;
     info->block_multiple = (size_t)cuda_attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
     return FERRY_OK;
@@ -109,10 +109,10 @@ ferry_status cuda_launch_check(void *kernel, launch *call)
     const cuda_kernel *entry = kernel;
     /* These are the same for every compute capability since 3.0. */
     const block_limits most = {
-        entry->info.most_block_items, {1024, 1024, 64}, {INT32_MAX, UINT16_MAX, UINT16_MAX}};
+        entry->info.max_block_items, {1024, 1024, 64}, {INT32_MAX, UINT16_MAX, UINT16_MAX}};
     TRY(check_arg_sizes(entry, call));
     TRY(launch_choose_block(call, entry->name, &most));
-    return launch_check_shared(call, entry->name, entry->info.most_dynamic_shared_bytes);
+    return launch_check_shared(call, entry->name, entry->info.max_dynamic_shared_bytes);
 }
 
 ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call)
@@ -129,7 +129,7 @@ ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call)
     if (call->shared_bytes + entry->info.static_shared_bytes > USUAL_SHARED_BYTES)
         TRY(CUDA(on, cuFuncSetAttribute, entry->function,
                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                 (int)entry->info.most_dynamic_shared_bytes));
+                 (int)entry->info.max_dynamic_shared_bytes));
     return CUDA(on, cuLaunchKernel, entry->function, (unsigned)call->blocks[0],
                 (unsigned)call->blocks[1], (unsigned)call->blocks[2], (unsigned)call->block[0],
                 (unsigned)call->block[1], (unsigned)call->block[2], (unsigned)call->shared_bytes,

@@ -42,7 +42,7 @@ ferry_status host_kernel_find(space *on, void *program, const char *name, void *
 void host_kernel_describe(void *kernel, ferry_kernel_info *info)
 {
     (void)kernel;
-    info->most_dynamic_shared_bytes = MOST_SHARED_BYTES;
+    info->max_dynamic_shared_bytes = MOST_SHARED_BYTES;
 }
 
 ferry_status host_launch_check(void *kernel, launch *call)

@@ -40,14 +40,14 @@ static ferry_status read_attributes(const opencl_device *device, opencl_kernel *
 #define ASK(key, answer)                                                                 \
     TRY(OPENCL(clGetKernelWorkGroupInfo, found->handle, device->id, key, sizeof(answer), \
                &(answer), NULL))
-    ASK(CL_KERNEL_WORK_GROUP_SIZE, info->most_block_items);
+    ASK(CL_KERNEL_WORK_GROUP_SIZE, info->max_block_items);
     ASK(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, info->block_multiple);
     ASK(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, found->required_block);
     ASK(CL_KERNEL_LOCAL_MEM_SIZE, shared);
     ASK(CL_KERNEL_PRIVATE_MEM_SIZE, private);
 #undef ASK
     TRY(OPENCL(clGetDeviceInfo, device->id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof room, &room, NULL));
-    found->most = (block_limits){info->most_block_items, {0}, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+    found->most = (block_limits){info->max_block_items, {0}, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
     size_t extents[MOST_DIMENSIONS] = {0};
     TRY(OPENCL(clGetDeviceInfo, device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof extents, extents,
                NULL));
@@ -56,7 +56,7 @@ static ferry_status read_attributes(const opencl_device *device, opencl_kernel *
     info->static_shared_bytes = shared;
     info->private_bytes = private;
     /* Some drivers keep a little of it for themselves, and then align what follows. */
-    info->most_dynamic_shared_bytes = round_down(room - min_size(shared, room), SHARED_ALIGNMENT);
+    info->max_dynamic_shared_bytes = round_down(room - min_size(shared, room), SHARED_ALIGNMENT);
     return FERRY_OK;
 }
 
@@ -177,7 +177,7 @@ ferry_status opencl_launch_check(void *kernel, launch *call)
 {
     opencl_kernel *entry = kernel;
     TRY(launch_check_count(call->arg_count, entry->name, entry->arg_count));
-    TRY(launch_check_shared(call, entry->name, entry->info.most_dynamic_shared_bytes));
+    TRY(launch_check_shared(call, entry->name, entry->info.max_dynamic_shared_bytes));
     TRY(choose_block(entry, call));
     for (cl_uint i = 0; i < entry->arg_count; i++) {
         size_t form = form_of(&call->args[i]);

@@ -108,12 +108,12 @@ static void mark_range(const ferry_context *context, const char *name)
     trace_file_add(watcher->trace, (uint64_t)gettid(), &event);
 }
 
-void ferry_range_push(ferry_context *context, const char *name)
+void ferry_trace_push(ferry_context *context, const char *name)
 {
     mark_range(context, name ? name : "");
 }
 
-void ferry_range_pop(ferry_context *context)
+void ferry_trace_pop(ferry_context *context)
 {
     mark_range(context, NULL);
 }

@@ -4,8 +4,8 @@
 
 bool same_axis_order(const ferry_tensor_info *one, const ferry_tensor_info *other)
 {
-    for (size_t i = 0; one->count && i < one->rank; i++)
-        for (size_t j = 0; one->shape[i] > 1 && j < one->rank; j++)
+    for (size_t i = 0; one->count && i < one->ndim; i++)
+        for (size_t j = 0; one->shape[i] > 1 && j < one->ndim; j++)
             if (one->shape[j] > 1 && one->strides[i] < one->strides[j] &&
                 (!other->strides[i] || other->strides[i] >= other->strides[j]))
                 return false;

@@ -96,7 +96,7 @@ ferry_status archive_job_scratch(archive_job *job, const ferry_tensor_info *mode
 {
     layout form;
     ferry_buffer *buffer = NULL;
-    TRY(layout_make(&form, model->dtype, model->rank, model->shape, strides));
+    TRY(layout_make(&form, model->dtype, model->ndim, model->shape, strides));
     TRY(VECTOR_RESERVE(&job->scratch, job->scratch.count + 1));
     TRY(ferry_buffer_create(job->context, form.span_bytes, NULL, &buffer));
     ferry_status status = tensor_make(job->context, ferry_whole(buffer), &form, made);

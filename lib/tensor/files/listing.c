@@ -18,26 +18,26 @@ ferry_status fail_truncated(const tensor_file *file, uint64_t needed)
                        file->bytes, needed);
 }
 
-static ferry_status keep_shape(listing *found, const int64_t **shape, size_t rank)
+static ferry_status keep_shape(listing *found, const int64_t **shape, size_t ndim)
 {
     int64_t *kept = NULL;
-    ARENA_NEW(&found->memory, kept, rank + 1);
-    *shape = memcpy(kept, *shape, rank * sizeof *kept);
+    ARENA_NEW(&found->memory, kept, ndim + 1);
+    *shape = memcpy(kept, *shape, ndim * sizeof *kept);
     return FERRY_OK;
 }
 
 ferry_status listing_add(listing *found, const tensor_file *file, ferry_archive_entry entry)
 {
     layout form;
-    if (layout_make(&form, entry.dtype, entry.rank, entry.shape, NULL) != FERRY_OK)
+    if (layout_make(&form, entry.dtype, entry.ndim, entry.shape, NULL) != FERRY_OK)
         return fail_format(file, "has a bad shape for `%.*s`: %s", NAME_ARGS(entry.name),
                            ferry_last_error()->message);
-    TRY(keep_shape(found, &entry.shape, entry.rank));
+    TRY(keep_shape(found, &entry.shape, entry.ndim));
     if (entry.stored_dtype) {
-        TRY(keep_shape(found, &entry.stored_shape, entry.stored_rank));
+        TRY(keep_shape(found, &entry.stored_shape, entry.stored_ndim));
     } else {
         entry.stored_dtype = ferry_dtype_name(entry.dtype);
-        entry.stored_rank = entry.rank;
+        entry.stored_ndim = entry.ndim;
         entry.stored_shape = entry.shape;
     }
     entry.size = sizeof entry;

@@ -23,8 +23,8 @@ typedef struct load_part {
 static void find_strides(const ferry_archive_entry *entry, const int64_t *shape, int64_t *strides)
 {
     int64_t stride = 1;
-    for (size_t i = 0; i < entry->rank; i++) {
-        size_t axis = entry->fortran_order ? i : entry->rank - 1 - i;
+    for (size_t i = 0; i < entry->ndim; i++) {
+        size_t axis = entry->fortran_order ? i : entry->ndim - 1 - i;
         strides[axis] = stride;
         stride *= shape[axis] ? shape[axis] : 1;
     }
@@ -33,12 +33,12 @@ static void find_strides(const ferry_archive_entry *entry, const int64_t *shape,
 static ferry_status select_part(archive_job *job, const ferry_load_item *item, load_part *part)
 {
     const ferry_archive_entry *entry = &part->stored->entry;
-    size_t rank = entry->rank, count = 1, skipped = 0, element = ferry_dtype_bytes(entry->dtype);
+    size_t ndim = entry->ndim, count = 1, skipped = 0, element = ferry_dtype_bytes(entry->dtype);
     int64_t *shape = NULL;
-    ARENA_NEW(&job->memory, shape, 3 * rank + 1);
-    int64_t *strides = shape + rank, *packed = strides + rank;
+    ARENA_NEW(&job->memory, shape, 3 * ndim + 1);
+    int64_t *strides = shape + ndim, *packed = strides + ndim;
     find_strides(entry, entry->shape, strides);
-    for (size_t i = 0; i < rank; i++) {
+    for (size_t i = 0; i < ndim; i++) {
         int64_t begin = item->begin ? item->begin[i] : 0,
                 end = item->end ? item->end[i] : entry->shape[i];
         if (begin < 0 || begin > end || end > entry->shape[i])
@@ -52,7 +52,7 @@ static ferry_status select_part(archive_job *job, const ferry_load_item *item, l
     }
     find_strides(entry, shape, packed);
     part->in_file = (ferry_tensor_info){.dtype = entry->dtype,
-                                        .rank = rank,
+                                        .ndim = ndim,
                                         .shape = shape,
                                         .strides = strides,
                                         .count = count,
@@ -66,12 +66,12 @@ static ferry_status check_target(const load_part *part)
 {
     const ferry_tensor_info *given = &part->target->info, *stored = &part->in_file;
     const char *name = part->stored->entry.name;
-    if (given->dtype != stored->dtype || given->rank != stored->rank)
+    if (given->dtype != stored->dtype || given->ndim != stored->ndim)
         return fail(FERRY_INVALID_ARGUMENT,
                     "`%.*s` is %s with %zu axes, but its destination is %s with %zu",
-                    NAME_ARGS(name), ferry_dtype_name(stored->dtype), stored->rank,
-                    ferry_dtype_name(given->dtype), given->rank);
-    for (size_t i = 0; i < stored->rank; i++)
+                    NAME_ARGS(name), ferry_dtype_name(stored->dtype), stored->ndim,
+                    ferry_dtype_name(given->dtype), given->ndim);
+    for (size_t i = 0; i < stored->ndim; i++)
         if (given->shape[i] != stored->shape[i])
             return fail(FERRY_INVALID_ARGUMENT,
                         "`%.*s` has %" PRId64 " along axis %zu, but its destination has %" PRId64,
@@ -87,8 +87,8 @@ static ferry_status check_item(archive_job *job, const ferry_archive *archive,
         return fail_system(FERRY_INVALID_ARGUMENT, NULL, 0, archive->path,
                            "%s has no tensor `%.*s`", archive->path, NAME_ARGS(item->name));
     TRY(select_part(job, item, part));
-    part->target = item->tensor;
-    part->is_new = !item->tensor;
+    part->target = item->into;
+    part->is_new = !item->into;
     return part->target ? check_target(part) : FERRY_OK;
 }
 
@@ -125,7 +125,7 @@ static ferry_status make_targets(archive_job *job, load_part *first, const load_
         layout form;
         if (each != first && !shares_buffer(each))
             continue;
-        status = layout_make(&form, each->in_file.dtype, each->in_file.rank, each->in_file.shape,
+        status = layout_make(&form, each->in_file.dtype, each->in_file.ndim, each->in_file.shape,
                              each->packed);
         if (status == FERRY_OK)
             status =
@@ -194,8 +194,8 @@ static ferry_status queue_load(archive_job *job, const ferry_archive *archive,
     return FERRY_OK;
 }
 
-static ferry_status load(archive_job *job, const ferry_archive *archive, ferry_load_item *items,
-                         size_t count)
+static ferry_status load(archive_job *job, const ferry_archive *archive,
+                         const ferry_load_item *items, size_t count, ferry_tensor **loaded)
 {
     load_part *parts = NULL;
     extent_list *by_shard = NULL;
@@ -206,43 +206,42 @@ static ferry_status load(archive_job *job, const ferry_archive *archive, ferry_l
     for (size_t i = 0; i < archive->shards.count; i++)
         VECTOR_FREE(&by_shard[i]);
     for (size_t i = 0; i < count; i++) {
-        if (status == FERRY_OK)
-            items[i].tensor = parts[i].target;
-        else if (parts[i].is_new)
-            ferry_tensor_release(parts[i].target);
+        ferry_tensor *made = parts[i].is_new ? parts[i].target : NULL;
+        if (status == FERRY_OK && loaded)
+            loaded[i] = made;
+        else
+            ferry_tensor_release(made);
     }
     return status;
 }
 
-ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive, ferry_load_item *items,
-                                size_t count, const ferry_archive_options *options)
+static ferry_status load_all(archive_job *job, const ferry_archive *archive, size_t count,
+                             ferry_tensor **loaded)
+{
+    if (count != ferry_archive_count(archive))
+        return fail(FERRY_INVALID_ARGUMENT, "all of %s is %zu tensors, but `count` is %zu",
+                    archive->path, ferry_archive_count(archive), count);
+    ferry_load_item *items = NULL;
+    ARENA_NEW(&job->memory, items, count + 1);
+    for (size_t i = 0; i < count; i++)
+        items[i].name = ferry_archive_at(archive, i)->name;
+    return load(job, archive, items, count, loaded);
+}
+
+ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
+                                const ferry_load_item *items, size_t count, ferry_tensor **loaded,
+                                const ferry_archive_options *options)
 {
     REQUIRE(queue);
     REQUIRE(archive);
-    if (count)
-        REQUIRE(items);
+    for (size_t i = 0; i < count && !loaded; i++)
+        if (!items || !items[i].into)
+            return fail(FERRY_INVALID_ARGUMENT, "item %zu makes a new tensor, but `loaded` is NULL",
+                        i);
     archive_job job = {0};
     TRY(archive_job_start(&job, queue, options));
-    ferry_status status = load(&job, archive, items, count);
+    ferry_status status = items || !count ? load(&job, archive, items, count, loaded)
+                                          : load_all(&job, archive, count, loaded);
     archive_job_free(&job);
-    return status;
-}
-
-ferry_status ferry_archive_load_all(ferry_queue *queue, ferry_archive *archive,
-                                    ferry_tensor **tensors, const ferry_archive_options *options)
-{
-    REQUIRE(archive);
-    size_t count = ferry_archive_count(archive);
-    if (count)
-        REQUIRE(tensors);
-    ferry_load_item *items = calloc(count + 1, sizeof *items);
-    if (!items)
-        return fail_no_memory();
-    for (size_t i = 0; i < count; i++)
-        items[i].name = ferry_archive_at(archive, i)->name;
-    ferry_status status = ferry_archive_load(queue, archive, items, count, options);
-    for (size_t i = 0; i < count && status == FERRY_OK; i++)
-        tensors[i] = items[i].tensor;
-    free(items);
     return status;
 }

@@ -26,7 +26,7 @@ typedef struct parser {
     text rest;
     unsigned seen; /* a bit for each key */
     ferry_archive_entry entry;
-    int64_t shape[FERRY_MAX_RANK];
+    int64_t shape[FERRY_MAX_NDIM];
 } parser;
 
 static ferry_status expected(const parser *in, const char *what)
@@ -107,9 +107,9 @@ static ferry_status take_extent(parser *in)
         return expected(in, "an extent that is not negative");
     if (!text_number(digits, 10, INT64_MAX, &extent))
         return fail_format(in->file, "has the extent %.*s, which overflows", TEXT_ARGS(digits));
-    if (in->entry.rank == FERRY_MAX_RANK)
-        return fail_format(in->file, "has more than the limit of %d axes", FERRY_MAX_RANK);
-    in->shape[in->entry.rank++] = (int64_t)extent;
+    if (in->entry.ndim == FERRY_MAX_NDIM)
+        return fail_format(in->file, "has more than the limit of %d axes", FERRY_MAX_NDIM);
+    in->shape[in->entry.ndim++] = (int64_t)extent;
     in->rest = (text){digits.start + digits.length, in->rest.length - digits.length};
     take(in, "L"); /* from Python 2 */
     return FERRY_OK;
@@ -195,7 +195,7 @@ ferry_status npy_write_header(const ferry_tensor_info *tensor, header_bytes *hea
     used += (size_t)snprintf(
         data + used, room - used, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
         ferry_dtype_bytes(tensor->dtype) > 1 ? NATIVE_ORDER : '|', types[type].code);
-    for (size_t i = 0; i < tensor->rank; i++)
+    for (size_t i = 0; i < tensor->ndim; i++)
         used += (size_t)snprintf(data + used, room - used, "%" PRId64 ", ", tensor->shape[i]);
     used += (size_t)snprintf(data + used, room - used, "), }");
 

@@ -59,12 +59,12 @@ static ferry_status read_shape(const tensor_file *file, const json_t *value, int
                                ferry_archive_entry *entry)
 {
     bool valid = json_is_array(value);
-    entry->rank = json_array_size(value);
+    entry->ndim = json_array_size(value);
     entry->shape = shape;
-    if (entry->rank > FERRY_MAX_RANK)
+    if (entry->ndim > FERRY_MAX_NDIM)
         return fail_format(file, "gives `%.*s` %zu axes; the limit is %d", NAME_ARGS(entry->name),
-                           entry->rank, FERRY_MAX_RANK);
-    for (size_t i = 0; i < entry->rank; i++) {
+                           entry->ndim, FERRY_MAX_NDIM);
+    for (size_t i = 0; i < entry->ndim; i++) {
         valid &= is_count(json_array_get(value, i));
         shape[i] = json_integer_value(json_array_get(value, i));
     }
@@ -78,21 +78,21 @@ static ferry_status pack_shape(const tensor_file *file, const stored_type *type,
                                ferry_archive_entry *entry)
 {
     layout form;
-    if (!entry->rank ||
-        layout_make(&form, FERRY_UINT8, entry->rank, entry->shape, NULL) != FERRY_OK ||
+    if (!entry->ndim ||
+        layout_make(&form, FERRY_UINT8, entry->ndim, entry->shape, NULL) != FERRY_OK ||
         form.count * type->bits % 8)
         return fail_format(file,
                            "gives `%.*s` a shape that overflows, or does not fill whole bytes",
                            NAME_ARGS(entry->name));
     entry->stored_dtype = type->name;
-    entry->stored_rank = entry->rank;
+    entry->stored_ndim = entry->ndim;
     entry->stored_shape = entry->shape;
-    memcpy(packed, entry->shape, entry->rank * sizeof *packed);
-    if (packed[entry->rank - 1] * type->bits % 8) {
-        entry->rank = 1;
+    memcpy(packed, entry->shape, entry->ndim * sizeof *packed);
+    if (packed[entry->ndim - 1] * type->bits % 8) {
+        entry->ndim = 1;
         packed[0] = (int64_t)form.count;
     }
-    packed[entry->rank - 1] = packed[entry->rank - 1] * type->bits / 8;
+    packed[entry->ndim - 1] = packed[entry->ndim - 1] * type->bits / 8;
     entry->shape = packed;
     return FERRY_OK;
 }
@@ -107,7 +107,7 @@ static ferry_status read_tensor(const tensor_file *file, const char *name, const
         return fail_format(file, "gives `%.*s` no data_offsets of two whole numbers",
                            NAME_ARGS(name));
     const stored_type *type = NULL;
-    int64_t shape[FERRY_MAX_RANK], packed[FERRY_MAX_RANK];
+    int64_t shape[FERRY_MAX_NDIM], packed[FERRY_MAX_NDIM];
     TRY(read_type(file, name, json_object_get(value, "dtype"), &type));
     ferry_archive_entry entry = {.name = name,
                                  .dtype = type->dtype,
@@ -224,7 +224,7 @@ static ferry_status write_tensor(json_t *header, const ferry_save_item *item, si
     if (type == types + COUNT_OF(types))
         return fail(FERRY_UNSUPPORTED, "`%.*s` is %s, which safetensors lacks; save it as .npy",
                     NAME_ARGS(item->name), ferry_dtype_name(tensor->dtype));
-    if (type->bits && (!tensor->rank || tensor->shape[tensor->rank - 1] * 8 % type->bits))
+    if (type->bits && (!tensor->ndim || tensor->shape[tensor->ndim - 1] * 8 % type->bits))
         return fail(FERRY_INVALID_ARGUMENT, "the last axis of `%.*s` does not hold whole elements",
                     NAME_ARGS(item->name));
     if (!strcmp(item->name, METADATA_KEY))
@@ -232,12 +232,12 @@ static ferry_status write_tensor(json_t *header, const ferry_save_item *item, si
                     "safetensors keeps the name " METADATA_KEY " for itself");
 
     json_t *shape = json_array();
-    for (size_t i = 0; i < tensor->rank; i++) {
-        bool packed = type->bits && i + 1 == tensor->rank;
+    for (size_t i = 0; i < tensor->ndim; i++) {
+        bool packed = type->bits && i + 1 == tensor->ndim;
         json_array_append_new(
             shape, json_integer(packed ? tensor->shape[i] * 8 / type->bits : tensor->shape[i]));
     }
-    if (json_array_size(shape) != tensor->rank) {
+    if (json_array_size(shape) != tensor->ndim) {
         json_decref(shape);
         return fail_no_memory();
     }

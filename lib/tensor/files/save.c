@@ -6,7 +6,7 @@ static ferry_status add_writes(archive_job *job, const ferry_tensor *tensor, siz
                                extent_list *extents)
 {
     layout form;
-    TRY(layout_make(&form, tensor->info.dtype, tensor->info.rank, tensor->info.shape, NULL));
+    TRY(layout_make(&form, tensor->info.dtype, tensor->info.ndim, tensor->info.shape, NULL));
     ferry_tensor_info in_file = tensor->info;
     in_file.strides = form.strides;
     in_file.span = ferry_slice(NULL, *offset, form.span_bytes);
@@ -24,7 +24,7 @@ static ferry_status queue_writes(archive_job *job, ferry_file *draft, header_byt
                                  const ferry_save_item *items, size_t count, extent_list *extents)
 {
     size_t offset = header.bytes;
-    TRY(VECTOR_PUSH(extents, ferry_at(0, ferry_plain(header.data, header.bytes))));
+    TRY(VECTOR_PUSH(extents, ferry_extent_at(0, ferry_plain(header.data, header.bytes))));
     for (size_t i = 0; i < count; i++)
         TRY(add_writes(job, items[i].tensor, &offset, extents));
     TRY(ferry_file_reserve(draft, offset));

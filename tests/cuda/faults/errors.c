@@ -187,7 +187,7 @@ DOUBLE_TEST(errors, an_error_told_by_its_event_leaves_the_queue)
 {
     ferry_event *done;
     queue_doomed_write(new_buffer_on(rig.queue, KIB, 1), &done);
-    GIVES(ferry_event_query(done), FERRY_NOT_READY);
+    GIVES(ferry_event_wait_for(done, 0), FERRY_NOT_READY);
     open_gate();
     GIVES(ferry_event_wait(done), FERRY_DRIVER_ERROR);
     OK(ferry_queue_wait(rig.queue));

@@ -63,7 +63,7 @@ LOSS_TEST(loss, work_in_flight_settles_and_callbacks_still_run)
     OK(increment(rig.queue, view, &launched));
     OK(ferry_queue_call(rig.queue, note_status, &told));
     OK(ferry_queue_record(rig.queue, &recorded));
-    GIVES(ferry_event_query(launched), FERRY_NOT_READY);
+    GIVES(ferry_event_wait_for(launched, 0), FERRY_NOT_READY);
     lose_gpu();
 
     GIVES(ferry_event_wait(recorded), FERRY_DEVICE_LOST);

@@ -28,7 +28,7 @@ DOUBLE_TEST(managed, a_lease_waits_for_the_kernel_although_nothing_moves)
     driver.control->hold(0);
     OK(increment(rig.queue, view, NULL));
     OK(ferry_map_async(view, FERRY_READ, &lease));
-    ferry_status early = ferry_lease_query(lease);
+    ferry_status early = ferry_lease_wait_for(lease, 0);
     driver.control->resume(0);
     GIVES(early, FERRY_NOT_READY);
     OK(ferry_lease_wait(lease));

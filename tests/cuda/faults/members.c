@@ -166,7 +166,7 @@ LOSS_TEST(members, the_loss_of_one_fails_what_needs_all_and_spares_the_other)
     GIVES(ferry_device_wait(both), FERRY_DEVICE_ASSERT);
 
     uint64_t bytes;
-    GIVES(ferry_device_free_memory(both, &bytes), FERRY_DEVICE_ASSERT);
+    GIVES(ferry_device_available_bytes(both, &bytes), FERRY_DEVICE_ASSERT);
     GIVES(ferry_program_build(new_cuda_program(ADVANCE_BY("2"), NULL), both), FERRY_DEVICE_ASSERT);
     GIVES(ferry_device_open(rig.context, "cuda:0,cuda:1", &again), FERRY_DEVICE_ASSERT);
     GIVES(increment(second, new_buffer_holding(KIB, 1), NULL), FERRY_DEVICE_ASSERT);

@@ -21,9 +21,9 @@ static size_t calls_of_launches(ferry_context_options options)
 
     size_t before = calls_to(NULL) - calls_to("cuCtxGetCurrent");
     for (int i = 0; i < LAUNCHES; i++) {
-        ferry_range_push(rig.context, "step");
+        ferry_trace_push(rig.context, "step");
         OK(ferry_launch(rig.queue, idle, ferry_grid(1), NULL, 0, NULL));
-        ferry_range_pop(rig.context);
+        ferry_trace_pop(rig.context);
     }
     size_t after = calls_to(NULL) - calls_to("cuCtxGetCurrent");
     CU_OK(driver.cuDevicePrimaryCtxRelease(0));

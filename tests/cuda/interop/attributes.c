@@ -52,14 +52,14 @@ static ferry_kernel_info check_against_driver(const char *code, const char *name
     OK(ferry_kernel_query(new_kernel(program, name), rig.gpu, &info));
     CUfunction own = own_function(program, name);
     cr_assert_not(info.portable);
-    cr_assert_eq(info.most_block_items,
+    cr_assert_eq(info.max_block_items,
                  function_attribute(own, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
     cr_assert_eq(info.static_shared_bytes,
                  function_attribute(own, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
     cr_assert_eq(info.private_bytes, function_attribute(own, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
     cr_assert_eq(info.registers, function_attribute(own, CU_FUNC_ATTRIBUTE_NUM_REGS));
     cr_assert_eq(info.block_multiple, (size_t)gpu_attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE));
-    cr_assert_eq(info.static_shared_bytes + info.most_dynamic_shared_bytes,
+    cr_assert_eq(info.static_shared_bytes + info.max_dynamic_shared_bytes,
                  (size_t)gpu_attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
     return info;
 }
@@ -85,7 +85,7 @@ GPU_TEST(attributes, those_of_a_kernel_follow_its_code)
         "    data[threadIdx.x] = mine[data[1] % 512] + common[data[2] % 256];\n"
         "}\n";
     ferry_kernel_info info = check_against_driver(code, "hoard");
-    cr_assert_eq(info.most_block_items, 96);
+    cr_assert_eq(info.max_block_items, 96);
     cr_assert_geq(info.static_shared_bytes, KIB);
     cr_assert_geq(info.private_bytes, 2 * KIB);
 }

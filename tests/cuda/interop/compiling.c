@@ -2,7 +2,7 @@
 #include "../code.h"
 #include "program.h"
 
-#include <ferry/kernel.h>
+#include <ferry/portable.h>
 #include <stdio.h>
 #include <string.h>
 

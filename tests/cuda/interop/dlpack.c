@@ -44,7 +44,7 @@ GPU_TEST(dlpack, a_consumer_reads_after_the_work_of_another_queue)
     OK(increment(producing, span_of(tensor), NULL));
 
     struct DLManagedTensorVersioned *managed;
-    OK(ferry_tensor_export(consuming, tensor, FERRY_READ, &managed));
+    OK(ferry_tensor_to_dlpack(consuming, tensor, FERRY_READ, &managed));
     cr_assert_eq(managed->dl_tensor.device.device_type, kDLCUDA);
     cr_assert_eq(managed->dl_tensor.device.device_id, 0);
     cr_assert(managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY);
@@ -58,7 +58,7 @@ GPU_TEST(dlpack, what_a_consumer_queued_before_the_deleter_is_seen)
     ferry_tensor *tensor = new_tensor_holding(1);
     OK(increment(rig.queue, span_of(tensor), NULL));
     struct DLManagedTensorVersioned *managed;
-    OK(ferry_tensor_export(adopt(consumer), tensor, FERRY_READ_WRITE, &managed));
+    OK(ferry_tensor_to_dlpack(adopt(consumer), tensor, FERRY_READ_WRITE, &managed));
     own_slow_upload(consumer, first_element(managed), MIB, 5);
     managed->deleter(managed);
     OK(increment(rig.queue, span_of(tensor), NULL));
@@ -88,7 +88,7 @@ GPU_TEST(dlpack, an_import_follows_the_producers_stream_and_works_in_place)
     own_slow_upload(producer, managed.dl_tensor.data, MIB, 4);
 
     ferry_tensor *tensor;
-    OK(ferry_tensor_import(producing, &managed, &tensor));
+    OK(ferry_tensor_from_dlpack(producing, &managed, &tensor));
     at_end(release_tensor, tensor);
     OK(outcome(increment(rig.queue, span_of(tensor), NULL), rig.queue));
     GPU_HOLDS(producer, managed.dl_tensor.data, MIB, 5);

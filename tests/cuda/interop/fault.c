@@ -2,7 +2,7 @@
 #include "../code.h"
 #include "program.h"
 
-#include <ferry/kernel.h>
+#include <ferry/portable.h>
 #include <string.h>
 
 GPU_TEST(fault, a_failed_assertion_is_reported_as_such)
@@ -13,7 +13,7 @@ GPU_TEST(fault, a_failed_assertion_is_reported_as_such)
     GIVES(ferry_event_wait(done), FERRY_DEVICE_ASSERT);
     cr_assert_eq(ferry_last_error()->backend, FERRY_BACKEND_CUDA);
     cr_assert_eq(ferry_last_error()->code, CUDA_ERROR_ASSERT);
-    GIVES(ferry_event_query(done), FERRY_DEVICE_ASSERT);
+    GIVES(ferry_event_wait_for(done, 0), FERRY_DEVICE_ASSERT);
     ferry_event_release(done);
     GIVES(try_reading(view), FERRY_DEVICE_ASSERT);
 }
@@ -49,7 +49,7 @@ GPU_TEST(fault, later_calls_on_the_device_fail_at_once)
     GIVES(ferry_queue_create(rig.gpu, NULL, &queue), FERRY_DEVICE_ASSERT);
     GIVES(ferry_program_build(built, rig.gpu), FERRY_DEVICE_ASSERT);
     GIVES(ferry_program_build(unbuilt, rig.gpu), FERRY_DEVICE_ASSERT);
-    GIVES(ferry_device_free_memory(rig.gpu, &bytes), FERRY_DEVICE_ASSERT);
+    GIVES(ferry_device_available_bytes(rig.gpu, &bytes), FERRY_DEVICE_ASSERT);
     GIVES(ferry_profiler_start(rig.gpu), FERRY_DEVICE_ASSERT);
     GIVES(ferry_device_open(rig.context, "cuda:0", &device), FERRY_DEVICE_ASSERT);
     cr_assert_eq(ferry_last_error()->code, CUDA_ERROR_ASSERT);

@@ -29,10 +29,10 @@ static size_t count_in_ranges(const char *text)
 
 TOOL_TEST(nsight, the_programs_ranges_nest)
 {
-    ferry_range_push(rig.context, "outer");
-    ferry_range_push(rig.context, "inner");
-    ferry_range_pop(rig.context);
-    ferry_range_pop(rig.context);
+    ferry_trace_push(rig.context, "outer");
+    ferry_trace_push(rig.context, "inner");
+    ferry_trace_pop(rig.context);
+    ferry_trace_pop(rig.context);
     cr_assert_str_eq(nvtx_tool_ranges(), "[outer[inner]]");
 }
 

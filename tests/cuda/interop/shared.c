@@ -38,7 +38,7 @@ static struct reverser new_reverser(ferry_program *program, unsigned threads, si
     ferry_kernel_info info = {.size = sizeof info};
     OK(ferry_kernel_query(kernel, rig.gpu, &info));
     cr_assert_geq(info.static_shared_bytes, fixed_bytes);
-    return (struct reverser){kernel, threads, fixed_bytes, info.most_dynamic_shared_bytes};
+    return (struct reverser){kernel, threads, fixed_bytes, info.max_dynamic_shared_bytes};
 }
 
 static struct reverser lone_thread(void)
@@ -54,7 +54,7 @@ static struct reverser whole_block(void)
 
 static ferry_status reverse(struct reverser by, ferry_view view, size_t dynamic_bytes)
 {
-    ferry_arg args[] = {ferry_inout(view), ferry_shared(dynamic_bytes),
+    ferry_arg args[] = {ferry_inout(view), ferry_scratch(dynamic_bytes),
                         ferry_u32((uint32_t)view.width)};
     ferry_dims dims = {{by.threads, 1, 1}, {by.threads, 1, 1}};
     return ferry_launch(rig.queue, by.kernel, dims, args, 3, NULL);

@@ -82,7 +82,7 @@ GPU_TEST(streams, a_pinned_copy_does_not_wait_for_the_stream)
     sem_init(&gate, 0, 0);
     CU_OK(driver.cuLaunchHostFunc(stream, wait_at_gate, &gate));
     OK(ferry_memcpy(queue, device, write_pattern(pinned, MIB, 1), MIB));
-    GIVES(ferry_queue_query(queue), FERRY_NOT_READY);
+    GIVES(ferry_queue_wait_for(queue, 0), FERRY_NOT_READY);
     sem_post(&gate);
     OK(ferry_queue_wait(queue));
     GPU_HOLDS(stream, device, MIB, 1);

@@ -121,7 +121,7 @@ static void expect_traffic(void)
 void run_exchange(void)
 {
     twin *data = twin_holding_noise(rig.queue, EXCHANGED);
-    twin *copy = data ? twin_create(EXCHANGED, FERRY_AUTO) : NULL;
+    twin *copy = data ? twin_create(EXCHANGED, FERRY_PLACEMENT_AUTO) : NULL;
     NEED(copy);
     twin_advance(rig.other, data);
     NEED(twin_copy(rig.queue, copy, data));

@@ -67,7 +67,7 @@ static void commit(ferry_file *out)
 void run_pipeline(void)
 {
     ferry_file *in = NULL, *out = NULL;
-    twin *data = twin_create(BYTES, FERRY_AUTO);
+    twin *data = twin_create(BYTES, FERRY_PLACEMENT_AUTO);
     NEED(data && open_both(&in, &out));
     NEED(WORKS(ferry_file_read(rig.queue, in, 0, data->all, NULL)));
     twin_set(data, input);
@@ -91,8 +91,8 @@ void run_direct_files(void)
     twin *data = twin_create(BYTES, FERRY_RESIDENT);
     NEED(data && open_both(&in, &out));
     size_t cut = 9000;
-    ferry_extent parts[] = {ferry_at(cut, ferry_slice(data->buffer, cut, BYTES - cut)),
-                            ferry_at(0, ferry_slice(data->buffer, 0, cut))};
+    ferry_extent parts[] = {ferry_extent_at(cut, ferry_slice(data->buffer, cut, BYTES - cut)),
+                            ferry_extent_at(0, ferry_slice(data->buffer, 0, cut))};
     ferry_io_options how = {sizeof how, FERRY_CACHE_BYPASS, .progress = go_on};
     NEED(WORKS(ferry_file_read_extents(rig.queue, in, parts, 2, &how, NULL)));
     twin_set(data, input);

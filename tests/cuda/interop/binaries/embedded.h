@@ -2,7 +2,7 @@
 #ifndef FERRY_TESTS_CUDA_EMBEDDED_H
 #define FERRY_TESTS_CUDA_EMBEDDED_H
 
-#include <ferry/program.h>
+#include <ferry/launch.h>
 
 /* By its name in CMakeLists.txt. It has no data if there was no nvcc. */
 ferry_code embedded_code(const char *name);

@@ -1,0 +1,172 @@
+/* Running a kernel: its grid, its arguments and the launch. */
+#ifndef FERRY_LAUNCH_H
+#define FERRY_LAUNCH_H
+
+#include <ferry/kernel.h>
+#include <ferry/view.h>
+
+#define FERRY_MAX_ARGS 64
+#define FERRY_MAX_VALUE_BYTES 4096 /* all of a launch's values together */
+
+/*
+ * Work items in x, y, z. CUDA and OpenCL round them up to whole blocks, so kernels there, unless
+ * they are portable, check their index. With a block of zeros Ferry chooses one. A grid with no
+ * items along any axis runs nothing, and touches nothing.
+ */
+typedef struct ferry_dims {
+    size_t items[3];
+    unsigned block[3];
+} ferry_dims;
+
+/* A grid of three, two or one dimensions, with the block left to Ferry. */
+static inline ferry_dims ferry_grid3(size_t x, size_t y, size_t z)
+{
+    ferry_dims dims = {{x, y, z}, {0, 0, 0}};
+    return dims;
+}
+static inline ferry_dims ferry_grid2(size_t x, size_t y)
+{
+    return ferry_grid3(x, y, 1);
+}
+static inline ferry_dims ferry_grid(size_t items)
+{
+    return ferry_grid3(items, 1, 1);
+}
+
+/* What an argument is, unless it is a view. */
+typedef enum ferry_value_kind {
+    FERRY_VALUE_BYTES = 0, /* of any type */
+    FERRY_VALUE_INTEGER = 1,
+    FERRY_VALUE_FLOAT = 2,
+    FERRY_VALUE_SCRATCH = 3, /* no value, but that many bytes of memory for each block */
+} ferry_value_kind;
+
+/* A kernel argument. Make it with one of the functions below. */
+typedef struct ferry_arg {
+    unsigned mode; /* a ferry_mode, or 0 for a value */
+    ferry_value_kind kind;
+    ferry_view view;     /* the kernel gets a pointer to its first byte */
+    ferry_view accessed; /* the part that `mode` applies to; the kernel touches no other */
+    size_t value_bytes;
+    const void *value; /* NULL when the value is in `scalar` */
+    union {
+        uint32_t u32;
+        uint64_t u64;
+        float f32;
+        double f64;
+    } scalar;
+} ferry_arg;
+
+/* A struct or any other value. It is read during ferry_launch. */
+static inline ferry_arg ferry_value(const void *value, size_t bytes)
+{
+    ferry_view none = ferry_slice(NULL, 0, 0);
+    ferry_arg arg = {0, FERRY_VALUE_BYTES, none, none, bytes, value, {0}};
+    return arg;
+}
+
+/*
+ * Scratch memory for each block. On OpenCL it is a `local` pointer, and on the host a pointer to
+ * each tile's own. On CUDA it is no parameter, but adds to the `extern __shared__` array, 16-byte
+ * aligned.
+ */
+static inline ferry_arg ferry_scratch(size_t bytes)
+{
+    ferry_arg arg = ferry_value(NULL, bytes);
+    arg.kind = FERRY_VALUE_SCRATCH;
+    return arg;
+}
+
+/* Addresses `view`, but declares only `accessed`, which lies within it. */
+static inline ferry_arg ferry_part(ferry_view view, ferry_view accessed, ferry_mode mode)
+{
+    ferry_arg arg = {(unsigned)mode, FERRY_VALUE_BYTES, view, accessed, 0, NULL, {0}};
+    return arg;
+}
+
+/*
+ * A view that the kernel only reads; one of which it writes every byte, and reads only what it
+ * wrote; and any other. It gets a pointer to the first byte, so pass the pitches of a box as
+ * values.
+ */
+static inline ferry_arg ferry_in(ferry_view view)
+{
+    return ferry_part(view, view, FERRY_READ);
+}
+static inline ferry_arg ferry_out(ferry_view view)
+{
+    return ferry_part(view, view, FERRY_WRITE);
+}
+static inline ferry_arg ferry_inout(ferry_view view)
+{
+    return ferry_part(view, view, FERRY_READ_WRITE);
+}
+
+/* Numbers. */
+static inline ferry_arg ferry_u32(uint32_t value)
+{
+    ferry_arg arg = ferry_value(NULL, sizeof value);
+    arg.kind = FERRY_VALUE_INTEGER;
+    arg.scalar.u32 = value;
+    return arg;
+}
+static inline ferry_arg ferry_u64(uint64_t value)
+{
+    ferry_arg arg = ferry_value(NULL, sizeof value);
+    arg.kind = FERRY_VALUE_INTEGER;
+    arg.scalar.u64 = value;
+    return arg;
+}
+static inline ferry_arg ferry_i32(int32_t value)
+{
+    return ferry_u32((uint32_t)value);
+}
+static inline ferry_arg ferry_i64(int64_t value)
+{
+    return ferry_u64((uint64_t)value);
+}
+static inline ferry_arg ferry_f32(float value)
+{
+    ferry_arg arg = ferry_value(NULL, sizeof value);
+    arg.kind = FERRY_VALUE_FLOAT;
+    arg.scalar.f32 = value;
+    return arg;
+}
+static inline ferry_arg ferry_f64(double value)
+{
+    ferry_arg arg = ferry_value(NULL, sizeof value);
+    arg.kind = FERRY_VALUE_FLOAT;
+    arg.scalar.f64 = value;
+    return arg;
+}
+
+/*
+ * Brings the views that the kernel reads to the queue's device, then runs it. Arguments may
+ * overlap, but the result is undefined if a byte is written through two of them, or is written
+ * through one and then read through another.
+ *
+ * Ownership: the caller releases `*done`; values are copied, but plain memory must last until the
+ * operation has finished.
+ * Blocking: as an operation, and while the compiler runs, the first time. Threads: safe.
+ * Errors: an operation's; as ferry_kernel_query; FERRY_INVALID_ARGUMENT for a block that the device
+ * refuses, for a plain view that is not in memory that it can work in, or for a wrong number or
+ * size of arguments, except to a host kernel that is not portable.
+ */
+FERRY_API ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims dims,
+                                    const ferry_arg *args, size_t arg_count, ferry_event **done);
+
+/* ferry_launch with its arguments in line, and no event. It gives the status. */
+#ifdef __cplusplus
+#define FERRY_LAUNCH(queue, kernel, dims, ...)                             \
+    [&] {                                                                  \
+        const ferry_arg ferry_args_[] = {__VA_ARGS__};                     \
+        return ferry_launch(queue, kernel, dims, ferry_args_,              \
+                            sizeof ferry_args_ / sizeof(ferry_arg), NULL); \
+    }()
+#else
+#define FERRY_LAUNCH(queue, kernel, dims, ...)                          \
+    ferry_launch(queue, kernel, dims, (const ferry_arg[]){__VA_ARGS__}, \
+                 sizeof((const ferry_arg[]){__VA_ARGS__}) / sizeof(ferry_arg), NULL)
+#endif
+
+#endif

@@ -1,0 +1,96 @@
+/*
+ * Simple kernels, written once in a C or C++ file, that run on the host, CUDA and OpenCL:
+ *
+ *     FERRY_KERNEL(saxpy,
+ *                  (FERRY_ARRAY(float, y), FERRY_ARRAY(const float, x), FERRY_SCALAR(float, a)),
+ *                  { y[ferry_x] += a * x[ferry_x]; });
+ *     ferry_kernel_create_portable(context, &saxpy, &kernel);
+ *
+ * The body runs once for each item of the grid and for no other, with its index in the size_t's
+ * ferry_x, ferry_y and ferry_z. It may `return`. It is C that has the exact-width types of
+ * <stdint.h>, size_t, bool, the common functions of <math.h> and the file's own macros, but no
+ * function or type of the file's, no pointer variable into an array, no barrier, atomic or assert,
+ * and no name that OpenCL reserves, such as `local` or `half`. The arguments of sqrt and its kind
+ * must be doubles; those of sqrtf are converted. Backends may round differently.
+ *
+ * A kernel has 1 to 16 parameters, of which no scalar is a bool. On every backend, a launch is an
+ * invalid argument unless it matches them: ferry_in for exactly the const arrays, buffer offsets
+ * that the element's size divides, and numbers of the right size, floating or not.
+ */
+#ifndef FERRY_PORTABLE_H
+#define FERRY_PORTABLE_H
+
+#include <ferry/launch.h>
+
+/* A parameter that takes a view, and one that takes a value. */
+#define FERRY_ARRAY(type, name) (ARRAY, type, name)
+#define FERRY_SCALAR(type, name) (SCALAR, type, name)
+
+/* Defines `name` as a static ferry_portable. */
+#define FERRY_KERNEL(name, parameters, ...)                                                      \
+    static inline void ferry_item_##name(FERRY_EACH_(FERRY_DECLARE_, parameters) size_t ferry_x, \
+                                         size_t ferry_y, size_t ferry_z)                         \
+    {                                                                                            \
+        (void)ferry_x, (void)ferry_y, (void)ferry_z;                                             \
+        __VA_ARGS__                                                                              \
+    }                                                                                            \
+    static void ferry_tile_##name(const ferry_tile *ferry_t, void *const *ferry_a)               \
+    {                                                                                            \
+        FERRY_EACH_(FERRY_UNPACK_, parameters)                                                   \
+        const ferry_tile ferry_r = *ferry_t;                                                     \
+        for (size_t ferry_z = ferry_r.begin[2]; ferry_z < ferry_r.end[2]; ferry_z++)             \
+            for (size_t ferry_y = ferry_r.begin[1]; ferry_y < ferry_r.end[1]; ferry_y++)         \
+                for (size_t ferry_x = ferry_r.begin[0]; ferry_x < ferry_r.end[0]; ferry_x++)     \
+                    ferry_item_##name(FERRY_EACH_(FERRY_PASS_, parameters) ferry_x, ferry_y,     \
+                                      ferry_z);                                                  \
+    }                                                                                            \
+    static const ferry_parameter ferry_parameters_##name[] = {                                   \
+        FERRY_EACH_(FERRY_DESCRIBE_, parameters)};                                               \
+    static const ferry_portable name = {                                                         \
+        sizeof(ferry_portable),  #name,                                                          \
+        ferry_tile_##name,       FERRY_TEXT_(__VA_ARGS__),                                       \
+        ferry_parameters_##name, sizeof ferry_parameters_##name / sizeof(ferry_parameter)}
+
+/* The rest is how that works, and no part of the API. */
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
+#define FERRY_TEXT_(...) #__VA_ARGS__
+
+#define FERRY_DECLARE_(kind, type, name) type FERRY_STAR_##kind name,
+#define FERRY_STAR_ARRAY *
+#define FERRY_STAR_SCALAR
+#define FERRY_UNPACK_(kind, type, name) type FERRY_STAR_##kind name = FERRY_READ_##kind(type);
+#define FERRY_READ_ARRAY(type) (type *)*ferry_a++
+#define FERRY_READ_SCALAR(type) *(type *)*ferry_a++
+#define FERRY_PASS_(kind, type, name) name,
+#define FERRY_DESCRIBE_(kind, type, name) \
+    {FERRY_TEXT_(type), FERRY_TEXT_(name), sizeof(type), FERRY_IS_ARRAY_##kind},
+#define FERRY_IS_ARRAY_ARRAY true
+#define FERRY_IS_ARRAY_SCALAR false
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Applies `f` to each of a list of up to 16 parameters. */
+#define FERRY_EACH_(f, list) FERRY_SPREAD_(f, FERRY_OPEN_ list)
+#define FERRY_OPEN_(...) __VA_ARGS__
+#define FERRY_SPREAD_(f, ...)                                                          \
+    FERRY_PICK_(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0) \
+    (f, __VA_ARGS__)
+#define FERRY_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) FERRY_EACH_##count
+#define FERRY_EACH_1(f, a) f a
+#define FERRY_EACH_2(f, a, ...) f a FERRY_EACH_1(f, __VA_ARGS__)
+#define FERRY_EACH_3(f, a, ...) f a FERRY_EACH_2(f, __VA_ARGS__)
+#define FERRY_EACH_4(f, a, ...) f a FERRY_EACH_3(f, __VA_ARGS__)
+#define FERRY_EACH_5(f, a, ...) f a FERRY_EACH_4(f, __VA_ARGS__)
+#define FERRY_EACH_6(f, a, ...) f a FERRY_EACH_5(f, __VA_ARGS__)
+#define FERRY_EACH_7(f, a, ...) f a FERRY_EACH_6(f, __VA_ARGS__)
+#define FERRY_EACH_8(f, a, ...) f a FERRY_EACH_7(f, __VA_ARGS__)
+#define FERRY_EACH_9(f, a, ...) f a FERRY_EACH_8(f, __VA_ARGS__)
+#define FERRY_EACH_10(f, a, ...) f a FERRY_EACH_9(f, __VA_ARGS__)
+#define FERRY_EACH_11(f, a, ...) f a FERRY_EACH_10(f, __VA_ARGS__)
+#define FERRY_EACH_12(f, a, ...) f a FERRY_EACH_11(f, __VA_ARGS__)
+#define FERRY_EACH_13(f, a, ...) f a FERRY_EACH_12(f, __VA_ARGS__)
+#define FERRY_EACH_14(f, a, ...) f a FERRY_EACH_13(f, __VA_ARGS__)
+#define FERRY_EACH_15(f, a, ...) f a FERRY_EACH_14(f, __VA_ARGS__)
+#define FERRY_EACH_16(f, a, ...) f a FERRY_EACH_15(f, __VA_ARGS__)
+
+#endif
