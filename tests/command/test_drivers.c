@@ -100,6 +100,21 @@ Test(drivers, sysfs_comes_before_the_driver_and_a_lone_node_needs_neither)
     cr_assert_eq(only_node(listed("cuda:0")), 0);
 }
 
+#define COPY_AS_RANK "LOCAL_WORLD_SIZE=3 LOCAL_RANK=%s ferry copy in out --via %s --json"
+
+Test(drivers, ranks_take_equally_near_gpus_in_turn)
+{
+    USE_CUDA_FROM("double");
+    simulate_sysfs("pack:1 numa:1 core:2 pu:1");
+    expect_success(shell("echo bytes >in"));
+    expect_mention(expect_success(shell(COPY_AS_RANK, "0", "auto"))->out, "cuda:0");
+    expect_mention(expect_success(shell(COPY_AS_RANK, "1", "auto"))->out, "cuda:1");
+    expect_mention(expect_success(shell(COPY_AS_RANK, "1", "gpu"))->out, "cuda:1");
+    expect_mention(expect_success(shell(COPY_AS_RANK, "2", "auto"))->out, "cuda:0");
+    expect_mention(expect_success(shell(COPY_AS_RANK, "nonsense", "auto"))->out, "cuda:0");
+    expect_failure(shell("FERRY_BACKENDS=host ferry copy in out --via gpu"), 1, "has a GPU");
+}
+
 /* The double is set to what a driver makes of each list. */
 static const outcome *second_rank_under(const char *visible, const char *buses)
 {

@@ -10,13 +10,6 @@
 #define RESIDENT_BUFFERS \
     (&(ferry_buffer_options){.size = sizeof(ferry_buffer_options), .placement = FERRY_RESIDENT})
 
-/* The call fails with this status, and its message has `part`. */
-#define REFUSES(status, call, part)                        \
-    do {                                                   \
-        GIVES(status, call);                               \
-        CHECK_MENTIONS(ferry_last_error()->message, part); \
-    } while (0)
-
 typedef struct sample {
     const char *name;
     const char *code; /* the format's name for the dtype */

@@ -120,6 +120,8 @@ static void null_buffers_and_leases(const target *on)
     REFUSED(ferry_prefetch(NULL, data, NULL));
     REFUSED(ferry_map(nothing, FERRY_READ, &lease));
     REFUSED(ferry_map(data, FERRY_READ, NULL));
+    REFUSES(FERRY_INVALID_ARGUMENT, ferry_map(ferry_plain(&lease, 1), FERRY_READ, &lease),
+            "not of plain memory");
     REFUSED(ferry_map(data, (ferry_mode)0, &lease));
     REFUSED(ferry_map_async(data, (ferry_mode)4, &lease));
     REFUSED(ferry_map_on(NULL, data, FERRY_READ, &lease));

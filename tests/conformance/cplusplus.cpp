@@ -20,6 +20,6 @@ ferry_status launch_both(ferry_context *context, ferry_queue *queue, ferry_view 
     ferry_kernel_create_portable(context, &clear, &first);
     ferry_kernel_create_portable(context, &blend, &second);
     const ferry_arg args[] = {ferry_inout(y), ferry_in(x), ferry_f32(2)};
-    ferry_launch(queue, first, ferry_grid(y.width), args, 1, nullptr);
+    FERRY_LAUNCH(queue, first, ferry_grid(y.width), ferry_out(y));
     return ferry_launch(queue, second, ferry_grid(y.width / sizeof(float)), args, 3, nullptr);
 }

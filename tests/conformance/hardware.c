@@ -46,7 +46,10 @@ static const char *shouted(const char *selector)
 
 TEST(hardware, enumerations_have_names)
 {
-    CHECK(matches(ferry_version(), "^[0-9]+\\.[0-9]+\\.[0-9]+$"));
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d.%d", FERRY_VERSION_MAJOR, FERRY_VERSION_MINOR,
+             FERRY_VERSION_PATCH);
+    CHECK_TEXT(ferry_version(), version);
     CHECK_TEXT(ferry_backend_name(FERRY_BACKEND_HOST), "host");
     CHECK_TEXT(ferry_backend_name(FERRY_BACKEND_CUDA), "cuda");
     CHECK_TEXT(ferry_backend_name(FERRY_BACKEND_OPENCL), "opencl");
@@ -163,6 +166,11 @@ TEST(selector, finds_hardware_by_index_address_or_uuid)
         any_gpu = any_gpu || is_gpu(rig_target(i));
     const ferry_hardware *chosen = opened_by(" Auto ");
     CHECK(any_gpu ? chosen->type == FERRY_HARDWARE_GPU : chosen->backend == FERRY_BACKEND_HOST);
+    CHECK_TEXT(opened_by("CPU")->selector, "host");
+    if (any_gpu)
+        CHECK_TEXT(opened_by("gpu")->selector, chosen->selector);
+    else
+        refusal_of("gpu", FERRY_DEVICE_NOT_FOUND);
 }
 
 TEST(selector, tells_missing_hardware_from_nonsense)

@@ -32,6 +32,7 @@ static void an_async_map_waits_for_the_writer(const target *on)
     MUST(ferry_map_async(data, FERRY_READ, &lease));
     void *pointer = ferry_lease_pointer(own_lease(lease));
     GIVES(FERRY_NOT_READY, ferry_lease_wait_for(lease, 0));
+    GIVES(FERRY_NOT_READY, ferry_lease_wait_for(lease, 0.01));
     GIVES(FERRY_BUSY, stamp(on->twin, data));
     gate_open();
     MUST(ferry_lease_wait(lease));

@@ -48,7 +48,7 @@ static void check_grid(const target *on, ferry_dims dims)
 static void every_item_runs_once_and_no_other(const target *on)
 {
     check_grid(on, ferry_grid(1003));
-    check_grid(on, ferry_grid3(67, 35, 1));
+    check_grid(on, ferry_grid2(67, 35));
     check_grid(on, ferry_grid3(33, 9, 7));
     check_grid(on, (ferry_dims){.items = {9, 10, 11}, .block = {4, 3, 2}});
     check_grid(on, ferry_grid3(7, 0, 3));
@@ -79,7 +79,8 @@ static void views_may_be_empty_or_start_anywhere(const target *on)
     args[2] = ferry_i32(5);
     check_result(on, kernel, args, COUNT(args), ((const int32_t *)model_of(numbers))[7]);
 
-    args[0] = args[1] = ferry_inout(part_of(numbers, KiB, 0));
+    args[0] = ferry_inout(part_of(numbers, KiB, 0));
+    args[1] = ferry_in(args[0].view);
     MUST(ferry_launch(on->queue, kernel, ferry_grid(0), args, COUNT(args), NULL));
 }
 
@@ -101,6 +102,7 @@ static void launches_are_checked_against_the_parameters(const target *on)
     check_refused(on, (ferry_arg[]){ferry_scratch(64), one, one}, 3, "argument 0");
     check_refused(on, (ferry_arg[]){view, ferry_u64(1), one}, 3, "argument 1");
     check_refused(on, (ferry_arg[]){view, ferry_scratch(4), one}, 3, "argument 1");
+    check_refused(on, (ferry_arg[]){view, ferry_f32(1), one}, 3, "is a floating-point number");
     check_refused(on, (ferry_arg[]){view, one, view}, 3, "argument 2");
     CHECK_CONTENTS(view.view);
 
@@ -111,6 +113,37 @@ static void launches_are_checked_against_the_parameters(const target *on)
     CHECK_MENTIONS(ferry_last_error()->message, "absent");
     ferry_code binary;
     GIVES(FERRY_UNSUPPORTED, ferry_program_binary(program, on->device, &binary));
+}
+
+FERRY_KERNEL(axpy, (FERRY_ARRAY(float, y), FERRY_ARRAY(float const, x), FERRY_SCALAR(float, a)),
+             { y[ferry_x] += a * x[ferry_x]; });
+
+/* Each of these would work on the host, or nearly, and go wrong on a GPU. */
+static void modes_types_and_offsets_must_match(const target *on)
+{
+    ferry_kernel *kernel;
+    MUST(ferry_kernel_create_portable(rig_context(), &axpy, &kernel));
+    ferry_view y = new_stamped(on, KiB, FERRY_RESIDENT), x = new_stamped(on, KiB, FERRY_RESIDENT);
+    const struct {
+        ferry_arg y, x, a;
+        const char *says;
+    } cases[] = {
+        {ferry_in(y), ferry_in(x), ferry_f32(2), "`float *y`, is declared as only read"},
+        {ferry_inout(y), ferry_out(x), ferry_f32(2), "`float const *x`, is declared as written"},
+        {ferry_inout(y), ferry_inout(x), ferry_f32(2), "`float const *x`, is declared as written"},
+        {ferry_inout(y), ferry_in(part_of(x, 2, 8)), ferry_f32(2), "starts inside an element"},
+        {ferry_inout(y), ferry_in(x), ferry_u32(2), "`float a`, is an integer"},
+        {ferry_inout(y), ferry_in(x), ferry_f64(2), "`float a`, has too many bytes"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        REFUSES(FERRY_INVALID_ARGUMENT,
+                FERRY_LAUNCH(on->queue, kernel, ferry_grid(1), cases[i].y, cases[i].x, cases[i].a),
+                cases[i].says);
+    CHECK_CONTENTS(y);
+    CHECK_CONTENTS(x);
+    MUST(FERRY_LAUNCH(on->queue, kernel, ferry_grid2(1, 0), ferry_inout(y), ferry_in(x),
+                      ferry_value(&(float){2}, sizeof(float))));
+    ferry_kernel_release(kernel);
 }
 
 static void sources_are_checked(const target *host)
@@ -191,6 +224,7 @@ TEST(portable, one_source_runs_on_every_backend)
     ON_EACH_DEVICE(every_item_runs_once_and_no_other);
     ON_EACH_DEVICE(views_may_be_empty_or_start_anywhere);
     ON_EACH_DEVICE(launches_are_checked_against_the_parameters);
+    ON_EACH_SAMPLE(modes_types_and_offsets_must_match);
     ON_HOST(sources_are_checked);
     ON_EACH_SAMPLE(a_tuned_version_replaces_it_on_its_backend);
     ON_EACH_OF(FERRY_BACKEND_OPENCL, a_tuned_version_may_stand_in_for_what_does_not_compile);

@@ -21,6 +21,7 @@ GUEST_TEST(ranks, a_rank_gets_its_gpus_ordinal_and_binds_beside_it)
         CHECK_EQ(rank->gpu_count, 1);
         CHECK_TEXT(rank->gpus[0]->device->pci, gpu_addresses[r]);
         CHECK_EQ(rank->gpus[0]->cuda_ordinal, !r);
+        CHECK_TEXT(rank->selector, r ? "cuda:0" : "cuda:1");
         CHECK_TEXT(rank->gpus[0]->uuid,
                    ferry_device_hardware(new_device(context, gpu_addresses[r]))->uuid);
     }
@@ -31,6 +32,17 @@ GUEST_TEST(ranks, a_rank_gets_its_gpus_ordinal_and_binds_beside_it)
     /* From the other CPU, only the policy can put pages there. */
     run_on(ONLY(0));
     CHECK_EQ(nodes_under(new_noise(4 * MiB) + MiB, MiB), ONLY(1));
+}
+
+GUEST_TEST(ranks, placing_binds_so_that_the_nearest_gpu_is_the_rank_s_own)
+{
+    ferry_plan *plan;
+    MUST(ferry_place(1, GPUS, NULL, &plan));
+    const ferry_rank *rank = ferry_plan_rank(own(plan, release_plan), 1);
+    CHECK_EQ(cpus_of(0), ONLY(1));
+    ferry_context *context = new_context(NULL);
+    CHECK_TEXT(ferry_device_hardware(new_device(context, rank->selector))->pci, gpu_addresses[1]);
+    CHECK_TEXT(ferry_device_hardware(new_device(context, "gpu"))->pci, gpu_addresses[1]);
 }
 
 /* `ferry run` must give its command this CPU and the node of that number. Returns its GPU. */

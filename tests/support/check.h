@@ -38,6 +38,13 @@ typedef struct call_site {
 #define GIVES_EITHER(one, other, call) check_status(HERE(#call), call, one, other)
 #define INVALID(call) GIVES(FERRY_INVALID_ARGUMENT, call)
 
+/* The call fails with this status, and its message has `part`. */
+#define REFUSES(status, call, part)                        \
+    do {                                                   \
+        GIVES(status, call);                               \
+        CHECK_MENTIONS(ferry_last_error()->message, part); \
+    } while (0)
+
 /* Names what is running, for failures. A new step forgets the case. */
 void note_step(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void note_case(const char *format, ...) __attribute__((format(printf, 1, 2)));

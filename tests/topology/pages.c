@@ -44,6 +44,7 @@ static ferry_numa_options policy_here(int policy)
 {
     unsigned node;
     CHECK_EQ(getcpu(NULL, &node), 0);
+    node = policy == FERRY_NUMA_ON_NODE ? node : 0;
     return (ferry_numa_options){sizeof(ferry_numa_options), (ferry_numa_policy)policy, node, false};
 }
 
@@ -63,6 +64,8 @@ TEST(pages, every_policy_gives_usable_memory_and_a_bad_one_none)
     numa = policy_here(FERRY_NUMA_ON_NODE);
     numa.node = 1000;
     INVALID(ferry_host_alloc(host, BYTES, &options, &memory));
+    numa.policy = FERRY_NUMA_NEAR; /* as if it were left out */
+    REFUSES(FERRY_INVALID_ARGUMENT, ferry_host_alloc(host, BYTES, &options, &memory), "ON_NODE");
 }
 
 TEST(pages, migration_keeps_contents_and_respects_loans)

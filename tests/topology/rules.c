@@ -124,6 +124,8 @@ static void count_cpus(audit *a, const ferry_rank *rank)
 static void count_gpus(audit *a, const ferry_rank *rank)
 {
     size_t gpus = a->machine->gpu_count;
+    CHECK_MENTIONS(rank->selector,
+                   rank->gpu_count ? rank->gpus[rank->gpu_count - 1]->device->pci : "host");
     if (a->ranks >= gpus)
         CHECK_EQ(rank->gpu_count, gpus > 0);
     else
