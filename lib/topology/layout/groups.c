@@ -1,7 +1,5 @@
 #include "topology/layout/layout.h"
 
-#include <limits.h>
-
 unsigned layout_cost(const gpu_group *group, const core_class *cores)
 {
     unsigned sum = 0;
