@@ -1,9 +1,8 @@
-/* What a program's pointer is, and transfers that have such a pointer at one end or both. */
+/* What memory a program's pointer leads to. */
 #ifndef FERRY_RUNTIME_POINTER_H
 #define FERRY_RUNTIME_POINTER_H
 
-#include "runtime/queue.h"
-#include "runtime/transfer_task.h"
+#include "runtime/context.h"
 
 typedef struct pointee {
     region memory;
@@ -18,21 +17,19 @@ typedef struct pointee {
 ferry_status pointer_resolve(ferry_context *context, const void *pointer, size_t bytes,
                              pointee *found);
 
-/* Checks a plain view and finds its memory. `last` is zeros or an earlier result, and is updated.
- */
+/* Checks a plain view and finds its memory. It updates `last`: zeros, or an earlier result. */
 ferry_status pointer_resolve_view(ferry_context *context, const ferry_view *view, pointee *last,
                                   region *memory);
 
-/* Pins Ferry's own host memory for the device that it is about to meet. Either may be NULL. */
-void pointer_meet(pages *own, const region *memory, space *device);
-
-/* Swaps a small pageable source for a copy in the queue's bounce, where that saves a wait. */
-void pointer_bounce(ferry_queue *queue, pointee *from);
-
-/* A transfer out of the bounce counts as staged. */
-void pointer_name_route(const pointee *from, transfer_task *work);
-
-/* Unlocks the bounce, if `from` is in it. `reader` is the zero stamp if nothing was queued. */
-void pointer_unbounce(ferry_queue *queue, const pointee *from, stamp reader);
+/*
+ * Pins Ferry's own host memory for a device that is about to use it. Either may be NULL. Another
+ * context's budget could end before its pages do, so those stay as they are.
+ */
+static inline void pointer_pin_for(pages *own, const region *memory, space *device)
+{
+    if (own && device && (!own->metered || own->machine == device->machine))
+        pages_try_pin(own, device, pool_budget(site_of(device)->host_pool),
+                      (size_t)(region_address(memory) - own->base), box_span(&memory->box).width);
+}
 
 #endif

@@ -2,11 +2,6 @@
 
 #include "runtime/reaper.h"
 
-site *replica_latest_device(const ferry_buffer *buffer)
-{
-    return buffer->replicas ? buffer->replicas->site : NULL;
-}
-
 static replica *find_replica(ferry_buffer *buffer, const site *where)
 {
     replica *found = buffer->replicas;
@@ -52,7 +47,7 @@ ferry_status replica_visit(ferry_buffer *buffer, const sourced_part *part, regio
 {
     const box *shape = &part->box;
     if (part->source == HOST_STORAGE)
-        return visit(shape, replica_host_region(buffer, shape), argument);
+        return visit(shape, host_replica_region(buffer, shape), argument);
 
     const site *source = buffer->context->sites[part->source];
     for (const segment *each = replica_segment_from(buffer, source, shape->offset);
@@ -123,7 +118,7 @@ void segment_retire(segment *part)
 /* Going on from where the last search ended, a run of discards passes each cell only once. */
 static bool holds_any(segment *part)
 {
-    atlas *map = &part->buffer->tracker.map;
+    cell_map *map = &part->buffer->tracker.map;
     unsigned storage = site_holding(part)->storage;
     size_t begin = part->range.begin, end = part->range.end,
            from = min_size(max_size(part->last_found, begin), end);
@@ -170,13 +165,6 @@ void segment_note_use(segment *part, const box *shape)
     bool first = part->used.begin >= part->used.end;
     part->used.begin = first ? shape->offset : min_size(part->used.begin, shape->offset);
     part->used.end = first ? box_end(shape) : max_size(part->used.end, box_end(shape));
-}
-
-region segment_region(const segment *part, const box *shape)
-{
-    region found = {part->memory.space, part->memory.handle, *shape};
-    found.box.offset = part->memory.box.offset + (shape->offset - part->origin);
-    return found;
 }
 
 void segment_destroy(void *object)
