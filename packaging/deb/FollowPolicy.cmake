@@ -2,8 +2,11 @@
 set(prefix "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")
 
 file(REMOVE "${prefix}/share/doc/ferry/LICENSE")
-file(INSTALL "${CMAKE_CURRENT_LIST_DIR}/copyright" DESTINATION "${prefix}/share/doc/ferry"
-     MESSAGE_NEVER FILE_PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+configure_file("${CMAKE_CURRENT_LIST_DIR}/copyright" "${prefix}/share/doc/ferry/copyright"
+               COPYONLY NO_SOURCE_PERMISSIONS)
+
+file(GLOB_RECURSE archives "${prefix}/*.a")
+execute_process(COMMAND strip --strip-debug ${archives} COMMAND_ERROR_IS_FATAL ANY)
 
 file(GLOB pages "${prefix}/share/man/man*/*")
 foreach(page IN LISTS pages)

@@ -29,11 +29,9 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6-dev | libc-dev, pkgconf | pkg-config, ${
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libhwloc-plugins, libudev-dev, ocl-icd-libopencl1, pci.ids")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, opencl-icd")
 
-# CPack's own shlibs file would come with scripts that call ldconfig, in place of the trigger.
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/package/shlibs"
-     CONTENT "libferry 0 ferry (>= ${PROJECT_VERSION})\n")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
-    "${CMAKE_CURRENT_LIST_DIR}/triggers" "${PROJECT_BINARY_DIR}/package/shlibs")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${CMAKE_CURRENT_LIST_DIR}/triggers")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 include(CPack)
