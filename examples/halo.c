@@ -87,7 +87,7 @@ static void step(const half halves[2], ferry_kernel *kernel, size_t now)
             ferry_in(ferry_whole(halves[side].cells[now])),
             ferry_u32(HALF_WIDTH),
         };
-        check(ferry_launch(halves[side].queue, kernel, ferry_grid3(OWN_COLUMNS, ROWS, 1), args,
+        check(ferry_launch(halves[side].queue, kernel, ferry_grid2(OWN_COLUMNS, ROWS), args,
                            COUNT(args), NULL));
     }
     ferry_buffer *left = halves[0].cells[!now], *right = halves[1].cells[!now];

@@ -36,8 +36,7 @@ static ferry_queue *open_queue(ferry_context *context, const char *selector)
 static void launch_affine(ferry_queue *queue, ferry_kernel *kernel, ferry_view x, float a, float b)
 {
     size_t n = ferry_view_bytes(x) / sizeof(float);
-    ferry_arg args[] = {ferry_inout(x), ferry_f32(a), ferry_f32(b)};
-    check(ferry_launch(queue, kernel, ferry_grid(n), args, COUNT(args), NULL));
+    check(FERRY_LAUNCH(queue, kernel, ferry_grid(n), ferry_inout(x), ferry_f32(a), ferry_f32(b)));
 }
 
 /* Waits for a queue, and returns the seconds since the last lap. */

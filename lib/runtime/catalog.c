@@ -12,7 +12,7 @@ static ferry_status discover(ferry_context *context, ferry_backend id, hardware_
     if (!context->settings.allowed[id])
         return fail(FERRY_UNSUPPORTED, "FERRY_BACKENDS, or the option backends, leaves it out");
     if (!ops)
-        return fail(FERRY_UNSUPPORTED, "this build of Ferry was made without its headers");
+        return fail(FERRY_UNSUPPORTED, "this build of Ferry leaves it out");
     TRY(ops->discover(context->machine, found));
     for (size_t i = 0; i < found->count; i++)
         hardware_locate((hardware *)hardware_of(found->items[i]), context->machine);

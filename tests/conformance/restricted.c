@@ -43,6 +43,8 @@ static void every_route_works(const target *from, const target *to)
 static void run_without_io_uring(int code)
 {
     unsetenv("FERRY_ENGINE");
+    if (default_engine() != FERRY_ENGINE_IO_URING)
+        cr_skip_test("this build or this kernel has no io_uring to take away");
     fail_system_call(SYS_io_uring_setup, code);
 
     ferry_context *context;
@@ -72,6 +74,15 @@ TEST(seccomp, on_a_kernel_that_lacks_io_uring_too)
 {
     run_without_io_uring(ENOSYS);
     ON_HOST(every_route_works_with_the_host);
+}
+
+/* The engine's requests are in the kernel's queue by the time the call is refused. */
+TEST(seccomp, a_ring_that_is_barred_while_in_use_is_done_without)
+{
+    ON_HOST(every_route_works_with_the_host);
+    fail_system_call(SYS_io_uring_enter, EPERM);
+    for (int round = 0; round < 3; round++)
+        ON_HOST(every_route_works_with_the_host);
 }
 
 TEST(transfer, with_the_least_staging_and_one_worker)

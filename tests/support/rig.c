@@ -209,7 +209,7 @@ bool same_memory(const target *one, const target *other)
 ferry_engine default_engine(void)
 {
     const char *asked = getenv("FERRY_ENGINE");
-    if (asked && strcmp(asked, "threads") == 0)
+    if (!BUILT_WITH_URING || (asked && strcmp(asked, "threads") == 0))
         return FERRY_ENGINE_THREADS;
     struct io_uring_params params = {0};
     int ring = (int)syscall(SYS_io_uring_setup, 1, &params);

@@ -14,6 +14,8 @@ static void open_pool(ferry_backend id)
 {
     cr_assert_eq(topology_discover(false, NULL, 0, &machine), FERRY_OK);
     workforce_init(&force, machine, &machine->cpus, 0);
+    if (!backend_get(id))
+        cr_skip_test("this build leaves %s out", ferry_backend_name(id));
     if (backend_get(id)->discover(machine, &found) != FERRY_OK)
         cr_skip_test("%s", ferry_last_error()->message);
     cr_assert_eq(space_open(&on, hardware_of(found.items[0]), machine, NULL), FERRY_OK);
