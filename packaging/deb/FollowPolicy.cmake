@@ -21,3 +21,6 @@ endforeach()
 
 # The loader finds the library by itself, and this path would outrank LD_LIBRARY_PATH for drivers.
 file(RPATH_REMOVE FILE "${prefix}/bin/ferry")
+
+# Whatever the builder's umask is.
+execute_process(COMMAND chmod -R u=rwX,go=rX "${prefix}" COMMAND_ERROR_IS_FATAL ANY)
