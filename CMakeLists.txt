@@ -30,6 +30,7 @@ endif()
 
 if(FERRY_INSTALL)
   include(cmake/Install.cmake)
+  add_subdirectory(man)
 endif()
 if(FERRY_INSTALL AND FERRY_COMMAND AND PROJECT_IS_TOP_LEVEL)
   include(packaging/deb/Package.cmake)
