@@ -1,5 +1,4 @@
-/* The state of bytes that have all been treated alike: who holds them, and who is busy with them.
- */
+/* The state of bytes that were all treated alike: who holds them, and who is busy with them. */
 #ifndef FERRY_COHERENCE_CELL_H
 #define FERRY_COHERENCE_CELL_H
 
@@ -19,7 +18,8 @@ typedef enum use_kind {
     USE_OBSERVE,   /* takes a reader's place in the order, and nothing else */
     USE_CLAIM,     /* takes a writer's place in the order, and nothing else */
 
-    /* The same two for a range that is a whole allocation. They go to a docket, not to cells. */
+    /* The same two for a range that is a whole allocation. They go to an allocation map, not to
+     * cells. */
     USE_OBSERVE_ALLOCATION,
     USE_CLAIM_ALLOCATION,
 } use_kind;

@@ -1,5 +1,4 @@
-/* A port does the device legs of one direction: a thread that feeds and watches its streams.
- */
+/* A port does the device legs of one direction: a thread that feeds and watches its streams. */
 #ifndef FERRY_TRANSFER_PORT_H
 #define FERRY_TRANSFER_PORT_H
 
@@ -8,8 +7,8 @@
 typedef struct port port;
 
 ferry_status port_open(space *device, const cpu_mask *cpus, port **opened);
-void port_close(port *gate);
+void port_close(port *self);
 
-void port_post(port *gate, chunk *part);
+void port_post(port *self, chunk *part);
 
 #endif
