@@ -37,6 +37,7 @@ function open_group(text) {
     group = ++group_count
     home[group] = header_count
     comment[group] = text
+    calls[group] = prototypes[group] = bodies[group] = definitions[group] = ""
 }
 
 function add_call(prototype,    name) {
@@ -104,8 +105,10 @@ FNR == 1 {
     name = found($0, "FERRY_[A-Za-z0-9_]+")
     internal = internal || name ~ /_$/
     text = read_through("[^\\\\]$")
-    if (!internal && text ~ /^#define [A-Z0-9_]+ +[0-9(]/)
+    if (internal || name in group_of_type)
+        next
+    if (text ~ /^#define [A-Z0-9_]+ +[0-9(]/)
         add_definition(text, name)
-    else if (!internal && comment[group] != "" && text ~ /^#define [A-Z0-9_]+\(/)
+    else if (comment[group] != "" && text ~ /^#define [A-Z0-9_]+\(/)
         add_definition(found(text, "^[^)]*[)]"), name)
 }

@@ -89,8 +89,9 @@ function put_types(g,    words, count, i, type, shown, shown_count) {
         if (!(words[i] in group_of_type) || words[i] == "ferry_status")
             continue
         type = group_of_type[words[i]]
-        if (shown[type]++)
+        if (type in shown)
             continue
+        shown[type] = 1
         if (!shown_count++)
             put(".SH TYPES")
         put_definitions(type, shown_count == 1)

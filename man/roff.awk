@@ -45,7 +45,7 @@ function with_bold_names(text,    result, name) {
 }
 
 function as_prose(text,    parts, count, i, result) {
-    count = split(text, parts, "`")
+    count = split(text, parts, /[`]/)
     for (i = 1; i <= count; i++) {
         if (i % 2)
             result = result with_bold_names(replaced(parts[i], "\\", "\\e"))

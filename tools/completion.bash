@@ -30,7 +30,7 @@ _ferry_offer() {
 }
 
 _ferry_selectors() {
-    printf '%s\n' auto
+    printf '%s\n' auto gpu
     "$program" devices --json 2>/dev/null | sed -n 's/^ *"selector": "\(.*\)",$/\1/p'
 }
 

@@ -6,9 +6,9 @@
 
 #include <ferry/device.h>
 
-#define SELECTOR_HELP                                                                    \
-    "A SEL is auto, host, host:NODE, cuda:N, opencl:N, a PCI address or a GPU's UUID;\n" \
-    "'ferry devices' lists them.\n"
+#define SELECTOR_HELP                                                                  \
+    "A SEL is auto, gpu, host or cpu, host:NODE, cuda:N, opencl:N, a PCI address or\n" \
+    "a GPU's UUID; 'ferry devices' lists them.\n"
 
 /* Text that is no selector is a usage error; a device that is not here is a failure. */
 exit_code open_selected(const command *self, ferry_context *context, const char *selector,
