@@ -89,7 +89,7 @@ def check(ranks: int, device: str) -> bool:
 def load_own_share(path: Path, rank: int | None, ranks: int | None, device: str | None) -> None:
     if rank is None or ranks is None:
         launcher = ferry.launcher()  # counts only the ranks on this machine
-        rank, ranks = launcher.rank, launcher.ranks
+        rank, ranks = launcher.local_rank, launcher.local_ranks
     place = ferry.place(rank, ranks)  # also refuses a rank that is out of range
     if device is None:  # "auto" could put every rank on the same GPU
         place.bind()  # before the first load, so that Ferry's threads start near the GPU

@@ -53,6 +53,7 @@ PLACEMENT = _enum(0, "auto resident zero_copy managed")
 CACHING = _enum(0, "auto use bypass")
 ENGINE = _enum(0, "none io_uring threads")
 CODE = _enum(0, "auto cuda_c ptx cubin fatbin opencl_c opencl_binary")
+VALUE = _enum(0, "bytes integer float scratch")
 PCI = _enum(1, "gpu nic disk")
 ROUTE = _enum(0, "any alias direct peer staged relay gather file")
 
@@ -104,20 +105,20 @@ KernelInfo = _struct(
 )
 Dims = _struct("dims", "items:size[3] block:uint[3]")
 Arg = _struct(
-    "arg", "mode:uint shared:bool view:view accessed:view value_bytes:size value:ptr scalar:u64"
+    "arg", "mode:uint kind:int view:view accessed:view value_bytes:size value:ptr scalar:u64"
 )
 
 TensorInfo = _struct(
     "tensor_info",
-    "size:size dtype:int rank:size shape:i64* strides:i64* count:size contiguous:bool span:view",
+    "size:size dtype:int ndim:size shape:i64* strides:i64* count:size contiguous:bool span:view",
 )
 ArchiveEntry = _struct(
     "archive_entry",
-    """size:size name:text dtype:int rank:size shape:i64* bytes:u64 fortran_order:bool
+    """size:size name:text dtype:int ndim:size shape:i64* bytes:u64 fortran_order:bool
     byte_swapped:bool path:text offset:u64 stored_dtype:text stored_ndim:size stored_shape:i64*""",
 )
 Metadata = _struct("metadata", "key:text value:text")
-LoadItem = _struct("load_item", "name:text begin:i64* end:i64* tensor:ptr")
+LoadItem = _struct("load_item", "name:text begin:i64* end:i64* into:ptr")
 SaveItem = _struct("save_item", "name:text tensor:ptr")
 ArchiveOptions = _struct(
     "archive_options", "size:size buffers:buffer_options* caching:int progress:ptr user:ptr"
@@ -154,10 +155,12 @@ RankGpu = _struct(
 )
 Rank = _struct(
     "rank",
-    """size:size rank:uint cpus:text core_count:uint numa_nodes:uint* numa_node_count:size
-    gpus:rank_gpu** gpu_count:size nic:pci_device* note:text visibility:text*""",
+    """size:size rank:uint selector:text cpus:text core_count:uint numa_nodes:uint*
+    numa_node_count:size gpus:rank_gpu** gpu_count:size nic:pci_device* note:text
+    visibility:text*""",
 )
 Launcher = _struct(
     "launcher",
-    "size:size name:text rank:uint ranks:uint owns_cpus:bool owns_gpus:bool indexes_gpus:bool",
+    """size:size name:text local_rank:uint local_ranks:uint owns_cpus:bool owns_gpus:bool
+    indexes_gpus:bool""",
 )

@@ -109,7 +109,7 @@ class Archive(Handle, Mapping[str, Entry]):
             Entry,
             entry,
             dtype=_dtypes.NAMES[entry.dtype],
-            shape=tuple(entry.shape[: entry.rank]),
+            shape=tuple(entry.shape[: entry.ndim]),
             nbytes=entry.bytes,
             stored_shape=tuple(entry.stored_shape[: entry.stored_ndim]),
         )
@@ -140,14 +140,10 @@ class Archive(Handle, Mapping[str, Entry]):
         errand = _Errand(progress, caching, buffer_options(placement))
         chosen = self if names is None else [names] if isinstance(names, str) else names
         wanted = dict.fromkeys(chosen)
-        if names is None and not slices:
-            pointers = (ctypes.c_void_p * len(wanted))()
-            errand.run(lib.archive_load_all, queue, self, pointers)
-            made = list(pointers)
-        else:
-            items = self._items(dict.fromkeys(wanted), slices or {})
-            errand.run(lib.archive_load, queue, self, items, len(items))
-            made = [item.tensor for item in items]
+        whole = names is None and not slices
+        items = None if whole else self._items(wanted, slices or {})
+        made = (ctypes.c_void_p * len(wanted))()
+        errand.run(lib.archive_load, queue, self, items, len(made), made)
         tensors = {name: Tensor(pointer, queue.device) for name, pointer in zip(wanted, made)}
         errand.raise_interruption()
         return tensors
@@ -171,7 +167,7 @@ class Archive(Handle, Mapping[str, Entry]):
         queue = queue_for(device, arrays.values(), self.context)
         targets = {n: as_tensor(each, self.context, written=True) for n, each in arrays.items()}
         errand, items = _Errand(progress, caching), self._items(targets, slices or {})
-        errand.run(lib.archive_load, queue, self, items, len(items))
+        errand.run(lib.archive_load, queue, self, items, len(items), None)
         for name, target in targets.items():
             hand_back(arrays[name], target)
         errand.raise_interruption()

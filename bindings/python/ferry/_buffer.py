@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 from . import _abi, _glue, _pybuffer
 from ._convert import Mode, Placement, encode, number_of, unsigned
 from ._device import Context, Device, default_context
-from ._errors import NotReadyError
 from ._handle import Handle
 from ._library import lib
-from ._queue import Queue
+from ._queue import Queue, _wait
 
 
 class View:
@@ -126,7 +124,7 @@ class Lease(_glue.Exporter):
             if self._on_host:
                 self.wait()
         except BaseException:
-            self.release()  # now, since a traceback keeps `self` alive
+            self._grant._close()  # now, since a traceback keeps it alive
             raise
 
     @property
@@ -138,13 +136,7 @@ class Lease(_glue.Exporter):
 
     def wait(self) -> None:
         """Waits until the bytes may be used outside the queue's order."""
-        start = time.monotonic()
-        while True:  # ferry_lease_wait would not answer Ctrl-C
-            try:
-                lib.lease_query(self._grant)
-                return
-            except NotReadyError:
-                time.sleep(min((time.monotonic() - start) / 16, 0.02))
+        _wait(lib.lease_wait_for, self._grant, None)
 
     def release(self) -> None:
         """Ends the lease: now, or when the last memoryview or array over it is deleted."""

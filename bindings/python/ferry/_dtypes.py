@@ -57,6 +57,14 @@ def of_memory(memory: memoryview) -> str:
     raise TypeError(f"elements of the format {memory.format!r} are not numbers in native order")
 
 
+def scalar_kind(memory: memoryview) -> str:
+    """What a kernel is told of a value: "integer", "float", or "bytes" for any other."""
+    code = memory.format.lstrip(_NATIVE_ORDER) if memory.ndim == 0 else None
+    if code in ("?", *_FAMILIES["int"], *_FAMILIES["uint"]):
+        return "integer"
+    return "float" if code in _FAMILIES["float"] else "bytes"
+
+
 def for_numpy(name: str) -> Any:
     """Packed dtypes are bytes there, and ml_dtypes has the rest of those that NumPy lacks."""
     import numpy

@@ -19,8 +19,8 @@ class Launcher:
     """Rank 0 of 1, with no name, if there is none."""
 
     name: str | None
-    rank: int
-    ranks: int
+    local_rank: int
+    local_ranks: int
     owns_cpus: bool
     owns_gpus: bool
     indexes_gpus: bool
@@ -54,6 +54,7 @@ class _Plan(Handle):
 @dataclass(frozen=True)
 class Rank:
     rank: int
+    selector: str
     cpus: str
     core_count: int
     numa_nodes: tuple[int, ...]
@@ -115,9 +116,9 @@ def place(
     """This process's own place, by default as its launcher numbers it. It changes nothing."""
     if rank is None and ranks is None:
         started = launcher()
-        rank, ranks = started.rank, started.ranks
+        rank, ranks = started.local_rank, started.local_ranks
     if rank is None or ranks is None:
         raise TypeError("give both rank and ranks, or neither")
     numbers = unsigned(rank, 32), unsigned(ranks, 32)
     # Not the default context, which must not exist before the process is bound.
-    return _rank(_Plan(make(lib.place, Context(), *numbers, _options(options))), rank)
+    return _rank(_Plan(make(lib.plan_self, Context(), *numbers, _options(options))), rank)

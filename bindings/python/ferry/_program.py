@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from . import _abi
+from . import _abi, _dtypes
 from ._borrow import queue_for, view_of
 from ._buffer import View
 from ._convert import Path, array_of, encode, encode_path, name_of, number_of, record, unsigned
@@ -144,7 +144,7 @@ class Program(Handle):
 
 def _argument(given: Any) -> Any:
     if isinstance(given, Shared):
-        return _abi.Arg(shared=True, value_bytes=unsigned(given.nbytes))
+        return _abi.Arg(kind=_abi.VALUE["scratch"], value_bytes=unsigned(given.nbytes))
     if isinstance(given, _Access):
         writable = all(getattr(each, "writable", True) for each in (given.target, given.part))
         if given._mode != "read" and not writable:
@@ -155,12 +155,13 @@ def _argument(given: Any) -> Any:
     if hasattr(given, "__dlpack__") and getattr(given, "ndim", None) != 0:
         raise TypeError("a kernel takes an array by ferry.from_dlpack or ferry.tensor")
     try:
-        raw = bytes(memoryview(given))
+        memory = memoryview(given)
     except TypeError:
         raise TypeError(
             f"{given!r} has no size in C; give a NumPy scalar, a ctypes value or bytes"
         ) from None
-    return _abi.Arg(value=_pointer_to(raw), value_bytes=len(raw))
+    kind = _abi.VALUE[_dtypes.scalar_kind(memory)]
+    return _abi.Arg(kind=kind, value=_pointer_to(bytes(memory)), value_bytes=memory.nbytes)
 
 
 def _three(shape: Shape, bits: int) -> tuple[int, ...]:

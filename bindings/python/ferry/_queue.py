@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _SIGNAL_INTERVAL = 0.05  # Python runs signal handlers only between calls
 
 
-def _wait(wait_for: Any, handle: Handle, timeout: float | None) -> None:
+def _wait(wait_for: Any, handle: Handle | None, timeout: float | None) -> None:
     deadline = math.inf if timeout is None else time.monotonic() + timeout
     while True:
         left = max(deadline - time.monotonic(), 0)

@@ -41,7 +41,7 @@ void buffer_release ptr
 view subview view size size size size size size
 status map_async view int ptr
 status map_on ptr view int ptr
-status lease_query ptr
+status lease_wait_for ptr double
 ptr lease_pointer ptr
 void lease_release ptr
 status publish view
@@ -95,8 +95,7 @@ size archive_count ptr
 archive_entry* archive_at ptr size
 archive_entry* archive_find ptr text
 metadata* archive_metadata ptr size
-status archive_load ptr ptr ptr size ptr
-status archive_load_all ptr ptr ptr ptr
+status archive_load ptr ptr ptr size ptr ptr
 status save_safetensors ptr text ptr size ptr size ptr
 status save_npy ptr text ptr ptr
 
@@ -112,7 +111,8 @@ pci_device* nearest_device ptr ptr int
 text node_kind_name int
 text path_name int
 status plan_create ptr uint ptr ptr
-status place ptr uint uint ptr ptr
+status place uint uint ptr ptr
+status plan_self ptr uint uint ptr ptr
 rank* plan_rank ptr uint
 void plan_release ptr
 status rank_bind ptr

@@ -63,18 +63,18 @@ class Tensor(Handle, _glue.Exporter):
 
     @property
     def ndim(self) -> int:
-        return int(self._info.rank)
+        return int(self._info.ndim)
 
     @property
     def shape(self) -> tuple[int, ...]:
         info = self._info
-        return tuple(info.shape[: info.rank])
+        return tuple(info.shape[: info.ndim])
 
     @property
     def strides(self) -> tuple[int, ...]:
         """In elements."""
         info = self._info
-        return tuple(info.strides[: info.rank])
+        return tuple(info.strides[: info.ndim])
 
     @property
     def size(self) -> int:
@@ -172,7 +172,7 @@ class Tensor(Handle, _glue.Exporter):
         memory = _abi.View(plain=array.ctypes.data, width=array.nbytes, height=1, depth=1)
         info, queue = self._info, self.device.queue
         target = self._derive(
-            lib.tensor_over, self.device.context, memory, info.dtype, info.rank, info.shape, None
+            lib.tensor_over, self.device.context, memory, info.dtype, info.ndim, info.shape, None
         )
         submit(None, queue, lib.tensor_copy, target, self, used=[array])
         return array

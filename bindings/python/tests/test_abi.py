@@ -12,7 +12,8 @@ from ferry import _abi, _errors, _loan, _signatures
 
 HEADERS = sorted((ROOT / "include/ferry").glob("*.h"))
 ENUMS = {
-    "FERRY_": {**_abi.STATUS, **_abi.MODE, **_abi.PLACEMENT},
+    "FERRY_": {**_abi.STATUS, **_abi.MODE},
+    "FERRY_VALUE_": _abi.VALUE,
     "FERRY_CACHE_": _abi.CACHING,
     "FERRY_ENGINE_": _abi.ENGINE,
     "FERRY_CODE_": _abi.CODE,
@@ -41,6 +42,8 @@ def facts():
         yield from field_facts(f"ferry_{name}", struct)
     for prefix, names in ENUMS.items():
         yield from (f"{prefix}{name.upper()} == {number}" for name, number in names.items())
+    for name, number in _abi.PLACEMENT.items():
+        yield f"FERRY_{'PLACEMENT_AUTO' if name == 'auto' else name.upper()} == {number}"
     for fact in field_facts("struct DLManagedTensorVersioned", _loan.Managed):
         yield re.sub(r"\bdata\b", "tensor.data", fact)
 
