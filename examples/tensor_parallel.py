@@ -36,20 +36,20 @@ def split_axis(name: str) -> int | None:
     return 1 if layer in ROW_PARALLEL and kind == "weight" else None
 
 
-def share(entry: ferry.Entry, rank: int, ranks: int) -> tuple[slice, ...]:
+def share(entry: ferry.ArchiveEntry, rank: int, ranks: int) -> tuple[slice, ...] | None:
     axis = split_axis(entry.name)
     if axis is None:
-        return ()
+        return None
     if axis >= len(entry.shape) or entry.shape[axis] % ranks:
         raise ValueError(f"{ranks} ranks cannot divide axis {axis} of {entry.name} {entry.shape}")
     width = entry.shape[axis] // ranks
     return (slice(None),) * axis + (slice(rank * width, (rank + 1) * width),)
 
 
-def load_share(path: Path, rank: int, ranks: int, device: str) -> dict[str, ferry.Tensor]:
-    archive = ferry.Archive(path)  # reads only the headers
-    slices = {name: share(entry, rank, ranks) for name, entry in archive.items()}
-    return archive.load(device, slices=slices)
+def load_share(path: Path, rank: int, ranks: int, device: ferry.Where) -> dict[str, ferry.Tensor]:
+    with ferry.Archive(path) as archive:  # reads only the headers
+        slices = {name: share(entry, rank, ranks) for name, entry in archive.items()}
+        return archive.load(device, slices=slices)  # reads only the slices
 
 
 def save_mlp(folder: Path, hidden: int) -> Weights:
@@ -72,51 +72,41 @@ def partial_result(weights: Weights, x: NDArray[np.float32]) -> NDArray[np.float
     return hidden @ weights["down_proj.weight"].T
 
 
-def check(ranks: int, device: str) -> bool:
+def check(ranks: int) -> bool:
     x = np.random.default_rng(1).standard_normal((5, 24), np.float32)
     total = np.zeros_like(x)
     with tempfile.TemporaryDirectory() as folder:
         model = save_mlp(Path(folder), hidden=16 * ranks)
         for rank in range(ranks):
-            tensors = load_share(Path(folder), rank, ranks, device)
-            weights = {name: tensor.numpy() for name, tensor in tensors.items()}
+            tensors = load_share(Path(folder), rank, ranks, "auto")
+            weights = {name: tensor.to_numpy() for name, tensor in tensors.items()}
             total += partial_result(weights, x)  # stands in for the all-reduce
             if not np.array_equal(weights["down_proj.bias"], model["down_proj.bias"]):
                 return False
     return np.allclose(total, partial_result(model, x), atol=1e-5)
 
 
-def load_own_share(path: Path, rank: int | None, ranks: int | None, device: str | None) -> None:
-    if rank is None or ranks is None:
-        launcher = ferry.launcher()  # counts only the ranks on this machine
-        rank, ranks = launcher.local_rank, launcher.local_ranks
-    place = ferry.place(rank, ranks)  # also refuses a rank that is out of range
-    if device is None:  # "auto" could put every rank on the same GPU
-        place.bind()  # before the first load, so that Ferry's threads start near the GPU
-        device = (place.gpus[0].uuid or place.gpus[0].device.pci) if place.gpus else "host"
+def load_own_share(path: Path, rank: int, ranks: int) -> None:
+    place = ferry.place(rank, ranks)  # first, so that Ferry's threads start beside the rank's GPU
+    device = ferry.device(place.selector)
     tensors = load_share(path, rank, ranks, device)
     nbytes = sum(tensor.nbytes for tensor in tensors.values())
-    selector = ferry.device(device).hardware.selector  # "cuda:1" says more than a UUID
-    print(f"rank {rank} of {ranks}: {len(tensors)} tensors, {nbytes:,} bytes on {selector}")
+    print(f"rank {rank} of {ranks}: {len(tensors)} tensors, {nbytes:,} bytes on {device.selector}")
 
 
 def main() -> int:
+    launcher = ferry.launcher()  # counts only the ranks on this machine
     parser = argparse.ArgumentParser(description="Loads one rank's share of a checkpoint.")
     parser.add_argument("path", nargs="?", type=Path, help="a file or folder; none runs a check")
-    parser.add_argument("--rank", type=int, help="default: the launcher's")
-    parser.add_argument("--ranks", type=int, help="default: the launcher's, or 4 for the check")
-    parser.add_argument("--device", help="such as host or cuda:0; default: the rank's own GPU")
+    parser.add_argument("--rank", type=int, default=launcher.local_rank)
+    parser.add_argument("--ranks", type=int, default=launcher.local_ranks)
     args = parser.parse_args()
-    if args.ranks is not None and args.ranks < 1:
-        parser.error("--ranks must be at least 1")
-    if args.path is None:
-        right = check(args.ranks or 4, args.device or "auto")
-        print("the ranks' results add up" if right else "the ranks' results are WRONG")
-        return 0 if right else 1
-    if (args.rank is None) != (args.ranks is None):
-        parser.error("give both --rank and --ranks, or neither")
-    load_own_share(args.path, args.rank, args.ranks, args.device)
-    return 0
+    if args.path is not None:
+        load_own_share(args.path, args.rank, args.ranks)
+        return 0
+    right = check(ranks=4)
+    print("the ranks' results add up" if right else "the ranks' results are WRONG")
+    return 0 if right else 1
 
 
 if __name__ == "__main__":

@@ -2,12 +2,17 @@
 
 tensors = ferry.load("model.safetensors", device="cuda:0")
 weights = {name: torch.from_dlpack(each) for name, each in tensors.items()}
+
+`device=` says where a result lives, and `on=` where work runs. Both take a Where: a selector such
+as "cuda:0" (see `device`), a Device or a Queue. A Shape is an int or a sequence of them. For
+Placement see Buffer, for Mode see View.map, and for Caching and Progress see `load`.
 """
 
-from ._archive import Archive, Entry, load, load_into, save
+from ._archive import Archive, ArchiveEntry, Progress, load, load_into, save
 from ._borrow import from_dlpack
 from ._buffer import Buffer, Lease, View
-from ._device import Context, Device, Hardware, default_context, device, hardware
+from ._convert import Caching, Mode, Placement
+from ._device import Context, Device, Hardware, Where, default_context, device, hardware
 from ._errors import (
     BadFormatError,
     BuildError,
@@ -19,7 +24,7 @@ from ._errors import (
     DriverError,
     Error,
     FileError,
-    ForbiddenFileError,
+    FilePermissionError,
     InvalidArgumentError,
     MissingFileError,
     NotReadyError,
@@ -30,9 +35,10 @@ from ._errors import (
     WouldBlockError,
 )
 from ._file import File
+from ._indexing import Shape
 from ._library import lib as _lib
-from ._plan import Launcher, PlanOptions, Rank, RankGpu, launcher, place, plan
-from ._program import Code, In, InOut, Kernel, KernelInfo, Out, Program, Shared
+from ._plan import Launcher, Rank, RankGpu, launcher, place, plan
+from ._program import Code, In, InOut, Kernel, KernelInfo, Out, Program, Scratch
 from ._queue import Event, Queue
 from ._tensor import Tensor, empty, tensor_over
 from ._topology import Core, NumaNode, Package, PciDevice, Topology
@@ -42,10 +48,12 @@ __version__: str = _lib.version().decode()
 
 __all__ = [
     "Archive",
+    "ArchiveEntry",
     "BadFormatError",
     "Buffer",
     "BuildError",
     "BusyError",
+    "Caching",
     "CancelledError",
     "Code",
     "Context",
@@ -55,12 +63,11 @@ __all__ = [
     "DeviceLostError",
     "DeviceNotFoundError",
     "DriverError",
-    "Entry",
     "Error",
     "Event",
     "File",
     "FileError",
-    "ForbiddenFileError",
+    "FilePermissionError",
     "Hardware",
     "In",
     "InOut",
@@ -70,6 +77,7 @@ __all__ = [
     "Launcher",
     "Lease",
     "MissingFileError",
+    "Mode",
     "NotReadyError",
     "NumaNode",
     "Out",
@@ -78,17 +86,20 @@ __all__ = [
     "Package",
     "PciDevice",
     "PinnedMemory",
-    "PlanOptions",
+    "Placement",
     "Program",
+    "Progress",
     "Queue",
     "Rank",
     "RankGpu",
-    "Shared",
+    "Scratch",
+    "Shape",
     "Tensor",
     "Topology",
     "UninitializedError",
     "UnsupportedError",
     "View",
+    "Where",
     "WouldBlockError",
     "copy",
     "default_context",

@@ -20,6 +20,22 @@ TYPES: dict[str, Any] = {
     "size[3]": ctypes.c_size_t * 3,
     "uint[3]": ctypes.c_uint * 3,
 }
+# A parameter of one of these takes only an open handle of that kind, and with a `?` also None.
+HANDLES = [
+    "archive",
+    "context",
+    "device",
+    "event",
+    "file",
+    "kernel",
+    "lease",
+    "plan",
+    "program",
+    "queue",
+    "tensor",
+    "topology",
+]
+TYPES.update({word + mark: ctypes.c_void_p for word in HANDLES for mark in ("", "?")})
 STRUCTS: dict[str, Any] = {}
 
 
@@ -51,7 +67,7 @@ STATUS = _enum(
 MODE = _enum(1, "read write read_write")
 PLACEMENT = _enum(0, "auto resident zero_copy managed")
 CACHING = _enum(0, "auto use bypass")
-ENGINE = _enum(0, "none io_uring threads")
+ENGINE = _enum(0, "auto io_uring threads")
 CODE = _enum(0, "auto cuda_c ptx cubin fatbin opencl_c opencl_binary")
 VALUE = _enum(0, "bytes integer float scratch")
 PCI = _enum(1, "gpu nic disk")

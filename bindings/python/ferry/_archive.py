@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import difflib
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,29 +14,38 @@ from . import _abi, _dtypes, _glue
 from ._borrow import as_tensor, hand_back, queue_for
 from ._buffer import buffer_options
 from ._convert import (
+    AnyPath,
     Caching,
-    Path,
     Placement,
     array_of,
     decode,
     encode,
     encode_path,
-    int64s,
     number_of,
     record,
 )
 from ._device import Context, Where, default_context, queue_of
 from ._errors import CancelledError
-from ._handle import Handle
+from ._handle import Closable
+from ._indexing import load_bounds
 from ._library import lib
-from ._tensor import Tensor, spell_out
+from ._public import public
+from ._tensor import Tensor, adopt_tensor
 
 Progress = Callable[[int, int], object]
 
 
+@public
 @dataclass(frozen=True)
-class Entry:
-    """A tensor in a file. The stored dtype and shape differ for elements of 4 or 6 bits."""
+class ArchiveEntry:
+    """A tensor in a file.
+
+    name, dtype, shape, nbytes: as it loads; a .npy file's one tensor is named after the file
+    fortran_order: its first axis is the fastest
+    byte_swapped: in the file; loading puts that right
+    path, offset: the file that holds it, and its first byte there
+    stored_dtype, stored_shape: the file's, which differ for elements of 4 or 6 bits, loaded packed
+    """
 
     name: str
     dtype: str
@@ -53,8 +63,6 @@ class _Errand:
     """Runs a blocking load or save, which Ctrl-C or an exception in `progress` cancels."""
 
     def __init__(self, progress: Progress | None, caching: Caching, buffers: Any = None) -> None:
-        if progress is not None and not callable(progress):
-            raise TypeError("progress must be callable")
         self._state: list[Any] = [progress]
         self._options = _abi.sized(
             _abi.ArchiveOptions,
@@ -77,53 +85,103 @@ class _Errand:
             raise self._state.pop() from None
 
 
-def _bounds(index: object, shape: tuple[int, ...]) -> tuple[Any, Any]:
-    parts = spell_out(index, len(shape))
-    if not all(isinstance(part, slice) and part.step in (None, 1) for part in parts):
-        raise ValueError(f"a load takes slices without steps, not {index!r}")
-    taken = [range(extent)[part] for part, extent in zip(parts, shape)]
-    return int64s(each.start for each in taken), int64s(each.start + len(each) for each in taken)
+def _entry(pointer: Any) -> ArchiveEntry:
+    entry = pointer.contents
+    return record(
+        ArchiveEntry,
+        entry,
+        dtype=_dtypes.NAMES[entry.dtype],
+        shape=tuple(entry.shape[: entry.ndim]),
+        nbytes=entry.bytes,
+        stored_shape=tuple(entry.stored_shape[: entry.stored_ndim]),
+    )
 
 
-class Archive(Handle, Mapping[str, Entry]):
-    """The headers of a file, a sharded checkpoint's index or a folder, as entries by name."""
+def _listed(names: str | Iterable[str]) -> list[str]:
+    if isinstance(names, Mapping):
+        raise TypeError("names takes no mapping; parts go in slices=, and arrays to load_into")
+    listed = [names] if isinstance(names, str) else list(names)
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError("each of names must be a str")
+    return listed
 
+
+@public
+class Archive(Closable, Mapping[str, ArchiveEntry]):
+    """The entries of a .npy or safetensors file, a sharded checkpoint's index or a folder, by name.
+
+    It reads only the headers, and keeps the files open until it is closed or collected.
+    """
+
+    _c_type = "archive"
+    _retain = staticmethod(lib.archive_retain)
     _release = lib.archive_release
 
-    def __init__(self, path: Path, *, context: Context | None = None) -> None:
-        self.context = context or default_context()
-        self._create(lib.archive_open, self.context, encode_path(path))
+    def __init__(self, path: AnyPath, *, context: Context | None = None) -> None:
+        self._path, self._context = os.fsdecode(path), context or default_context()
+        self._create(lib.archive_open, self._context, encode_path(path))
 
-    def __len__(self) -> int:
-        return int(lib.archive_count(self))
+    @property
+    def path(self) -> str:
+        """What it was opened by."""
+        return self._path
 
-    def __iter__(self) -> Iterator[str]:
-        return (decode(lib.archive_at(self, index).contents.name) for index in range(len(self)))
-
-    def __getitem__(self, name: str) -> Entry:
-        found = lib.archive_find(self, encode(name)) if isinstance(name, str) else None
-        if not found:
-            raise KeyError(name)
-        entry = found.contents
-        return record(
-            Entry,
-            entry,
-            dtype=_dtypes.NAMES[entry.dtype],
-            shape=tuple(entry.shape[: entry.ndim]),
-            nbytes=entry.bytes,
-            stored_shape=tuple(entry.stored_shape[: entry.stored_ndim]),
-        )
+    @property
+    def context(self) -> Context:
+        """It loads to this context's devices."""
+        return self._context
 
     @property
     def metadata(self) -> dict[str, str]:
-        pairs = (lib.archive_metadata(self, index) for index in itertools.count())
-        return {decode(p[0].key): decode(p[0].value) for p in itertools.takewhile(bool, pairs)}
+        """That of an index and then of its shards, where the first with a key wins."""
+        with self._held() as archive:
+            pairs = (lib.archive_metadata(archive, index) for index in itertools.count())
+            return {decode(p[0].key): decode(p[0].value) for p in itertools.takewhile(bool, pairs)}
 
-    def _item(self, name: str, slices: Mapping[str, object], target: Tensor | None) -> Any:
-        if name not in self:
-            raise KeyError(name)
-        begin, end = _bounds(slices[name], self[name].shape) if name in slices else (None, None)
-        return _abi.LoadItem(encode(name), begin, end, target and target._as_parameter_)
+    def __repr__(self) -> str:
+        return f"ferry.Archive({self._path!r})"
+
+    def __len__(self) -> int:
+        with self._held() as archive:
+            return int(lib.archive_count(archive))
+
+    def __iter__(self) -> Iterator[str]:
+        with self._held() as archive:
+            entries = (lib.archive_at(archive, index) for index in itertools.count())
+            return iter([decode(each[0].name) for each in itertools.takewhile(bool, entries)])
+
+    def __contains__(self, name: object) -> bool:
+        return self._find(name) is not None
+
+    def __getitem__(self, name: str) -> ArchiveEntry:
+        if entry := self._find(name):
+            return entry
+        near = difflib.get_close_matches(str(name), list(self), 1)
+        hint = f"; did you mean {near[0]!r}?" if near else ""
+        raise KeyError(f"{self._path} has no tensor {name!r}{hint}")
+
+    def get(self, key: object, default: Any = None) -> Any:
+        """The entry of that name, or else `default`."""
+        return self._find(key) or default
+
+    def _find(self, name: object) -> ArchiveEntry | None:
+        with self._held() as archive:
+            is_name = isinstance(name, str) and "\0" not in name
+            found = is_name and lib.archive_find(archive, encode(str(name)))
+            return _entry(found) if found else None
+
+    def _items(self, targets: Mapping[str, Tensor | None], slices: Mapping[str, object]) -> Any:
+        for name in slices:
+            if name not in targets:
+                raise KeyError(f"{self[name].name!r} has a slice, but is not being loaded")
+        return array_of(
+            _abi.LoadItem, (self._item(n, slices.get(n), t) for n, t in targets.items())
+        )
+
+    def _item(self, name: str, index: object, target: Tensor | None) -> Any:
+        begin, end = load_bounds(name, index, self[name].shape)
+        into = None if target is None else target._as_parameter_
+        return _abi.LoadItem(encode(name), begin, end, into)
 
     def load(
         self,
@@ -135,46 +193,41 @@ class Archive(Handle, Mapping[str, Entry]):
         caching: Caching = "auto",
         progress: Progress | None = None,
     ) -> dict[str, Tensor]:
-        """Loads all tensors, or those named, and of each one in `slices` only that part."""
-        queue = queue_of(device, self.context)
+        """As ferry.load, without reading the headers again."""
+        queue = queue_of(device, self._context)
         errand = _Errand(progress, caching, buffer_options(placement))
-        chosen = self if names is None else [names] if isinstance(names, str) else names
-        wanted = dict.fromkeys(chosen)
-        whole = names is None and not slices
-        items = None if whole else self._items(wanted, slices or {})
+        wanted = dict.fromkeys(self if names is None else _listed(names))
+        items = None if names is None and not slices else self._items(wanted, slices or {})
         made = (ctypes.c_void_p * len(wanted))()
-        errand.run(lib.archive_load, queue, self, items, len(made), made)
-        tensors = {name: Tensor(pointer, queue.device) for name, pointer in zip(wanted, made)}
+        with self._held() as archive:
+            errand.run(lib.archive_load, queue, archive, items, len(made), made)
+        tensors = {name: adopt_tensor(each, queue.device) for name, each in zip(wanted, made)}
         errand.raise_interruption()
         return tensors
-
-    def _items(self, targets: Mapping[str, Tensor | None], slices: Mapping[str, object]) -> Any:
-        for name in slices:
-            if name not in targets:
-                raise KeyError(f"{name} has a slice, but is not being loaded")
-        return array_of(_abi.LoadItem, (self._item(n, slices, t) for n, t in targets.items()))
 
     def load_into(
         self,
         arrays: Mapping[str, object],
-        device: Where | None = None,
         *,
+        on: Where | None = None,
         slices: Mapping[str, object] | None = None,
         caching: Caching = "auto",
         progress: Progress | None = None,
     ) -> None:
-        """Loads into tensors or arrays of the right dtype and shape, at any forward strides."""
-        queue = queue_for(device, arrays.values(), self.context)
-        targets = {n: as_tensor(each, self.context, written=True) for n, each in arrays.items()}
+        """As ferry.load_into, without reading the headers again."""
+        queue = queue_for(on, arrays.values(), self._context)
+        targets = {n: as_tensor(each, self._context, written=True) for n, each in arrays.items()}
         errand, items = _Errand(progress, caching), self._items(targets, slices or {})
-        errand.run(lib.archive_load, queue, self, items, len(items), None)
+        with self._held() as archive:
+            errand.run(lib.archive_load, queue, archive, items, len(items), None)
         for name, target in targets.items():
             hand_back(arrays[name], target)
         errand.raise_interruption()
 
 
+@public
 def load(
-    path: Path,
+    path: AnyPath,
     device: Where = "auto",
     *,
     names: str | Iterable[str] | None = None,
@@ -183,52 +236,77 @@ def load(
     caching: Caching = "auto",
     progress: Progress | None = None,
 ) -> dict[str, Tensor]:
-    """Short for Archive(path).load. A .npy file's one tensor is named after the file."""
+    """Loads a .npy or safetensors file, an index or a folder to a device, and waits.
+
+    Tensors keep the file's dtypes. A .npy file's one tensor is named after the file.
+
+    names: which to load; all by default
+    slices: by name, the part to load, such as numpy.s_[:, 512:], or None for all. Only its bytes
+        are read. Slices clip as NumPy's do, but have no steps, and an integer is no slice.
+    placement: as for Buffer
+    caching: "use" or "bypass" the page cache; "auto" bypasses it for large reads that it lacks
+    progress: is called with the bytes done and their total; an exception in it cancels the load
+    """
     queue = queue_of(device)
-    return Archive(path, context=queue.device.context).load(
-        queue, names=names, slices=slices, placement=placement, caching=caching, progress=progress
-    )
+    with Archive(path, context=queue.device.context) as archive:
+        choices: dict[str, Any] = {"names": names, "slices": slices, "placement": placement}
+        return archive.load(queue, **choices, caching=caching, progress=progress)
 
 
+@public
 def load_into(
-    path: Path,
+    path: AnyPath,
     arrays: Mapping[str, object],
-    device: Where | None = None,
     *,
+    on: Where | None = None,
     slices: Mapping[str, object] | None = None,
     caching: Caching = "auto",
     progress: Progress | None = None,
 ) -> None:
-    """Short for Archive(path).load_into."""
-    queue = queue_for(device, arrays.values())
-    Archive(path, context=queue.device.context).load_into(
-        arrays, queue, slices=slices, caching=caching, progress=progress
-    )
+    """Loads into tensors or arrays by name, and waits. The other options are those of `load`.
+
+    Each has the file's dtype, since nothing is converted, the shape that is loaded, and strides
+    that are not negative. `on` is by default the device of the first that is not on the host.
+    """
+    queue = queue_for(on, arrays.values())
+    with Archive(path, context=queue.device.context) as archive:
+        archive.load_into(arrays, on=queue, slices=slices, caching=caching, progress=progress)
 
 
+def _save_items(data: Mapping[Any, object], context: Context) -> tuple[Any, list[Tensor]]:
+    """The items, and the tensors that must outlive them."""
+    if not all(isinstance(name, str) for name in data):
+        raise TypeError("each name in data must be a str")
+    tensors = [as_tensor(each, context) for each in data.values()]
+    pairs = ((encode(name), tensor._as_parameter_) for name, tensor in zip(data, tensors))
+    return array_of(_abi.SaveItem, pairs), tensors
+
+
+@public
 def save(
-    path: Path,
+    path: AnyPath,
     data: object,
-    metadata: Mapping[str, str] | None = None,
     *,
-    device: Where | None = None,
+    metadata: Mapping[str, str] | None = None,
+    on: Where | None = None,
     caching: Caching = "auto",
     progress: Progress | None = None,
 ) -> None:
-    """Replaces `path` atomically: with a mapping as safetensors, and with one array as .npy."""
+    """Replaces `path` atomically and durably, and waits. Options are as for `load_into`.
+
+    data: a mapping of names to tensors or arrays, for safetensors; or one of them, for .npy
+    metadata: text for a safetensors header
+    """
     errand = _Errand(progress, caching)
-    queue = queue_for(device, data.values() if isinstance(data, Mapping) else [data])
+    queue = queue_for(on, data.values() if isinstance(data, Mapping) else [data])
     context = queue.device.context
     if isinstance(data, Mapping):
         if os.fsdecode(path).lower().endswith((".npy", ".npz")):
             raise TypeError("a mapping is saved as safetensors; a .npy file takes one array")
-        if not all(isinstance(text, str) for pair in (metadata or {}).items() for text in pair):
-            raise TypeError("the keys and values of metadata must be strings")
-        tensors = {encode(name): as_tensor(each, context) for name, each in data.items()}
-        items = array_of(_abi.SaveItem, ((n, t._as_parameter_) for n, t in tensors.items()))
+        items, tensors = _save_items(data, context)
         pairs = ((encode(key), encode(value)) for key, value in (metadata or {}).items())
         notes = array_of(_abi.Metadata, pairs)
-        contents = items, len(items), notes, len(notes)
+        contents = items, len(tensors), notes, len(notes)
         errand.run(lib.save_safetensors, queue, encode_path(path), *contents)
     elif metadata or os.fsdecode(path).endswith(".safetensors"):
         raise TypeError("safetensors and metadata need a mapping of names to tensors")

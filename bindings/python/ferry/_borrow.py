@@ -10,8 +10,9 @@ from ._buffer import View, check_writable
 from ._convert import int64s
 from ._device import Context, Where, default_context, queue_of
 from ._library import lib, make
+from ._public import public
 from ._queue import Queue
-from ._tensor import Tensor
+from ._tensor import Tensor, adopt_tensor
 
 _LEGACY_STREAM = 1
 
@@ -24,6 +25,7 @@ def _capsule(array: Any, on_cuda: bool) -> object:
         return array.__dlpack__(**order)
 
 
+@public
 def from_dlpack(array: Any, *, context: Context | None = None) -> Tensor:
     """A tensor on the array's own memory, after the work that its library has queued.
 
@@ -32,7 +34,7 @@ def from_dlpack(array: Any, *, context: Context | None = None) -> Tensor:
     if isinstance(array, Tensor) and context in (None, array.device.context):
         return array
     if not hasattr(array, "__dlpack__"):
-        raise TypeError(f"a {type(array).__name__} has no __dlpack__")
+        raise TypeError(f"an array with __dlpack__ is needed, not {type(array).__name__}")
     selector = _loan.selector_of(array.__dlpack_device__())
     device = (context or default_context()).device(selector)
     capsule = _capsule(array, device.hardware.backend == "cuda")
@@ -41,7 +43,7 @@ def from_dlpack(array: Any, *, context: Context | None = None) -> Tensor:
     importer = lib.tensor_from_dlpack if versioned else lib.tensor_from_dlpack_unversioned
     pointer = make(importer, device._shared_queue, managed)
     _glue.consume(capsule)
-    return Tensor(pointer, device, not read_only)
+    return adopt_tensor(pointer, device, not read_only)
 
 
 class HostArray(Tensor):
@@ -57,8 +59,8 @@ class HostArray(Tensor):
         strides = int64s(step // size for step in steps)
         layout = _dtypes.number(dtype), len(shape), int64s(shape), strides
         pointer = make(lib.tensor_over, context, view, *layout)
-        super().__init__(pointer, context.device("host"), not memory.readonly)
-        self._memory = memory
+        self._as_parameter_, self._memory = pointer, memory
+        self._device, self._writable = context._open("host"), not memory.readonly
 
 
 def _host_array(array: Any, context: Context) -> HostArray | None:
@@ -84,14 +86,15 @@ def as_tensor(array: Any, context: Context, *, written: bool = False) -> Tensor:
     """For the time of one operation."""
     if isinstance(array, Tensor):
         tensor = array
-    elif not _is_on_gpu(array) and (on_host := _host_array(array, context)):
+    elif not _is_on_gpu(array) and (on_host := _host_array(array, context)) is not None:
         tensor = on_host
     elif hasattr(array, "__dlpack__"):
         # PyTorch refuses to lend a parameter.
         lent = array.detach() if getattr(array, "requires_grad", False) else array
         tensor = from_dlpack(lent, context=context)
     else:
-        raise TypeError(f"a {type(array).__name__} has neither the buffer protocol nor DLPack")
+        kind = type(array).__name__
+        raise TypeError(f"a tensor, or an array with DLPack or a buffer, is needed, not {kind}")
     if written:
         check_writable(tensor)
     return tensor
@@ -106,7 +109,7 @@ def as_operand(thing: Any, context: Context, *, written: bool = False) -> Tensor
 
 
 def view_of(operand: Tensor | View) -> Any:
-    return (operand if isinstance(operand, View) else operand.view())._struct
+    return (operand if isinstance(operand, View) else operand.as_view())._struct
 
 
 def bytes_of(operand: Tensor | View) -> Any:
@@ -139,4 +142,5 @@ def queue_for(on: Where | None, things: Iterable[object], context: Context | Non
         elif on is None and _is_on_gpu(thing):
             selectors.append(_selector(thing))
     named = (each for each in selectors if each != "auto")
-    return queue_of(on or next(named, "auto" if selectors else "host"), context)
+    default = next(named, "auto" if selectors else "host")
+    return queue_of(default if on is None else on, context)

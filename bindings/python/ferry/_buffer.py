@@ -2,24 +2,42 @@
 
 from __future__ import annotations
 
+import traceback
 from typing import Any
 
 from . import _abi, _glue, _pybuffer
 from ._convert import Mode, Placement, encode, number_of, unsigned
-from ._device import Context, Device, default_context
+from ._device import Context, Where, default_context, device_of, queue_of
 from ._handle import Handle
 from ._library import lib
-from ._queue import Queue, _wait
+from ._public import Obtained, public
+from ._queue import Queue, wait_with
 
 
-class View:
-    """Part of a buffer: `depth` slices of `height` rows of `width` bytes."""
+@public
+class View(Obtained):
+    """Part of a buffer: slices of rows of bytes, or just one range."""
 
-    def __init__(self, context: Context, struct: Any, owner: object) -> None:
-        self.context = context
-        self.writable: bool = getattr(owner, "writable", True)
-        self._struct = struct
-        self._owner = owner
+    _obtained_from = "slicing a ferry.Buffer, Buffer.box or Tensor.as_view"
+    _context: Context
+    _struct: Any
+    _owner: object = None
+
+    @staticmethod
+    def _over(context: Context, struct: Any, owner: object) -> View:
+        view = View.__new__(View)
+        view._context, view._struct, view._owner = context, struct, owner
+        return view
+
+    @property
+    def context(self) -> Context:
+        """That of its buffer."""
+        return self._context
+
+    @property
+    def writable(self) -> bool:
+        """False if it is of a read-only tensor."""
+        return bool(getattr(self._owner, "writable", True))
 
     @property
     def nbytes(self) -> int:
@@ -33,14 +51,34 @@ class View:
         whole = self._struct
         begin, end, _ = part.indices(whole.width)
         struct = lib.subview(whole, begin, 0, 0, max(end - begin, 0), whole.height, whole.depth)
-        return View(self.context, struct, self)
+        return View._over(self._context, struct, self if self._owner is None else self._owner)
 
-    def map(self, mode: Mode = "read", queue: Queue | None = None) -> Lease:
-        """Leases it in host memory and waits, or else on the queue's device and in its order."""
-        return Lease(self, mode, queue)
+    def map(self, mode: Mode = "read", *, on: Where | None = None) -> Lease:
+        """Leases it in host memory, or on a device, and waits; or in a queue's order, at once.
+
+        "write" promises to replace every byte, so the old ones are not brought.
+        """
+        number = number_of(_abi.MODE, mode)
+        if mode != "read":
+            check_writable(self)
+        queue = None if on is None else queue_of(on, self._context)
+        is_queued = isinstance(on, Queue)
+        on_host = queue is None or (not is_queued and queue.device.hardware.backend == "host")
+        grant = _Grant()
+        try:
+            if on_host:
+                grant._create(lib.map_async, self._struct, number)
+            else:
+                grant._create(lib.map_on, queue, self._struct, number)
+            if not is_queued:
+                wait_with(lib.lease_wait_for, grant, None)
+        except BaseException:
+            grant._close()  # now, since a traceback keeps it alive
+            raise
+        return Lease._of(grant, self, mode != "read", on_host)
 
     def discard(self) -> None:
-        """Says that the bytes no longer matter."""
+        """Says that the bytes no longer matter: they count as never written."""
         check_writable(self)
         lib.discard(self._struct)
 
@@ -56,8 +94,16 @@ def buffer_options(placement: Placement, **others: object) -> Any:
     return _abi.sized(_abi.BufferOptions, placement=number, **others)
 
 
+@public
 class Buffer(Handle, View):
-    """Logical bytes, with a replica in each memory that needs them. It is a view of them all."""
+    """Logical bytes, with a replica in each memory that needs them. It is a view of them all.
+
+    placement: devices work on a replica of their own ("resident"), on the host's pages in place
+        ("zero_copy") or on CUDA's managed memory ("managed"); "auto" chooses for each device
+    contiguous: on each device it is one whole allocation that never moves, as MPI needs
+    near: its host pages go on this device's NUMA node
+    name: stands for it in traces and statistics
+    """
 
     _release = lib.buffer_release
 
@@ -67,16 +113,20 @@ class Buffer(Handle, View):
         *,
         placement: Placement = "auto",
         contiguous: bool = False,
-        near: Device | None = None,
+        near: Where | None = None,
         name: str | None = None,
         context: Context | None = None,
     ) -> None:
-        context = context or (near.context if near else default_context())
+        device, nbytes = None if near is None else device_of(near, context), unsigned(nbytes)
+        self._context = device.context if device else context or default_context()
         options = buffer_options(
-            placement, contiguous=contiguous, near=near and near._as_parameter_, name=encode(name)
+            placement,
+            contiguous=contiguous,
+            near=device and device._as_parameter_,
+            name=encode(name),
         )
-        self._create(lib.buffer_create, context, unsigned(nbytes), options)
-        View.__init__(self, context, _abi.View(self._as_parameter_, 0, nbytes, 1, 1), None)
+        pointer = self._create(lib.buffer_create, self._context, nbytes, options)
+        self._struct = _abi.View(pointer, 0, nbytes, 1, 1)
 
     def box(
         self,
@@ -88,55 +138,58 @@ class Buffer(Handle, View):
         row_pitch: int = 0,
         slice_pitch: int = 0,
     ) -> View:
-        """A strided view, which is checked when it is used."""
+        """`depth` slices of `height` rows of `width` bytes. It is checked when it is used.
+
+        The pitches are the bytes from one row's start, and one slice's, to the next.
+        """
         sizes = map(unsigned, (offset, width, height, depth, row_pitch, slice_pitch))
-        return View(self.context, _abi.View(self._as_parameter_, *sizes), self)
+        return View._over(self._context, _abi.View(self._as_parameter_, *sizes), self)
 
 
 class _Grant(Handle):
     """The lease itself, which memoryviews share with the Lease, so that none of them dangles."""
 
+    _c_type = "lease"
     _release = lib.lease_release
 
-    def __init__(self, function: object, *arguments: object) -> None:
-        self._create(function, *arguments)
 
-
-class Lease(_glue.Exporter):
+@public
+class Lease(Obtained, _glue.Exporter):
     """A pointer to a view. Conflicting accesses raise BusyError until it is released.
 
     On the host it has the buffer protocol, as bytes of the shape (depth, height, width) without the
     leading ones.
     """
 
-    def __init__(self, view: View, mode: Mode, queue: Queue | None) -> None:
-        self._view, self._mode = view, mode
-        self._on_host = queue is None
-        number = number_of(_abi.MODE, mode)
-        if mode != "read":
-            check_writable(view)
-        self._grant: _Grant | None = (
-            _Grant(lib.map_on, queue, view._struct, number)
-            if queue
-            else _Grant(lib.map_async, view._struct, number)
-        )
-        try:
-            if self._on_host:
-                self.wait()
-        except BaseException:
-            self._grant._close()  # now, since a traceback keeps it alive
-            raise
+    _obtained_from = "View.map"
+    _grant: _Grant | None = None
+    _view: View
+    _writable: bool
+    _on_host: bool
+
+    @staticmethod
+    def _of(grant: _Grant, view: View, writable: bool, on_host: bool) -> Lease:
+        lease = Lease.__new__(Lease)
+        lease._grant, lease._view, lease._writable, lease._on_host = grant, view, writable, on_host
+        return lease
+
+    def _live(self) -> _Grant:
+        if not (grant := self._grant):
+            raise ValueError("the lease was released")
+        return grant
 
     @property
     def pointer(self) -> int:
         """The address of the view's first byte."""
-        if not self._grant:
-            raise ValueError("the lease was released")
-        return int(lib.lease_pointer(self._grant) or 0)
+        return int(lib.lease_pointer(self._live()) or 0)
 
-    def wait(self) -> None:
-        """Waits until the bytes may be used outside the queue's order."""
-        _wait(lib.lease_wait_for, self._grant, None)
+    def wait(self, timeout: float | None = None) -> None:
+        """Waits until the bytes may be used outside the queue's order, for `timeout` seconds."""
+        try:
+            wait_with(lib.lease_wait_for, self._live(), timeout)
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # they would put off the release
+            raise
 
     def release(self) -> None:
         """Ends the lease: now, or when the last memoryview or array over it is deleted."""
@@ -150,7 +203,7 @@ class Lease(_glue.Exporter):
 
     def _fill_buffer(self, target: int, flags: int) -> object:
         if not self._on_host:
-            raise BufferError("a lease on a queue has only a pointer")
+            raise BufferError("a lease on a queue or a GPU has only a pointer")
         box = self._view._struct
         skipped = 0 if box.depth != 1 else 1 if box.height != 1 else 2
         return _pybuffer.fill(
@@ -158,7 +211,7 @@ class Lease(_glue.Exporter):
             flags,
             pointer=self.pointer,
             owner=self._grant,
-            writable=self._mode != "read",
+            writable=self._writable,
             shape=(box.depth, box.height, box.width)[skipped:],
             strides=(box.slice_pitch, box.row_pitch, 1)[skipped:],
         )

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar, Union
 
-Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
+AnyPath = Union[str, bytes, os.PathLike[str], os.PathLike[bytes]]
 Mode = Literal["read", "write", "read_write"]
 Placement = Literal["auto", "resident", "zero_copy", "managed"]
 Caching = Literal["auto", "use", "bypass"]
@@ -27,7 +27,7 @@ def encode(text: str | None) -> bytes | None:
     return None if text is None else _terminable(str.encode(text, "utf-8", "surrogateescape"))
 
 
-def encode_path(path: Path | None) -> bytes | None:
+def encode_path(path: AnyPath | None) -> bytes | None:
     return None if path is None else _terminable(os.fsencode(path))
 
 
@@ -68,4 +68,6 @@ def record(kind: type[T], struct: Any, /, **given: object) -> T:
         if field.name not in given:
             value = getattr(struct, field.name)
             given[field.name] = decode(value) if isinstance(value, bytes) else value
-    return kind(**given)
+    made = object.__new__(kind)  # what comes from C needs none of a constructor's checks
+    vars(made).update(given)
+    return made

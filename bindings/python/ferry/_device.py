@@ -14,16 +14,26 @@ from functools import cache, cached_property
 from typing import Any, Literal, Union
 
 from . import _abi
-from ._convert import Path, decode, encode, encode_path, number_of, record, unsigned
+from ._convert import AnyPath, decode, encode, encode_path, number_of, record, unsigned
 from ._errors import Error
 from ._handle import Handle, abandon_all
 from ._library import lib
+from ._public import Obtained, public
 from ._queue import Event, Queue
 
 
+@public
 @dataclass(frozen=True)
 class Hardware:
-    """What a backend found. `selector` opens it."""
+    """What a backend found.
+
+    backend, type: "host", "cuda" or "opencl"; and "cpu", "gpu" or "accelerator"
+    selector: opens it, with ferry.device
+    name, vendor, version: in the backend's words
+    pci, uuid, render_node: such as "0000:41:00.0" and "/dev/dri/renderD128"; None if unknown
+    compute_units, memory_bytes: how large it is
+    numa_nodes: the ids of those it is local to; none if that is unknown
+    """
 
     backend: str
     type: str
@@ -50,28 +60,42 @@ def _hardware(pointer: Any) -> Hardware:
     )
 
 
+@public
 class Context(Handle):
-    """Owns the backends, pools and threads. The options are those of ferry_context_options."""
+    """Owns the backends, pools and threads. What one context made does not work with another's.
 
+    An option left alone follows its FERRY_* variable, if it has one, or else Ferry's choice.
+
+    backends: which may load besides the host, such as "cuda"
+    engine: what drives files and staged copies; "auto" is io_uring where the kernel allows it
+    worker_cpus, worker_count: where copy workers run, as in "0-7,16", and how many a NUMA node
+    staging_bytes: the most pinned memory that copies pass through
+    snapshot_bytes: the most that snapshots hold while they wait for the disk
+    no_peers: GPUs exchange data through host memory alone
+    trace: a file for a timeline, which Perfetto opens
+    stats: prints a summary to stderr at the end
+    """
+
+    _c_type = "context"
     _release = lib.context_release
 
     def __init__(
         self,
         *,
         backends: str | None = None,
-        engine: Literal["io_uring", "threads"] | None = None,
+        engine: Literal["auto", "io_uring", "threads"] = "auto",
         worker_cpus: str | None = None,
         worker_count: int = 0,
         staging_bytes: int = 0,
         snapshot_bytes: int = 0,
         no_peers: bool = False,
-        trace: Path | None = None,
+        trace: AnyPath | None = None,
         stats: bool = False,
     ) -> None:
         options = _abi.sized(
             _abi.ContextOptions,
             backends=encode(backends),
-            engine=number_of(_abi.ENGINE, engine or "none"),
+            engine=number_of(_abi.ENGINE, engine),
             worker_cpus=encode(worker_cpus),
             worker_count=unsigned(worker_count, 32),
             staging_bytes=unsigned(staging_bytes),
@@ -86,43 +110,77 @@ class Context(Handle):
 
     @property
     def engine(self) -> str:
+        """The one in use: "io_uring" or "threads", or "none" if none is needed."""
         return decode(lib.engine_name(lib.context_engine(self)) or b"none")
 
     def hardware(self) -> list[Hardware]:
-        """That of all backends."""
+        """All that its backends find, the host first."""
         found = (lib.hardware_at(self, index) for index in itertools.count())
         return [_hardware(each) for each in itertools.takewhile(bool, found)]
 
-    def device(self, selector: str = "auto") -> Device:
-        """Opens "auto", "host", "cuda:0", "opencl:1", a PCI address or a UUID, once."""
+    def device(self, where: Where = "auto") -> Device:
+        """As ferry.device, in this context. A selector gives the same device every time."""
+        return device_of(where, self)
+
+    def _open(self, selector: str) -> Device:
         if selector not in self._devices:
-            self._devices.setdefault(selector, Device(self, selector))
+            self._devices.setdefault(selector, Device._open(self, selector))
         return self._devices[selector]
 
     def traffic(self, route: str = "any") -> int:
-        """The bytes moved so far by a route, such as "staged" or "file"."""
+        """The bytes moved so far: by "any" route, or by one of them.
+
+        Those are "alias", "direct", "peer", "staged", "relay", "gather" and "file".
+        """
         traffic = _abi.sized(_abi.Traffic)
         lib.context_traffic(self, number_of(_abi.ROUTE, route), traffic)
         return int(traffic.contents.bytes)
 
 
-class Device(Handle):
-    """Hardware opened for work. ferry.device and Context.device give one."""
+@public
+class Device(Obtained, Handle):
+    """Hardware opened for work."""
 
+    _c_type = "device"
     _release = lib.device_release
+    _obtained_from = "ferry.device or Context.device"
+    _context: Context
+    _members: list[Hardware]
 
-    def __init__(self, context: Context, selector: str) -> None:
-        self.context = context
-        self._create(lib.device_open, context, encode(selector))
-        self.hardware = _hardware(lib.device_hardware(self))
-        _open_devices.add(self)
+    @staticmethod
+    def _open(context: Context, selector: str) -> Device:
+        made = Device._adopt(_context=context)
+        made._create(lib.device_open, context, encode(selector))
+        members = (lib.device_member(made, index) for index in itertools.count())
+        made._members = [_hardware(each) for each in itertools.takewhile(bool, members)]
+        _open_devices.add(made)
+        return made
 
     def __repr__(self) -> str:
-        return f"ferry.device({self.hardware.selector!r})"
+        return f"ferry.device({self.selector!r})"
+
+    @property
+    def context(self) -> Context:
+        """The one that it was opened in."""
+        return self._context
+
+    @property
+    def hardware(self) -> Hardware:
+        """Its name, size and place. If a list of selectors opened it, those of the first."""
+        return self._members[0]
+
+    @property
+    def selector(self) -> str:
+        """Such as "cuda:1" or "host", whatever it was opened by."""
+        return ",".join(each.selector for each in self._members)
+
+    @property
+    def queue(self) -> Queue:
+        """The one that calls use when they are given this device."""
+        return self._queue
 
     @cached_property
-    def queue(self) -> Queue:
-        """The one that calls use when they are given none."""
+    def _queue(self) -> Queue:
         return Queue(self)
 
     @cached_property
@@ -131,7 +189,8 @@ class Device(Handle):
         return Queue(self, cuda_stream=0) if self.hardware.backend == "cuda" else self.queue
 
     @property
-    def free_memory(self) -> int:
+    def available_bytes(self) -> int:
+        """How much of its memory can still be allocated."""
         count = ctypes.c_uint64()
         lib.device_available_bytes(self, ctypes.byref(count))
         return count.value
@@ -163,8 +222,9 @@ def _watch_for_fork() -> None:
     os.register_at_fork(after_in_child=abandon_all)
 
 
+@public
 def default_context() -> Context:
-    """The context behind selectors. Its options come from the FERRY_* variables."""
+    """The one that calls use unless they are given another. FERRY_* variables configure it."""
     if not _default:
         with _default_lock:
             if not _default:
@@ -172,24 +232,37 @@ def default_context() -> Context:
     return _default[0]
 
 
-def device(selector: str = "auto") -> Device:
-    """A device of the default context."""
-    return default_context().device(selector)
+@public
+def device(where: Where = "auto") -> Device:
+    """The device of a selector, in the default context; or of a queue; or a device itself.
+
+    A selector is "host", "cuda:0", "opencl:1", a PCI address or a UUID. "gpu" is the GPU nearest to
+    this thread, and "auto" is that or else the host.
+    """
+    return device_of(where)
 
 
+@public
 def hardware() -> list[Hardware]:
     """All that the default context finds."""
     return default_context().hardware()
 
 
+def device_of(where: Where, context: Context | None = None) -> Device:
+    if isinstance(where, str):
+        return (context or default_context())._open(where)
+    found = where.device if isinstance(where, Queue) else where
+    if context not in (None, found.context):
+        raise ValueError(
+            f"the device {found.selector} is of another context; make what is used with it there,"
+            " as in Archive(path, context=device.context), or give a selector"
+        )
+    return found
+
+
 def queue_of(where: Where, context: Context | None = None) -> Queue:
-    if isinstance(where, Queue):
-        return where
-    if isinstance(where, Device):
-        return where.queue
-    if not isinstance(where, str):
-        raise TypeError(f"{where!r} is not a selector, a ferry.Device or a ferry.Queue")
-    return (context or default_context()).device(where).queue
+    found = device_of(where, context)
+    return where if isinstance(where, Queue) else found.queue
 
 
 def submit(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import itertools
+import re
 import sys
 from typing import Any
 
@@ -40,11 +41,52 @@ _FAMILIES = {
     "complex": ("Zf", "Zd", "Zg"),
 }
 _NATIVE_ORDER = "@=^" + ("<" if sys.byteorder == "little" else ">!")
+_OF_PYTHON: dict[object, str] = {
+    bool: "bool",
+    int: "int64",
+    float: "float64",
+    complex: "complex128",
+}
+_LETTERS = {"i": "int", "u": "uint", "f": "float", "c": "complex"}
+
+
+def _name_of_text(text: str) -> str:
+    """NumPy's sized codes become names."""
+    if re.fullmatch(r"[<>=|]?(\?|b1)", text):
+        return "bool"
+    if not (code := re.fullmatch(r"([<>=|]?)([iufc])(\d+)", text)):
+        return text
+    order, letter, size = code.groups()
+    if order not in _NATIVE_ORDER + "|" and size != "1":
+        raise ValueError(f"{text!r} is not in this machine's byte order")
+    return f"{_LETTERS[letter]}{8 * int(size)}"
+
+
+def _text_of(dtype: Any) -> str:
+    if isinstance(dtype, str):
+        return dtype
+    if type(dtype).__module__ == "torch" and type(dtype).__name__ == "dtype":
+        return str(dtype).rpartition(".")[2]
+    if isinstance(dtype, type) and dtype in _OF_PYTHON:
+        return _OF_PYTHON[dtype]
+    if numpy := sys.modules.get("numpy"):
+        if isinstance(dtype, numpy.dtype):
+            return str(dtype)
+        if isinstance(dtype, type) and (
+            issubclass(dtype, numpy.generic) or hasattr(dtype, "dtype")
+        ):
+            return str(numpy.dtype(dtype))
+    raise TypeError(
+        f"dtype must be a name, a dtype of NumPy or PyTorch, or a type of number, not {dtype!r}"
+    )
 
 
 def number(dtype: object) -> int:
-    """Of a name, a NumPy dtype or scalar type, or a PyTorch dtype."""
-    return number_of(_NUMBERS, getattr(dtype, "__name__", None) or str(dtype).split(".")[-1])
+    return number_of(_NUMBERS, _name_of_text(_text_of(dtype)))
+
+
+def is_packed(name: str) -> bool:
+    return name.endswith(("_x2", "_packed"))
 
 
 def of_memory(memory: memoryview) -> str:
@@ -69,7 +111,7 @@ def for_numpy(name: str) -> Any:
     """Packed dtypes are bytes there, and ml_dtypes has the rest of those that NumPy lacks."""
     import numpy
 
-    if name.endswith(("_x2", "_packed")):
+    if is_packed(name):
         return numpy.dtype("uint8")
     return numpy.dtype(
         name if name in FORMATS else getattr(importlib.import_module("ml_dtypes"), name)

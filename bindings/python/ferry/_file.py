@@ -8,10 +8,11 @@ from typing import Any, Literal
 from . import _abi
 from ._borrow import as_operand, bytes_of, hand_back, queue_for, untracked
 from ._buffer import View
-from ._convert import Caching, Mode, Path, encode_path, number_of, unsigned
+from ._convert import AnyPath, Caching, Mode, encode_path, number_of, unsigned
 from ._device import Context, Where, default_context, queue_of, submit
-from ._handle import Handle
+from ._handle import Closable
 from ._library import lib
+from ._public import public
 from ._queue import Event
 from ._tensor import Tensor
 
@@ -24,46 +25,65 @@ def _options(caching: Caching, **others: bool) -> Any:
     return _abi.sized(_abi.IoOptions, caching=number_of(_abi.CACHING, caching), **others)
 
 
-class File(Handle):
-    """A regular file or block device. "replace" opens a draft that commit puts in its place."""
+@public
+class File(Closable):
+    """A regular file or block device. Operations return at once if `on` is a queue, else wait.
 
+    "read_write" creates it if need be, and "write" also empties it. "replace" opens a draft that
+    `commit` puts in its place; one that is closed before that leaves nothing behind.
+    """
+
+    _c_type = "file"
+    _retain = staticmethod(lib.file_retain)
     _release = lib.file_release
 
     def __init__(
         self,
-        path: Path,
+        path: AnyPath,
         mode: Mode | Literal["replace"] = "read",
         *,
         context: Context | None = None,
     ) -> None:
-        self.context = context or default_context()
+        number = number_of({**_abi.MODE, "replace": 0}, mode)
+        self._context = context or default_context()
         if mode == "replace":
-            self._create(lib.file_replace, self.context, encode_path(path))
+            self._create(lib.file_replace, self._context, encode_path(path))
         else:
-            number = number_of(_abi.MODE, mode)
-            self._create(lib.file_open, self.context, encode_path(path), number)
+            self._create(lib.file_open, self._context, encode_path(path), number)
+
+    @property
+    def context(self) -> Context:
+        """It works with this context's devices."""
+        return self._context
 
     @property
     def size(self) -> int:
-        """Without writes that are still queued."""
+        """In bytes, without writes that are still queued."""
         count = ctypes.c_uint64()
-        lib.file_size(self, ctypes.byref(count))
+        with self._held() as file:
+            lib.file_size(file, ctypes.byref(count))
         return count.value
 
     def reserve(self, nbytes: int) -> None:
         """Allocates the first bytes, so that a full disk shows now."""
-        lib.file_reserve(self, unsigned(nbytes))
+        with self._held() as file:
+            lib.file_reserve(file, unsigned(nbytes))
 
     def read(
-        self, to: object, offset: int = 0, *, on: Where | None = None, caching: Caching = "auto"
+        self,
+        destination: object,
+        offset: int = 0,
+        *,
+        on: Where | None = None,
+        caching: Caching = "auto",
     ) -> Event:
-        """Reads packed bytes into a view, tensor or array."""
-        queue = queue_for(on, (to,), self.context)
-        target = as_operand(to, self.context, written=True)
-        extent, options = _extent(offset, target), _options(caching)
-        call = lib.file_read_extents, self, extent, 1, options
-        event = submit(on, queue, *call, used=untracked(target))
-        hand_back(to, target)
+        """Fills a view, tensor or array from the bytes at `offset`. `caching` is as for `load`."""
+        queue = queue_for(on, (destination,), self._context)
+        target = as_operand(destination, self._context, written=True)
+        with self._held() as file:
+            call = lib.file_read_extents, file, _extent(offset, target), 1, _options(caching)
+            event = submit(on, queue, *call, used=untracked(target))
+        hand_back(destination, target)
         return event
 
     def write(
@@ -76,29 +96,25 @@ class File(Handle):
         durable: bool = False,
         snapshot: bool = False,
     ) -> Event:
-        """Writes a view, tensor or array, packed."""
-        queue = queue_for(on, (source,), self.context)
-        origin = as_operand(source, self.context)
+        """Writes a view, tensor or array, packed, at `offset`. `caching` is as for `load`.
+
+        durable: it finishes only when the bytes would survive a power cut
+        snapshot: it copies the source to host memory, and then leaves it and the queue free; the
+            event, `sync` and `commit` wait for the disk
+        """
+        queue = queue_for(on, (source,), self._context)
+        origin = as_operand(source, self._context)
         options = _options(caching, durable=durable, snapshot=snapshot)
-        call = lib.file_write_extents, self, _extent(offset, origin), 1, options
-        return submit(on, queue, *call, used=untracked(origin))
+        with self._held() as file:
+            call = lib.file_write_extents, file, _extent(offset, origin), 1, options
+            return submit(on, queue, *call, used=untracked(origin))
 
     def sync(self, *, on: Where = "host") -> Event:
         """Makes all earlier writes durable."""
-        queue = queue_of(on, self.context)
-        return submit(on, queue, lib.file_sync, self)
+        with self._held() as file:
+            return submit(on, queue_of(on, self._context), lib.file_sync, file)
 
     def commit(self, *, on: Where = "host") -> Event:
         """Puts a draft in its place, atomically and durably."""
-        queue = queue_of(on, self.context)
-        return submit(on, queue, lib.file_commit, self)
-
-    def close(self) -> None:
-        """Queued work goes on. A draft that was not committed leaves nothing behind."""
-        self._close()
-
-    def __enter__(self) -> File:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        with self._held() as file:
+            return submit(on, queue_of(on, self._context), lib.file_commit, file)

@@ -3,16 +3,31 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any, ClassVar, NoReturn
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, NoReturn, TypeVar
+
+H = TypeVar("H", bound="Handle")
+C = TypeVar("C", bound="Closable")
 
 
 class Handle:
     """Releases its pointer when it is collected. ctypes takes it in place of that pointer."""
 
+    _c_type: ClassVar[str] = ""  # its word in the signatures
     _release: ClassVar[Any]
     _as_parameter_: int | None = None
     # At exit and in a forked child, a release could wait for threads that no longer run.
     _abandoned: ClassVar[bool] = False
+
+    @classmethod
+    def _adopt(cls: type[H], pointer: int | None = None, **attributes: object) -> H:
+        """Takes over a reference, without the constructor."""
+        made = cls.__new__(cls)
+        made._as_parameter_ = pointer
+        vars(made).update(attributes)
+        return made
 
     def _create(self, function: Any, *arguments: object) -> int:
         """Ctrl-C can strike just after the call, so the pointer has its owner before."""
@@ -32,6 +47,44 @@ class Handle:
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a ferry.{type(self).__name__} cannot be pickled or copied")
+
+
+def check_handle(given: object, c_type: str) -> None:
+    if not isinstance(given, Handle) or given._c_type != c_type:
+        raise TypeError(f"a ferry.{c_type.title()} is needed, not {type(given).__name__}")
+    if not given._as_parameter_:
+        raise ValueError(f"the {c_type} is closed")
+
+
+class Closable(Handle):
+    """A handle that the program can close, even while another thread or a callback uses it."""
+
+    _retain: ClassVar[Any]
+    _closing: ClassVar[Any] = threading.RLock()
+
+    @contextmanager
+    def _held(self: C) -> Iterator[C]:
+        """A reference of the block's own."""
+        with self._closing:
+            self._retain(self)
+            held = self._adopt(self._as_parameter_)
+        try:
+            yield held
+        finally:
+            held._close()
+
+    def close(self) -> None:
+        """Lets go of its files. Work that has begun goes on, and what was loaded stays."""
+        with self._closing:
+            self.__dict__.pop("_received", None)
+            last = self._adopt(self.__dict__.pop("_as_parameter_", None))
+        last._close()
+
+    def __enter__(self: C) -> C:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def abandon_all() -> None:

@@ -10,11 +10,12 @@ from typing import Any
 
 from . import _abi, _errors
 from ._convert import decode, name_of
+from ._handle import check_handle
 from ._signatures import SIGNATURES
 
 _LEASE_HINT = (
     "; an array made from a tensor by DLPack or the buffer protocol is such a lease until it is"
-    " deleted, so delete it, or work through it"
+    " deleted, so delete it, work through it, or make it from tensor.read_only() if all only read"
 )
 
 
@@ -24,7 +25,7 @@ def _last_error(status: int) -> _errors.Error:
     backend, code, index, count = record.backend, record.code, record.index, record.count
     kind = _errors.BY_STATUS.get(status, _errors.Error)
     if kind is _errors.FileError and code in (errno.EACCES, errno.EPERM):
-        kind = _errors.ForbiddenFileError
+        kind = _errors.FilePermissionError
     error = kind(message)
     error.message = message + _LEASE_HINT if kind is _errors.BusyError else message
     error.status = name_of(_abi.STATUS, status)
@@ -42,6 +43,23 @@ def _check(status: int) -> None:
         raise _last_error(status)
 
 
+def _guarded(function: Any, parameters: list[str]) -> Any:
+    """Checks handles. In argtypes, any refusal and even Ctrl-C would become an ArgumentError."""
+    handles = [
+        (index, word.rstrip("?"), word.endswith("?"))
+        for index, word in enumerate(parameters)
+        if word.rstrip("?") in _abi.HANDLES
+    ]
+
+    def call(*arguments: object) -> object:
+        for index, c_type, optional in handles:
+            if not (optional and arguments[index] is None):
+                check_handle(arguments[index], c_type)
+        return function(*arguments)
+
+    return call if handles else function
+
+
 def _load() -> SimpleNamespace:
     try:
         library = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libferry.so"))
@@ -52,7 +70,7 @@ def _load() -> SimpleNamespace:
         function = library[f"ferry_{name}"]
         function.argtypes = [_abi.ctype(word) for word in parameters]
         function.restype = _check if result == "status" else _abi.ctype(result)
-        setattr(functions, name, function)
+        setattr(functions, name, _guarded(function, parameters))
     return functions
 
 

@@ -67,9 +67,9 @@ def _wait_for_all_streams(ordinal: int) -> None:
 def _wait_on_host(tensor: Tensor, mode: Mode) -> None:
     """A lease answers Ctrl-C, and leaves the export nothing to wait for."""
     try:
-        view = tensor.view()
+        view = tensor.as_view()
     except UnsupportedError:
-        view = View(tensor.device.context, tensor._info.span, tensor)
+        view = View._over(tensor.device.context, tensor._info.span, tensor)
     view.map(mode).release()
 
 

@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from . import _abi
 from ._convert import decode, record, unsigned
 from ._device import Context
 from ._handle import Handle
 from ._library import lib, make
+from ._public import Obtained, public
 from ._topology import PciDevice, Topology, pci_device
 
 
+@public
 @dataclass(frozen=True)
 class Launcher:
-    """Rank 0 of 1, with no name, if there is none."""
+    """What started this process.
+
+    name: "torchrun", "Open MPI", "MPICH", "Flux" or "Slurm"; None without one
+    local_rank, local_ranks: counted on this machine alone; 0 of 1 without a launcher
+    owns_cpus: it has bound this rank to CPUs of its own
+    owns_gpus: it shows this rank GPUs of its own
+    indexes_gpus: its programs pick a GPU by their rank, so all should stay visible
+    """
 
     name: str | None
     local_rank: int
@@ -26,33 +35,44 @@ class Launcher:
     indexes_gpus: bool
 
 
-@dataclass(frozen=True)
-class PlanOptions:
-    """As ferry_plan_options; 0 leaves the choice to Ferry."""
-
-    gpus_per_rank: int = 0
-    threads_per_core: int = 0
-    reserved_cores: int = 0
-    gpu_by_rank: bool = False
-
-
+@public
 @dataclass(frozen=True)
 class RankGpu:
-    device: PciDevice
+    """One of a rank's GPUs.
+
+    pci_device: the card
+    partitions: the rank's share, if the card has tiles or instances
+    cuda_ordinal: from `place`, its number for torch.cuda.set_device; else, or without CUDA, -1
+    uuid: of that CUDA device, else of the card, if it is known
+    """
+
+    pci_device: PciDevice
     partitions: tuple[str, ...]
-    cuda_ordinal: int  # from place: its number in this process, or -1
+    cuda_ordinal: int
     uuid: str | None
 
 
 class _Plan(Handle):
+    _c_type = "plan"
     _release = lib.plan_release
 
-    def __init__(self, pointer: int) -> None:
-        self._as_parameter_ = pointer
 
+@public
+@dataclass(frozen=True, init=False)
+class Rank(Obtained):
+    """One process's place on a machine.
 
-@dataclass(frozen=True)
-class Rank:
+    rank: its number on that machine
+    selector: opens its GPUs, or else the host, with ferry.device
+    cpus, core_count: its CPUs, as a list such as "0-23,48-71", and how many cores they are on
+    numa_nodes: the ids of those for its memory
+    gpus: its own or, with more ranks than GPUs, those it shares
+    nic: the one nearest to its first GPU, or to its CPUs
+    note: why it is not beside its GPUs; None if it is
+    visibility: from `place`, "NAME=value" settings that show a new process only its GPUs
+    """
+
+    _obtained_from = "ferry.place or ferry.plan"
     rank: int
     selector: str
     cpus: str
@@ -60,19 +80,20 @@ class Rank:
     numa_nodes: tuple[int, ...]
     gpus: tuple[RankGpu, ...]
     nic: PciDevice | None
-    note: str | None  # why it is not beside its GPUs
-    visibility: tuple[str, ...]  # from place: "NAME=value" that show a new process only its GPUs
-    _plan: _Plan = field(repr=False, compare=False)
+    note: str | None
+    visibility: tuple[str, ...]
+    if TYPE_CHECKING:  # so that it is no field
+        _plan: _Plan
 
     def bind(self) -> None:
-        """Binds the process. Contexts keep the CPUs they began with, so call this first."""
+        """Binds the process to these CPUs and nodes. A context keeps the CPUs it began with."""
         lib.rank_bind(lib.plan_rank(self._plan, self.rank))
 
 
 def _gpu(pointer: Any) -> RankGpu:
     gpu = pointer.contents
     partitions = tuple(map(decode, gpu.partitions[: gpu.partition_count]))
-    return record(RankGpu, gpu, device=pci_device(gpu.device), partitions=partitions)
+    return record(RankGpu, gpu, pci_device=pci_device(gpu.device), partitions=partitions)
 
 
 def _rank(made: _Plan, number: int) -> Rank:
@@ -89,11 +110,17 @@ def _rank(made: _Plan, number: int) -> Rank:
     )
 
 
-def _options(options: PlanOptions | None) -> Any:
-    fields = vars(options or PlanOptions())
-    return _abi.sized(_abi.PlanOptions, **{key: unsigned(fields[key], 32) for key in fields})
+def _options(gpus_per_rank: int, threads_per_core: int, reserved_cores: int, by_rank: bool) -> Any:
+    return _abi.sized(
+        _abi.PlanOptions,
+        gpus_per_rank=unsigned(gpus_per_rank, 32),
+        threads_per_core=unsigned(threads_per_core, 32),
+        reserved_cores=unsigned(reserved_cores, 32),
+        gpu_by_rank=by_rank,
+    )
 
 
+@public
 def launcher() -> Launcher:
     """This process's rank on this machine, from the variables of torchrun, MPI, Flux or Slurm."""
     found = _abi.sized(_abi.Launcher)
@@ -101,24 +128,50 @@ def launcher() -> Launcher:
     return record(Launcher, found.contents)
 
 
+@public
 def plan(
-    ranks: int, topology: Topology | None = None, options: PlanOptions | None = None
+    ranks: int,
+    topology: Topology | None = None,
+    *,
+    gpus_per_rank: int = 0,
+    threads_per_core: int = 0,
+    reserved_cores: int = 0,
+    gpu_by_rank: bool = False,
 ) -> list[Rank]:
-    """A place for each rank, on this machine by default."""
+    """A place for each rank of one machine, by default this one. The options are `place`'s."""
     count = unsigned(ranks, 32)
-    made = _Plan(make(lib.plan_create, topology or Topology(), count, _options(options)))
-    return [_rank(made, number) for number in range(ranks)]
+    options = _options(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank)
+    made = _Plan._adopt(make(lib.plan_create, topology or Topology(), count, options))
+    return [_rank(made, number) for number in range(count)]
 
 
+@public
 def place(
-    rank: int | None = None, ranks: int | None = None, options: PlanOptions | None = None
+    local_rank: int | None = None,
+    local_ranks: int | None = None,
+    *,
+    bind: bool = True,
+    gpus_per_rank: int = 0,
+    threads_per_core: int = 0,
+    reserved_cores: int = 0,
+    gpu_by_rank: bool = False,
 ) -> Rank:
-    """This process's own place, by default as its launcher numbers it. It changes nothing."""
-    if rank is None and ranks is None:
+    """Gives this process its GPUs, and binds it beside them. Call it before other uses of Ferry.
+
+    local_rank, local_ranks: counted on this machine alone; by default the launcher's
+    bind: with False, nothing changes
+    gpus_per_rank: exactly this many each, shared if need be; 0 deals all out evenly
+    threads_per_core: at most this many of each core's hardware threads; 0 for all
+    reserved_cores: how many to hold back, from each NUMA node in turn
+    gpu_by_rank: rank r gets GPU r, as in a program that picks by rank
+    """
+    if local_rank is None and local_ranks is None:
         started = launcher()
-        rank, ranks = started.local_rank, started.local_ranks
-    if rank is None or ranks is None:
-        raise TypeError("give both rank and ranks, or neither")
-    numbers = unsigned(rank, 32), unsigned(ranks, 32)
+        local_rank, local_ranks = started.local_rank, started.local_ranks
+    if local_rank is None or local_ranks is None:
+        raise TypeError("give both local_rank and local_ranks, or neither")
+    options = _options(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank)
+    request = unsigned(local_rank, 32), unsigned(local_ranks, 32), options
     # Not the default context, which must not exist before the process is bound.
-    return _rank(_Plan(make(lib.plan_self, Context(), *numbers, _options(options))), rank)
+    made = make(lib.place, *request) if bind else make(lib.plan_self, Context(), *request)
+    return _rank(_Plan._adopt(made), request[0])

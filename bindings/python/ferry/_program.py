@@ -7,61 +7,97 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from . import _abi, _dtypes
+from . import _abi, _dtypes, _glue
 from ._borrow import queue_for, view_of
 from ._buffer import View
-from ._convert import Path, array_of, encode, encode_path, name_of, number_of, record, unsigned
-from ._device import Context, Where, default_context, queue_of, submit
+from ._convert import AnyPath, array_of, encode, encode_path, name_of, number_of, record, unsigned
+from ._device import Context, Where, default_context, device_of, submit
 from ._handle import Handle
+from ._indexing import Shape, extents
 from ._library import lib
+from ._public import Obtained, public
 from ._queue import Event
-from ._tensor import Shape, Tensor, extents
+from ._tensor import Tensor
 
 
-@dataclass(frozen=True)
+@public
+@dataclass(frozen=True, init=False)
 class Code:
-    """Code in memory: "cuda_c", "ptx", "cubin", "fatbin", "opencl_c", "opencl_binary" or "auto"."""
+    """Code in memory, for a Program.
+
+    data: its text or bytes
+    kind: "cuda_c", "ptx", "cubin", "fatbin", "opencl_c", "opencl_binary", or "auto" to tell by
+        its name or content
+    name: stands for it in the compiler's messages
+    """
 
     data: str | bytes
-    kind: str = "auto"
-    name: str | None = None
+    kind: str
+    name: str | None
+
+    def __init__(self, data: str | bytes, kind: str = "auto", *, name: str | None = None) -> None:
+        vars(self).update(data=data, kind=kind, name=name)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class _Access:
     target: Tensor | View
-    part: Tensor | View | None = None  # all that the kernel touches, if that is less
+    part: Tensor | View | None
     _mode: ClassVar[str]
 
+    def __init__(self, target: Tensor | View, *, part: Tensor | View | None = None) -> None:
+        vars(self).update(target=target, part=part)
 
+
+@public
 class In(_Access):
-    """An argument that the kernel only reads."""
+    """An argument that the kernel only reads.
+
+    target: the kernel gets a pointer to its first byte
+    part: all of the target that the kernel touches, if that is less; only these bytes move
+    """
 
     _mode = "read"
 
 
+@public
 class Out(_Access):
-    """An argument that the kernel replaces whole."""
+    """An argument that the kernel replaces whole. `target` and `part` are as for In."""
 
     _mode = "write"
 
 
+@public
 class InOut(_Access):
-    """An argument that the kernel changes, as a bare tensor or view is taken to be."""
+    """An argument that the kernel changes, as a bare tensor or view is taken to be.
+
+    `target` and `part` are as for In.
+    """
 
     _mode = "read_write"
 
 
+@public
 @dataclass(frozen=True)
-class Shared:
-    """Scratch memory for each block."""
+class Scratch:
+    """An argument of `nbytes` of memory for each block.
+
+    On OpenCL it is a `local` pointer. On CUDA it is no parameter, but `extern __shared__` memory.
+    """
 
     nbytes: int
 
 
+@public
 @dataclass(frozen=True)
 class KernelInfo:
-    """What the backend cannot tell is 0."""
+    """A kernel as it is built for one device. What the backend cannot tell is 0.
+
+    portable, arg_count: whether it was written with FERRY_KERNEL, and how many arguments it takes
+    max_block_items, block_multiple: the largest block, and what a block's size is best divided by
+    static_shared_bytes, max_dynamic_shared_bytes: a block's own memory, and the most Scratch
+    private_bytes, registers: for each item
+    """
 
     portable: bool
     arg_count: int
@@ -78,29 +114,49 @@ def _pointer_to(raw: bytes) -> ctypes.c_void_p:
     return ctypes.cast(ctypes.create_string_buffer(raw), ctypes.c_void_p)
 
 
-def _code(code: Code | Path) -> Any:
+def _code(code: Code | AnyPath) -> Any:
     if not isinstance(code, Code):
         return _abi.Code(name=encode_path(code))
     raw = code.data.encode() if isinstance(code.data, str) else code.data
     return _abi.Code(number_of(_abi.CODE, code.kind), encode(code.name), _pointer_to(raw), len(raw))
 
 
-def _address(function: Any) -> int | None:
-    return ctypes.cast(function, ctypes.c_void_p).value
+_FUNCTION = ctypes.CFUNCTYPE(None).__mro__[1]  # the base of all ctypes functions
 
 
+def _address(given: Any, kind: Any, wanted: str) -> int | None:
+    """ctypes would also cast a number or a string, and C would jump there."""
+    if not issubclass(type(given), (kind, ctypes.c_void_p)):
+        raise TypeError(f"{wanted} or a ctypes.c_void_p is needed, not {type(given).__name__}")
+    return ctypes.cast(given, ctypes.c_void_p).value
+
+
+def _host_kernel(name: str, function: object) -> Any:
+    return _abi.HostKernel(encode(name), _address(function, _FUNCTION, "a ctypes function"))
+
+
+def _portable(pointer: object) -> int | None:
+    return _address(pointer, ctypes._Pointer, "a ctypes pointer")
+
+
+@public
 class Program(Handle):
     """Code for one or more backends, which is built at its first launch on each device.
 
-    `code` has Code and paths. `host` maps names to ferry_host_functions, and `portable` lists
-    ferry_portables, each as an address or a ctypes pointer.
+    code: Code, and the paths of source files and binaries
+    cuda, opencl: source text, in CUDA C++ and in OpenCL C
+    host: by name, ctypes functions that take a tile and the arguments: void (size_t *, void **).
+        The tile has the x, y and z at which its items begin, and then those at which they end.
+    portable: ctypes pointers to kernels that C code defines with FERRY_KERNEL
+    cuda_options, opencl_options: for the compilers, such as "-DWIDTH=4"
     """
 
+    _c_type = "program"
     _release = lib.program_release
 
     def __init__(
         self,
-        *code: Code | Path,
+        *code: Code | AnyPath,
         cuda: str | None = None,
         opencl: str | None = None,
         host: Mapping[str, object] | None = None,
@@ -109,10 +165,10 @@ class Program(Handle):
         opencl_options: str | None = None,
         context: Context | None = None,
     ) -> None:
-        self.context = context or default_context()
+        self._context = context or default_context()
         host = host or {}
         self._host_code = [*host.values(), *portable]
-        kernels = (_abi.HostKernel(encode(name), _address(each)) for name, each in host.items())
+        kernels = (_host_kernel(name, each) for name, each in host.items())
         source = _abi.sized(
             _abi.Source,
             host=array_of(_abi.HostKernel, kernels),
@@ -121,29 +177,37 @@ class Program(Handle):
             opencl=encode(opencl),
             code=array_of(_abi.Code, map(_code, code)),
             code_count=len(code),
-            portable=array_of(ctypes.c_void_p, map(_address, portable)),
+            portable=array_of(ctypes.c_void_p, map(_portable, portable)),
             portable_count=len(portable),
             cuda_options=encode(cuda_options),
             opencl_options=encode(opencl_options),
         )
         self._create(lib.program_create, self.context, source)
 
+    @property
+    def context(self) -> Context:
+        """It runs on this context's devices."""
+        return self._context
+
     def build(self, device: Where = "auto") -> None:
         """Builds now. A BuildError holds the compiler's log."""
-        lib.program_build(self, queue_of(device, self.context).device)
+        lib.program_build(self, device_of(device, self.context))
 
     def binary(self, device: Where = "auto") -> Code:
         """The built code, as an input for another program."""
         code = _abi.Code()
-        lib.program_binary(self, queue_of(device, self.context).device, ctypes.byref(code))
+        lib.program_binary(self, device_of(device, self.context), ctypes.byref(code))
         return Code(ctypes.string_at(code.data, code.bytes), name_of(_abi.CODE, code.kind))
 
     def kernel(self, name: str) -> Kernel:
-        return Kernel(self, name)
+        """The entry point of that name, in whichever code a device builds."""
+        made = Kernel._adopt(_program=self, _name=name)
+        made._create(lib.kernel_create, self, encode(name))
+        return made
 
 
 def _argument(given: Any) -> Any:
-    if isinstance(given, Shared):
+    if isinstance(given, Scratch):
         return _abi.Arg(kind=_abi.VALUE["scratch"], value_bytes=unsigned(given.nbytes))
     if isinstance(given, _Access):
         writable = all(getattr(each, "writable", True) for each in (given.target, given.part))
@@ -152,6 +216,8 @@ def _argument(given: Any) -> Any:
         view = view_of(given.target)
         accessed = view if given.part is None else view_of(given.part)
         return _abi.Arg(mode=_abi.MODE[given._mode], view=view, accessed=accessed)
+    if isinstance(given, _glue.Exporter):
+        raise TypeError(f"a kernel takes a tensor or a view, not a {type(given).__name__}")
     if hasattr(given, "__dlpack__") and getattr(given, "ndim", None) != 0:
         raise TypeError("a kernel takes an array by ferry.from_dlpack or ferry.tensor")
     try:
@@ -171,24 +237,43 @@ def _three(shape: Shape, bits: int) -> tuple[int, ...]:
     return (*given, 1, 1)[:3]
 
 
-class Kernel(Handle):
+@public
+class Kernel(Obtained, Handle):
     """One entry point of a program, for every device."""
 
+    _c_type = "kernel"
     _release = lib.kernel_release
+    _obtained_from = "Program.kernel"
+    _program: Program
+    _name: str
 
-    def __init__(self, program: Program, name: str) -> None:
-        self.program, self.name = program, name
-        self._create(lib.kernel_create, program, encode(name))
+    @property
+    def program(self) -> Program:
+        """The one that it is of."""
+        return self._program
+
+    @property
+    def name(self) -> str:
+        """Its name in the code."""
+        return self._name
 
     def info(self, device: Where = "auto") -> KernelInfo:
+        """Builds it for the device if need be, and tells its limits there."""
         info = _abi.sized(_abi.KernelInfo)
-        lib.kernel_query(self, queue_of(device, self.program.context).device, info)
+        lib.kernel_query(self, device_of(device, self.program.context), info)
         return record(KernelInfo, info.contents)
 
     def __call__(
         self, grid: Shape, *args: object, block: Shape | None = None, on: Where | None = None
     ) -> Event:
-        """Launches it over `grid`, which counts items in x, y and z rather than blocks."""
+        """Launches it over `grid`, which counts items in x, y and z rather than blocks.
+
+        args: tensors and views, bare or in In, Out or InOut; Scratch; and values that have a size
+            in C, which are NumPy scalars, ctypes values and bytes
+        block: the items in each; Ferry chooses by default. CUDA and OpenCL round the grid up to
+            whole blocks, so kernels that are not portable check their index.
+        on: as for ferry.copy
+        """
         given = [InOut(each) if isinstance(each, (Tensor, View)) else each for each in args]
         targets = (each.target for each in given if isinstance(each, _Access))
         queue = queue_for(on, targets, self.program.context)

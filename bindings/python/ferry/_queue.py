@@ -15,14 +15,15 @@ from ._convert import unsigned
 from ._errors import Error, NotReadyError
 from ._handle import Handle
 from ._library import lib, make
+from ._public import Obtained, public
 
 if TYPE_CHECKING:
-    from ._device import Device
+    from ._device import Device, Where
 
 _SIGNAL_INTERVAL = 0.05  # Python runs signal handlers only between calls
 
 
-def _wait(wait_for: Any, handle: Handle | None, timeout: float | None) -> None:
+def wait_with(wait_for: Any, handle: Handle, timeout: float | None) -> None:
     deadline = math.inf if timeout is None else time.monotonic() + timeout
     while True:
         left = max(deadline - time.monotonic(), 0)
@@ -42,17 +43,17 @@ def _is_done(wait_for: Any, handle: Handle) -> bool:
     return True
 
 
-class Event(Handle):
+@public
+class Event(Obtained, Handle):
     """A point in a queue. It settles once, with the status of the operation there."""
 
+    _c_type = "event"
     _release = lib.event_release
-
-    def __init__(self, pointer: int) -> None:
-        self._as_parameter_ = pointer
+    _obtained_from = "Queue.record, or an operation such as ferry.copy"
 
     def wait(self, timeout: float | None = None) -> None:
-        """Raises the operation's failure, or a TimeoutError."""
-        _wait(lib.event_wait_for, self, timeout)
+        """Raises the operation's failure, or a TimeoutError after `timeout` seconds."""
+        wait_with(lib.event_wait_for, self, timeout)
 
     def done(self) -> bool:
         """Like wait, but does not block."""
@@ -78,19 +79,24 @@ def _has_settled(event: Event) -> bool:
         return True
 
 
+@public
 class Queue(Handle):
     """Runs operations on one device, in order and asynchronously.
 
-    `cuda_stream` is the address of a stream to adopt, which must outlive the queue; 0 is the legacy
-    default stream.
+    timed: its events carry a time, for Event.seconds_since
+    cuda_stream: the address of a stream to adopt, which must outlive the queue; 0 is the legacy
+        default stream
     """
 
+    _c_type = "queue"
     _release = lib.queue_release
 
     def __init__(
-        self, device: Device, *, timed: bool = False, cuda_stream: int | None = None
+        self, device: Where = "auto", *, timed: bool = False, cuda_stream: int | None = None
     ) -> None:
-        self.device = device
+        from ._device import device_of  # which imports this module
+
+        self._device = device = device_of(device)
         self._in_use: deque[tuple[Event, object]] = deque()
         self._submitting: dict[int, object] = {}
         self._lock = threading.RLock()
@@ -102,14 +108,19 @@ class Queue(Handle):
             self._create(lib.cuda_adopt_stream, device, stream, options)
 
     @property
+    def device(self) -> Device:
+        """Where its operations run."""
+        return self._device
+
+    @property
     def cuda_stream(self) -> int:
         """The address of the stream under a CUDA queue."""
         return make(lib.cuda_stream, self)
 
     def wait(self, timeout: float | None = None) -> None:
-        """Waits for all that is queued. Raises the oldest failure that was not raised yet."""
+        """Waits for all that is queued. Raises the oldest unreported failure, or a TimeoutError."""
         try:
-            _wait(lib.queue_wait_for, self, timeout)
+            wait_with(lib.queue_wait_for, self, timeout)
         finally:
             self._drop_finished()
 
@@ -118,22 +129,25 @@ class Queue(Handle):
         return _is_done(lib.queue_wait_for, self)
 
     def record(self) -> Event:
-        """An event for all that is queued so far."""
-        return Event(make(lib.queue_record, self))
+        """An event for all that is queued so far. It does not report that work's failures."""
+        return Event._adopt(make(lib.queue_record, self))
 
-    def after(self, event: Event) -> None:
-        """Has later operations wait for an event of any queue."""
-        lib.queue_after(self, event)
+    def after(self, other: Event | Queue) -> None:
+        """Has later operations wait for an event, or for all that a queue has so far.
+
+        Buffers and tensors need none of this: they order themselves.
+        """
+        lib.queue_after(self, other.record() if isinstance(other, Queue) else other)
 
     def _submit(self, function: Any, arguments: tuple[object, ...], used: object) -> Event:
         """Holds `used`, memory or code that Ferry does not own, until the work has finished."""
         if not used:
-            return Event(make(function, self, *arguments))
+            return Event._adopt(make(function, self, *arguments))
         # Ctrl-C can strike just after the call, so the hold begins before it.
         hold = [used]
         self._submitting[id(hold)] = hold
         try:
-            return Event(make(function, self, *arguments))
+            return Event._adopt(make(function, self, *arguments))
         finally:
             # Asking the operation's own event would keep its failure from the queue's wait.
             with suppress(Error):

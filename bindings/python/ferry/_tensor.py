@@ -1,60 +1,55 @@
-"""Tensors, and lending them to other libraries."""
+"""Tensors."""
 
 from __future__ import annotations
 
 import ctypes
-import operator
+import struct
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any
 
-from . import _abi, _dtypes, _glue, _loan, _pybuffer
+from . import _abi, _dtypes, _glue, _lending, _loan
 from ._buffer import View, buffer_options
 from ._convert import Placement, int64s
-from ._device import Device, Where, queue_of, submit
-from ._errors import UnsupportedError
+from ._device import Device, Where, device_of, queue_of, submit
 from ._handle import Handle
+from ._indexing import Shape, extents, gathered, spell_out, taken_by
 from ._library import lib, make
+from ._public import Obtained, public
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Shape = Union[int, Sequence[int]]
 
+@public
+class Tensor(Obtained, Handle, _glue.Exporter):
+    """A dtype, a shape and strides on bytes that go wherever they are used.
 
-def extents(shape: Shape) -> Any:
-    return int64s(shape if isinstance(shape, Sequence) else [shape])
-
-
-def spell_out(index: object, rank: int) -> list[Any]:
-    """An index as one entry for each axis."""
-    parts = list(index) if isinstance(index, tuple) else [index]
-    if ... not in parts:
-        parts.append(...)
-    if len(parts) - 1 > rank:
-        raise IndexError(f"there are {len(parts) - 1} indexes for {rank} axes")
-    at = parts.index(...)
-    return parts[:at] + [slice(None)] * (rank - len(parts) + 1) + parts[at + 1 :]
-
-
-class Tensor(Handle, _glue.Exporter):
-    """A dtype, a shape and strides on a buffer's bytes.
-
-    The bytes go wherever they are used. `device` is where DLPack lends them, and where operations
-    run by default.
+    torch.from_dlpack(t) shares them on `t.device`, and numpy.asarray(t) on the host. Until that
+    array is deleted, other uses of the bytes raise BusyError. Ferry never converts dtypes.
     """
 
+    _c_type = "tensor"
     _release = lib.tensor_release
-
-    def __init__(self, pointer: int, device: Device, writable: bool = True) -> None:
-        self._as_parameter_ = pointer
-        self.device = device
-        self.writable = writable
-        self._loans: dict[tuple[int, int], weakref.ref[_loan.Loan]] = {}
+    _obtained_from = "ferry.empty, ferry.tensor, ferry.tensor_over, ferry.from_dlpack or ferry.load"
+    _device: Device
+    _writable: bool
+    _loans: dict[tuple[int, int], weakref.ref[_loan.Loan]]
+    _interrupted = False
 
     @property
     def _info(self) -> Any:
         return lib.tensor_describe(self).contents
+
+    @property
+    def device(self) -> Device:
+        """Where DLPack lends it, and where operations on it run by default. See `to`."""
+        return self._device
+
+    @property
+    def writable(self) -> bool:
+        """False after `read_only`, and for memory that was lent only for reading."""
+        return self._writable
 
     @property
     def dtype(self) -> str:
@@ -63,98 +58,128 @@ class Tensor(Handle, _glue.Exporter):
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return int(self._info.ndim)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extent of each axis."""
         info = self._info
         return tuple(info.shape[: info.ndim])
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In elements."""
+        """In elements, as in PyTorch, and never negative."""
         info = self._info
         return tuple(info.strides[: info.ndim])
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return int(self._info.count)
 
     @property
     def itemsize(self) -> int:
+        """The bytes of one element."""
         return int(lib.dtype_bytes(self._info.dtype))
 
     @property
     def nbytes(self) -> int:
+        """The bytes of all elements, without gaps."""
         return self.size * self.itemsize
 
     @property
-    def contiguous(self) -> bool:
+    def is_contiguous(self) -> bool:
+        """Whether it has no gaps, and its last axis is the fastest."""
         return bool(self._info.contiguous)
 
     def __repr__(self) -> str:
-        return f"<ferry.Tensor {self.dtype} {self.shape} on {self.device.hardware.selector}>"
+        return f"<ferry.Tensor {self.dtype} {self.shape} on {self.device.selector}>"
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("a tensor without axes has no length")
+        return self.shape[0]
+
+    def _only_element(self, refusal: type[Exception]) -> Any:
+        if self.size != 1 or _dtypes.is_packed(self.dtype):
+            raise refusal(f"{self} is not one number")
+        code = _dtypes.FORMATS.get(self.dtype, b"g")
+        if code == b"g" or code.startswith(b"Z"):  # which struct lacks
+            return self.to_numpy().item()
+        return struct.unpack(code, self.clone("host"))[0]
+
+    def __float__(self) -> float:
+        return float(self._only_element(TypeError))
+
+    def __int__(self) -> int:
+        return int(self._only_element(TypeError))
+
+    def __bool__(self) -> bool:
+        return bool(self._only_element(ValueError))
 
     def _derive(self, function: Any, *arguments: object) -> Tensor:
-        return Tensor(make(function, *arguments), self.device, self.writable)
+        return adopt_tensor(make(function, *arguments), self.device, self.writable)
 
     def _alias(self, device: Device, writable: bool) -> Tensor:
         lib.tensor_retain(self)
-        return Tensor(self._as_parameter_ or 0, device, writable)
+        return adopt_tensor(self._as_parameter_, device, writable)
 
     def to(self, device: Where) -> Tensor:
         """The same elements, with another device as theirs. They move when they are used."""
-        return self._alias(queue_of(device, self.device.context).device, self.writable)
+        return self._alias(device_of(device, self.device.context), self.writable)
 
     def read_only(self) -> Tensor:
         """The same elements, lent only for reading, so that several devices can have them."""
         return self._alias(self.device, False)
 
-    def reshape(self, shape: Shape) -> Tensor:
-        """The same elements under another shape, of which one extent may be -1."""
-        wanted = extents(shape)
+    def reshape(self, *shape: Shape) -> Tensor:
+        """The same elements under another shape, of which one extent may be -1. It never copies."""
+        wanted = gathered(shape)
         return self._derive(lib.tensor_reshape, self, len(wanted), wanted)
 
-    def permute(self, axes: Sequence[int]) -> Tensor:
-        if len(axes) != self.ndim:
-            raise ValueError(f"{len(axes)} axes were given for a tensor with {self.ndim}")
-        return self._derive(lib.tensor_permute, self, int64s(axes))
+    def permute(self, *axes: Shape) -> Tensor:
+        """The same elements, with the axes in this order. Negative ones count from the last."""
+        order, ndim = list(gathered(axes)), self.ndim
+        wanted = [each + ndim if each < 0 else each for each in order]
+        if sorted(wanted) != list(range(ndim)):
+            raise ValueError(f"{order} does not have each of {ndim} axes once")
+        return self._derive(lib.tensor_permute, self, int64s(wanted))
 
     def __getitem__(self, index: object) -> Tensor:
         """Part of the same elements, by integers, slices with positive steps and an ellipsis."""
         result, kept = self, []
         for axis, (part, extent) in enumerate(zip(spell_out(index, self.ndim), self.shape)):
+            taken = taken_by(part, axis, extent)
             if isinstance(part, slice):
-                taken = range(extent)[part]
                 kept.append(len(taken))
-            else:
-                taken = range(extent)[operator.index(part) :][:1]
-                if not -extent <= part < extent:
-                    raise IndexError(f"{part} is not within axis {axis}, of {extent}")
             end = max(taken.start, taken.stop)
             step = min(taken.step, extent + 1)
             result = self._derive(lib.tensor_slice, result, axis, taken.start, end, step)
         return result.reshape(kept)
 
-    def resize(self, shape: Shape, *, on: Where | None = None) -> Tensor:
+    def resized(self, shape: Shape, *, device: Where | None = None) -> Tensor:
         """A new tensor that keeps the elements which both shapes have. The others are zero."""
-        wanted, queue = extents(shape), queue_of(on or self.device, self.device.context)
+        wanted, queue = extents(shape), self._queue(device)
         if len(wanted) != self.ndim:
             raise ValueError(f"{len(wanted)} extents were given for a tensor with {self.ndim}")
-        return Tensor(make(lib.tensor_resize, queue, self, wanted, None), queue.device)
+        return adopt_tensor(make(lib.tensor_resize, queue, self, wanted, None), queue.device)
 
     def clone(self, device: Where | None = None) -> Tensor:
-        """A contiguous copy."""
-        queue = queue_of(device or self.device, self.device.context)
+        """A contiguous copy, by default on the same device."""
+        queue = self._queue(device)
         made = empty(self.shape, self.dtype, queue)
         submit(device, queue, lib.tensor_copy, made, self)
         return made
 
-    def view(self) -> View:
-        """Of exactly its elements. UnsupportedError if they do not make a box."""
-        struct = _abi.View()
-        lib.tensor_view(self, ctypes.byref(struct))
-        return View(self.device.context, struct, self)
+    def _queue(self, device: Where | None) -> Any:
+        return queue_of(self.device if device is None else device, self.device.context)
+
+    def as_view(self) -> View:
+        """Exactly its elements' bytes. UnsupportedError if they do not make a box."""
+        box = _abi.View()
+        lib.tensor_view(self, ctypes.byref(box))
+        return View._over(self.device.context, box, self)
 
     def publish(self) -> None:
         """Brings the memory that from_dlpack borrowed up to date, and waits for that."""
@@ -164,7 +189,7 @@ class Tensor(Handle, _glue.Exporter):
         """Says that the owner of borrowed memory wrote it; on CUDA, in the default stream."""
         lib.declare_write_on(self.device._shared_queue, self._info.span)
 
-    def numpy(self) -> NDArray[Any]:
+    def to_numpy(self) -> NDArray[Any]:
         """A copy in a new array. numpy.asarray gives the tensor's own memory instead."""
         import numpy
 
@@ -176,21 +201,6 @@ class Tensor(Handle, _glue.Exporter):
         )
         submit(None, queue, lib.tensor_copy, target, self, used=[array])
         return array
-
-    def _lend(self, dl_device: tuple[int, int], device: Device) -> _loan.Loan:
-        known = self._loans.get(dl_device)
-        loan = known() if known else None
-        if not loan:
-            lent = self._as_bytes() if self._info.dtype in _NOT_IN_DLPACK else self
-            loan = _loan.Loan(lent, device)
-            self._loans[dl_device] = weakref.ref(loan)
-        return loan
-
-    def _as_bytes(self) -> Tensor:
-        shape = int64s([*self.shape, self.itemsize])
-        strides = int64s([*(self.itemsize * each for each in self.strides), 1])
-        start = self.device.context, self._info.span, _dtypes.number("uint8")
-        return self._derive(lib.tensor_over, *start, len(shape), shape, strides)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _loan.dlpack_device(self.device.hardware.selector)
@@ -204,79 +214,23 @@ class Tensor(Handle, _glue.Exporter):
         copy: bool | None = None,
     ) -> Any:
         """Lends the elements until the consumer deletes its array."""
-        if stream is not None and operator.index(stream) < -1:
-            raise ValueError(f"{stream} is not a stream")
-        if self._info.dtype in _NOT_IN_DLPACK:
-            raise BufferError(f"DLPack has no {self.dtype}")
-        device, place = self.device, self.__dlpack_device__()
-        if dl_device is not None and tuple(dl_device) != place:
-            if copy is False:
-                raise BufferError(f"{self} cannot get to the device {dl_device} without a copy")
-            device = device.context.device(_loan.selector_of(dl_device))
-            place = _loan.dlpack_device(device.hardware.selector)
-        versioned = max_version is not None and max_version[0] >= _loan.VERSION[0]
-        lent = self.clone(device) if copy else self
-        if not lent.writable and not versioned:
-            raise BufferError("a read-only tensor needs a consumer of DLPack 1.0 or later")
-        try:
-            loan = lent._lend(place, device)
-        except UnsupportedError as error:
-            raise BufferError(str(error)) from error
-        loan.order_before(stream)
-        return _glue.lend(loan.address, loan, versioned, _loan.IS_COPIED if copy else 0)
+        return _lending.to_capsule(self, stream, max_version, dl_device, copy)
 
     def _fill_buffer(self, target: int, flags: int) -> object:
-        if self.dtype not in _dtypes.FORMATS:
-            raise BufferError(f"the buffer protocol has no {self.dtype}")
-        self._interruption = None
-        try:
-            loan = self._lend((_loan.CPU, 0), self.device.context.device("host"))
-        except KeyboardInterrupt:
-            self._interruption = KeyboardInterrupt
-            raise
-        return _pybuffer.fill(
-            target,
-            flags,
-            loan,
-            pointer=loan.pointer,
-            writable=self.writable,
-            shape=self.shape,
-            strides=[self.itemsize * each for each in self.strides],
-            itemsize=self.itemsize,
-            code=_dtypes.FORMATS[self.dtype],
-        )
+        return _lending.fill_buffer(self, target, flags)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        """NumPy comes here when the buffer protocol has failed, and has hidden why."""
         import numpy
 
-        if hidden := self.__dict__.pop("_interruption", None):
-            raise hidden
-        if self.dtype in _dtypes.FORMATS:
-            array = numpy.asarray(memoryview(self))
-        else:
-            loan = self._lend((_loan.CPU, 0), self.device.context.device("host"))
-            array = numpy.asarray(_Words(self, loan)).view(_dtypes.for_numpy(self.dtype))
+        array = _lending.to_array(self)
         return numpy.array(array, dtype) if copy else numpy.asarray(array, dtype)
 
 
-class _Words:
-    """A loan's elements as unsigned integers, for the dtypes that no protocol of NumPy's names."""
-
-    def __init__(self, tensor: Tensor, loan: _loan.Loan) -> None:
-        self._loan = loan
-        self.__array_interface__ = {
-            "version": 3,
-            "shape": tensor.shape,
-            "strides": tuple(tensor.itemsize * each for each in tensor.strides),
-            "typestr": f"=u{tensor.itemsize}",
-            "data": (loan.pointer or id(self), not tensor.writable),  # an empty one has no address
-        }
+def adopt_tensor(pointer: int | None, device: Device, writable: bool = True) -> Tensor:
+    return Tensor._adopt(pointer, _device=device, _writable=writable, _loans={})
 
 
-_NOT_IN_DLPACK = (_dtypes.number("float128"), _dtypes.number("complex256"))
-
-
+@public
 def empty(
     shape: Shape,
     dtype: object = "float32",
@@ -284,23 +238,31 @@ def empty(
     *,
     placement: Placement = "auto",
 ) -> Tensor:
-    """A contiguous tensor on a new buffer, of which nothing is written yet."""
-    home, wanted = queue_of(device).device, extents(shape)
+    """A contiguous tensor on a new buffer. Reading it before it is written is an error.
+
+    `dtype` is a name such as "bfloat16", a code such as "f4", a dtype of NumPy or PyTorch, or one
+    of Python's types of numbers. `placement` is as for Buffer.
+    """
+    home, wanted = device_of(device), extents(shape)
     layout = _dtypes.number(dtype), len(wanted), wanted
-    return Tensor(make(lib.tensor_create, home.context, *layout, buffer_options(placement)), home)
+    pointer = make(lib.tensor_create, home.context, *layout, buffer_options(placement))
+    return adopt_tensor(pointer, home)
 
 
+@public
 def tensor_over(
     view: View,
     dtype: object,
     shape: Shape,
+    *,
     strides: Sequence[int] | None = None,
     device: Where = "auto",
 ) -> Tensor:
-    """A tensor on a range of a buffer. Strides count elements."""
+    """A tensor on a range of a buffer. Strides count elements, and are contiguous by default."""
     wanted = extents(shape)
     if strides is not None and len(strides) != len(wanted):
         raise ValueError(f"{len(strides)} strides were given for {len(wanted)} axes")
     layout = _dtypes.number(dtype), len(wanted), wanted, int64s(strides) if strides else None
-    home = queue_of(device, view.context).device
-    return Tensor(make(lib.tensor_over, view.context, view._struct, *layout), home, view.writable)
+    home = device_of(device, view.context)
+    pointer = make(lib.tensor_over, view.context, view._struct, *layout)
+    return adopt_tensor(pointer, home, view.writable)

@@ -7,39 +7,72 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _abi
-from ._convert import Path, decode, encode_path, name_of, number_of, record, unsigned
+from ._convert import AnyPath, decode, encode_path, name_of, number_of, record, unsigned
 from ._device import Context
 from ._handle import Handle
 from ._library import lib, make
+from ._public import public
 
 
+@public
 @dataclass(frozen=True)
 class Package:
+    """A socket: its `id`, and its `cpus` as a list such as "0-23,48-71"."""
+
     id: int
     cpus: str
 
 
+@public
 @dataclass(frozen=True)
 class Core:
+    """A processor core.
+
+    cpus: its hardware threads, as a list such as "0,48"
+    package, numa_node: an index into Topology.packages, and a node's id; or -1
+    """
+
     cpus: str
     package: int
     numa_node: int
 
 
+@public
 @dataclass(frozen=True)
 class NumaNode:
+    """Memory that is equally far from every CPU.
+
+    id, memory_bytes: the system's number for it, and its size
+    kind: "ordinary", "cpuless" (CXL, high-bandwidth or persistent memory) or "gpu_memory"
+    cpus, package: its own CPUs as a list, and an index into Topology.packages or -1
+    allowed: this process may use it
+    distances: to each of Topology.numa_nodes; 10 is local
+    """
+
     id: int
     kind: str
-    bytes: int
+    memory_bytes: int
     cpus: str
     package: int
     allowed: bool
     distances: tuple[int, ...]
 
 
+@public
 @dataclass(frozen=True)
 class PciDevice:
-    """A GPU, NIC or disk, with the fields of ferry_pci_device."""
+    """One physical device.
+
+    kind, index: "gpu", "nic" or "disk", and its place among the machine's of that kind
+    pci, vendor_id, device_id, class_id: its address, such as "0000:41:00.0", and its PCI ids
+    vendor, name: its maker and its model
+    names: what the system and drivers call it, such as "cuda:0", "mlx5_0" or "nvme0n1"
+    cpus, numa_nodes: those it is local to; the whole machine's unless `locality_known`
+    link_speed, link_max_speed: of PCIe, in GT/s a lane; here and below, 0 if unknown
+    link_width, link_max_width, link_bandwidth: in lanes, and in GB/s each way
+    fabric: a NIC for RDMA or a cluster's interconnect
+    uuid, partitions: a GPU's, and the names of its tiles or instances if it has several
+    """
 
     kind: str
     index: int
@@ -75,31 +108,84 @@ def pci_device(pointer: Any) -> PciDevice:
     )
 
 
+@public
 class Topology(Handle):
-    """This machine, or one in an hwloc XML file. With a context, GPUs have its backends' names."""
+    """This machine, or one in an hwloc XML file. With a context, GPUs have its backends' names.
 
+    CPUs and NUMA nodes go by the system's numbers, and a set of CPUs is a list such as "0-23,48".
+    """
+
+    _c_type = "topology"
     _release = lib.topology_release
 
-    def __init__(self, path: Path | None = None, *, context: Context | None = None) -> None:
+    def __init__(self, path: AnyPath | None = None, *, context: Context | None = None) -> None:
         if context and path is not None:
             raise ValueError("a context knows only this machine")
         if context:
             self._create(lib.topology_survey, context)
         else:
             self._create(lib.topology_load, encode_path(path))
-        machine = self._machine = lib.topology_machine(self).contents
-        self.live = bool(machine.live)
-        self.name = decode(machine.name)
-        self.cpu_model = decode(machine.cpu_model)
-        self.cpus = decode(machine.cpus)
-        self.allowed_cpus = decode(machine.allowed_cpus)
-        self.bound_cpus = decode(machine.bound_cpus)
-        self.packages = [record(Package, each.contents) for each in self._all("package")]
-        self.cores = [record(Core, each.contents) for each in self._all("core")]
-        self.numa_nodes = [self._node(each) for each in self._all("numa_node")]
-        self.gpus = [pci_device(each) for each in self._all("gpu")]
-        self.nics = [pci_device(each) for each in self._all("nic")]
-        self.disks = [pci_device(each) for each in self._all("disk")]
+        self._machine = lib.topology_machine(self).contents
+
+    @property
+    def live(self) -> bool:
+        """Whether it is the machine that this process runs on."""
+        return bool(self._machine.live)
+
+    @property
+    def name(self) -> str:
+        """The host name, if it is known."""
+        return decode(self._machine.name)
+
+    @property
+    def cpu_model(self) -> str:
+        """The processor's name."""
+        return decode(self._machine.cpu_model)
+
+    @property
+    def cpus(self) -> str:
+        """All of the machine's."""
+        return decode(self._machine.cpus)
+
+    @property
+    def allowed_cpus(self) -> str:
+        """Those that the cpuset, or the file, allows."""
+        return decode(self._machine.allowed_cpus)
+
+    @property
+    def bound_cpus(self) -> str:
+        """Those of the allowed ones that this process was bound to; all, unless it is live."""
+        return decode(self._machine.bound_cpus)
+
+    @property
+    def packages(self) -> list[Package]:
+        """The sockets."""
+        return [record(Package, each.contents) for each in self._all("package")]
+
+    @property
+    def cores(self) -> list[Core]:
+        """All of them, with neighbours next to each other."""
+        return [record(Core, each.contents) for each in self._all("core")]
+
+    @property
+    def numa_nodes(self) -> list[NumaNode]:
+        """In the order of their ids."""
+        return [self._node(each) for each in self._all("numa_node")]
+
+    @property
+    def gpus(self) -> list[PciDevice]:
+        """The GPUs, in the order of their addresses."""
+        return [pci_device(each) for each in self._all("gpu")]
+
+    @property
+    def nics(self) -> list[PciDevice]:
+        """The network cards, in the order of their addresses."""
+        return [pci_device(each) for each in self._all("nic")]
+
+    @property
+    def disks(self) -> list[PciDevice]:
+        """The NVMe disks, in the order of their addresses."""
+        return [pci_device(each) for each in self._all("disk")]
 
     def _all(self, kind: str) -> Any:
         return getattr(self._machine, f"{kind}s")[: getattr(self._machine, f"{kind}_count")]
@@ -107,9 +193,8 @@ class Topology(Handle):
     def _node(self, pointer: Any) -> NumaNode:
         node = pointer.contents
         distances = tuple(node.distances[: self._machine.numa_node_count])
-        return record(
-            NumaNode, node, kind=decode(lib.node_kind_name(node.kind)), distances=distances
-        )
+        kind = decode(lib.node_kind_name(node.kind))
+        return record(NumaNode, node, kind=kind, memory_bytes=node.bytes, distances=distances)
 
     def _own(self, device: PciDevice) -> Any:
         for each in self._all(device.kind):
@@ -122,14 +207,17 @@ class Topology(Handle):
         return decode(lib.path_name(lib.topology_path(self, self._own(a), self._own(b))))
 
     def nearest_gpu(self, cpu: int) -> PciDevice | None:
+        """None if there is no GPU, or no such CPU."""
         found = lib.nearest_gpu(self, unsigned(cpu, 32))
         return pci_device(found) if found else None
 
     def nearest_node(self, device: PciDevice) -> NumaNode | None:
+        """Of those that are allowed and ordinary. None if the device's locality is unknown."""
         found = lib.nearest_node(self, self._own(device))
         return self._node(found) if found else None
 
     def nearest(self, device: PciDevice, kind: Literal["gpu", "nic", "disk"]) -> PciDevice | None:
+        """The nearest other device of a kind. Where there are fabric NICs, only those count."""
         found = lib.nearest_device(self, self._own(device), number_of(_abi.PCI, kind))
         return pci_device(found) if found else None
 

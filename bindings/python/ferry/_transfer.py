@@ -1,32 +1,37 @@
-"""Copies, fills and pinned memory.
-
-Given a Queue as `on`, an operation returns at once; given a device or nothing, when it is done.
-"""
+"""Copies, fills and pinned memory."""
 
 from __future__ import annotations
 
 import math
 import numbers
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from . import _abi, _dtypes, _glue, _pybuffer
 from ._borrow import as_operand, as_tensor, bytes_of, hand_back, queue_for, untracked, view_of
 from ._buffer import View
 from ._convert import unsigned
-from ._device import Device, Where, queue_of, submit
+from ._device import Device, Where, device_of, queue_of, submit
 from ._handle import Handle
+from ._indexing import Shape, extents
 from ._library import lib
+from ._public import public
 from ._queue import Event
-from ._tensor import Shape, Tensor, empty, extents
+from ._tensor import Tensor, empty
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-def copy(to: object, source: object, *, on: Where | None = None) -> Event:
-    """Between tensors and arrays of one dtype and shape or, if either is a view, bytes."""
-    queue = queue_for(on, (to, source))
-    target = as_operand(to, queue.device.context, written=True)
+@public
+def copy(destination: object, source: object, *, on: Where | None = None) -> Event:
+    """Copies between tensors and arrays of one dtype and shape or, if either is a view, bytes.
+
+    Nothing is converted. `on` is where it runs: by default, the device of the first of the two that
+    is not on the host. Given a queue, it returns at once, and arrays must not change until the
+    event; otherwise it waits.
+    """
+    queue = queue_for(on, (destination, source))
+    target = as_operand(destination, queue.device.context, written=True)
     origin = as_operand(source, queue.device.context)
     call: tuple[object, ...]
     if isinstance(target, Tensor) and isinstance(origin, Tensor):
@@ -34,7 +39,7 @@ def copy(to: object, source: object, *, on: Where | None = None) -> Event:
     else:
         call = lib.copy, bytes_of(target), bytes_of(origin)
     event = submit(on, queue, *call, used=untracked(target, origin))
-    hand_back(to, target)
+    hand_back(destination, target)
     return event
 
 
@@ -45,10 +50,16 @@ def _as_double(value: Any, dtype: str) -> float:
     return float(getattr(value, "real", value))
 
 
-def fill(to: object, value: float | bytes, *, on: Where | None = None) -> Event:
-    """Sets elements to a number or to the bytes of one. A view takes 1, 2, 4, 8 or 16 bytes."""
-    queue = queue_for(on, (to,))
-    target = as_operand(to, queue.device.context, written=True)
+@public
+def fill(
+    destination: object, value: SupportsFloat | complex | bytes, *, on: Where | None = None
+) -> Event:
+    """Sets elements to a number or to the bytes of one. A view takes 1, 2, 4, 8 or 16 bytes.
+
+    `on` is as for `copy`.
+    """
+    queue = queue_for(on, (destination,))
+    target = as_operand(destination, queue.device.context, written=True)
     call: tuple[object, ...]
     if isinstance(target, View):
         if not isinstance(value, bytes):
@@ -61,18 +72,20 @@ def fill(to: object, value: float | bytes, *, on: Where | None = None) -> Event:
     else:
         raise ValueError(f"a {target.dtype} has {target.itemsize} bytes, not {len(value)}")
     event = submit(on, queue, *call, used=untracked(target))
-    hand_back(to, target)
+    hand_back(destination, target)
     return event
 
 
+@public
 def prefetch(what: Tensor | View, *, on: Where | None = None) -> Event:
-    """Makes the bytes valid on a device ahead of their use there."""
+    """Makes the bytes valid on a device ahead of their use there. `on` is as for `copy`."""
     queue = queue_for(on, (what,))
     return submit(on, queue, lib.prefetch, view_of(what))
 
 
+@public
 def tensor(array: object, device: Where = "auto") -> Tensor:
-    """A new tensor with a copy of an array."""
+    """A new tensor with a copy of an array, or of anything with the buffer protocol or DLPack."""
     queue = queue_of(device)
     source = as_tensor(array, queue.device.context)
     made = empty(source.shape, source.dtype, queue)
@@ -80,16 +93,26 @@ def tensor(array: object, device: Where = "auto") -> Tensor:
     return made
 
 
+@public
 class PinnedMemory(Handle, _glue.Exporter):
     """Pooled bytes on the device's NUMA node, pinned for its driver, with the buffer protocol."""
 
     _release = lib.free
 
     def __init__(self, nbytes: int, device: Where = "auto", *, zeroed: bool = False) -> None:
-        self.nbytes = unsigned(nbytes)
-        self.device: Device = queue_of(device).device
+        self._nbytes, self._device = unsigned(nbytes), device_of(device)
         options = _abi.sized(_abi.HostOptions, zeroed=zeroed)
-        self._create(lib.host_alloc, self.device, max(nbytes, 1), options)
+        self._create(lib.host_alloc, self._device, max(self._nbytes, 1), options)
+
+    @property
+    def nbytes(self) -> int:
+        """Its size."""
+        return self._nbytes
+
+    @property
+    def device(self) -> Device:
+        """The one that it is pinned for."""
+        return self._device
 
     def _fill_buffer(self, target: int, flags: int) -> object:
         pointer = self._as_parameter_ or 0
@@ -98,10 +121,11 @@ class PinnedMemory(Handle, _glue.Exporter):
         )
 
 
+@public
 def pinned(
     shape: Shape, dtype: object = "float32", device: Where = "auto", *, zeroed: bool = False
 ) -> NDArray[Any]:
-    """A NumPy array in PinnedMemory, which a GPU reaches in one DMA."""
+    """A NumPy array in PinnedMemory, which a GPU reaches in one DMA. `dtype` is as for `empty`."""
     import numpy
 
     kind, wanted = _dtypes.for_numpy(_dtypes.NAMES[_dtypes.number(dtype)]), list(extents(shape))

@@ -18,6 +18,12 @@ HOST_FUNCTION = ctypes.CFUNCTYPE(
 )
 
 
+def project_file(path):
+    """From the source tree, or from where `stage` puts it beside the tests."""
+    staged = Path(__file__).parent / Path(path).name
+    return staged if staged.exists() else ROOT / path
+
+
 def noise(shape, dtype="float32", seed=0):
     """Random bits, NaNs included."""
     dtype, random = np.dtype(dtype), np.random.default_rng(seed)
@@ -26,7 +32,7 @@ def noise(shape, dtype="float32", seed=0):
 
 
 def assert_same(got, expected):
-    got = got.numpy() if isinstance(got, ferry.Tensor) else got
+    got = got.to_numpy() if isinstance(got, ferry.Tensor) else got
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
     whole = f"V{got.itemsize}"  # copying a long double may drop its padding
     identical = got.view(whole).tobytes() == expected.view(whole).tobytes()
@@ -52,7 +58,7 @@ def stalled(*views, seconds=10):
     """A host queue whose first kernel writes the views, and lasts until the block ends."""
     go = threading.Event()
     stall = HOST_FUNCTION(lambda tile, args: go.wait(seconds))
-    queue = ferry.Queue(ferry.device("host"))
+    queue = ferry.Queue("host")
     ferry.Program(host={"stall": stall}).kernel("stall")(1, *map(ferry.Out, views), on=queue)
     try:
         yield queue

@@ -58,6 +58,9 @@ def test_structs_and_enums_match():
 
 
 def word_for(declaration):
+    handle = re.fullmatch(r"\s*(?:const )?ferry_(\w+) \*\w+", declaration)
+    if handle and handle[1] in _abi.HANDLES:
+        return handle[1]
     if "*" in declaration:
         return "ptr"
     c_type = declaration.split()[0]
@@ -75,7 +78,10 @@ def test_signatures_match():
     for line in _signatures.SIGNATURES.splitlines():
         if line:
             result, name, *parameters = re.sub(r"\btext\b|\w+\*", "ptr", line).split()
-            assert declared[name] == [result, *(parameters or ["void"])], name
+            if name.endswith("_release"):
+                parameters = [name.partition("_")[0].replace("buffer", "ptr")]
+            words = [each.rstrip("?") for each in parameters]
+            assert declared[name] == [result, *(words or ["void"])], name
 
 
 def test_every_failure_has_an_exception():

@@ -33,10 +33,10 @@ def test_the_lease_ends_with_the_last_array(device):
     first, second = np.asarray(tensor), np.frombuffer(tensor, "i1")
     first[:] = 5
     del first
-    with pytest.raises(ferry.BusyError, match="DLPack"):
+    with pytest.raises(ferry.BusyError, match=r"DLPack.*read_only\(\)"):
         ferry.fill(tensor, 0)
     del second
-    assert tensor.clone().numpy().tolist() == [5, 5, 5]
+    assert tensor.clone().to_numpy().tolist() == [5, 5, 5]
 
 
 @pytest.mark.parametrize("max_version", [None, (1, 0)])
@@ -48,7 +48,7 @@ def test_an_unused_capsule_ends_its_lease(device, max_version):
         ferry.fill(tensor, 2)
     del capsule
     ferry.fill(tensor, 2)
-    assert tensor.numpy().tolist() == [2, 2, 2]
+    assert tensor.to_numpy().tolist() == [2, 2, 2]
 
 
 @pytest.mark.parametrize("overrides", [{}, {"max_version": None}, {"stream": -1}])
@@ -61,7 +61,7 @@ def test_a_round_trip_shares_memory(device, overrides):
     assert_same(borrowed, array[1:, ::2])
     ferry.fill(borrowed, 3)
     borrowed.publish()
-    assert (again.numpy() == 3).all()
+    assert (again.to_numpy() == 3).all()
 
 
 def test_a_side_stream_may_go_before_its_array(cuda):
@@ -69,7 +69,7 @@ def test_a_side_stream_may_go_before_its_array(cuda):
     ferry.fill(tensor, 4, on=cuda.queue)
     capsule = tensor.__dlpack__(stream=side.cuda_stream)
     del side, capsule
-    assert (tensor.numpy() == 4).all()
+    assert (tensor.to_numpy() == 4).all()
 
 
 def test_loading_into_a_foreign_array(device, tmp_path):
@@ -77,7 +77,7 @@ def test_loading_into_a_foreign_array(device, tmp_path):
     np.save(tmp_path / "a.npy", array)
     borrowed = Foreign(tensor)
     held = ferry.from_dlpack(borrowed)
-    ferry.load_into(tmp_path / "a.npy", {"a": borrowed}, "host")
+    ferry.load_into(tmp_path / "a.npy", {"a": borrowed}, on="host")
     assert_same(held, array)
 
 
@@ -112,7 +112,7 @@ def test_borrowing_from_numpy(device):
     assert array.base.sum() == 24
     array[:] = 5
     tensor.declare_write()
-    assert (tensor.clone(device).numpy() == 5).all()
+    assert (tensor.clone(device).to_numpy() == 5).all()
 
 
 def test_a_borrowed_array_lives_as_long_as_the_tensor():

@@ -50,7 +50,7 @@ def stream(torch, request):
 
 
 def address_on(device, tensor):
-    with tensor.view().map("read", device.queue) as lease:
+    with tensor.as_view().map("read", on=device.queue) as lease:
         return lease.pointer
 
 
@@ -81,6 +81,12 @@ def test_files_both_ways(torch, name, tmp_path):
         assert raw(ours[key]) == raw(again[key]) == raw(theirs[key])
 
 
+@pytest.mark.parametrize("name", DTYPES)
+def test_torchs_dtypes_and_shapes_are_taken(torch, name):
+    tensor = ferry.empty(torch.Size([2, 3]), getattr(torch, name), "host")
+    assert (tensor.dtype, tensor.shape) == (name, (2, 3))
+
+
 def test_an_empty_tensor(torch, cuda):
     taken = torch.from_dlpack(ferry.empty((0, 3), device=cuda))
     assert taken.shape == (0, 3) and taken.is_cuda
@@ -109,7 +115,7 @@ def test_torch_waits_for_ferry_and_ferry_for_torch(torch, cuda, stream):
     torch.cuda._sleep(DELAY_CYCLES)
     taken.add_(1)
     del taken
-    assert (tensor.numpy() == 7).all()
+    assert (tensor.to_numpy() == 7).all()
     queue.wait()
 
 
@@ -118,7 +124,7 @@ def test_borrowing_follows_torchs_stream(torch, stream):
     torch.cuda._sleep(DELAY_CYCLES)
     theirs.fill_(3)
     tensor = ferry.from_dlpack(theirs)
-    assert (tensor.numpy() == 3).all()
+    assert (tensor.to_numpy() == 3).all()
     ferry.fill(tensor, 4)
     tensor.publish()
     assert bool((theirs == 4).all())
@@ -160,7 +166,7 @@ def test_cupy_both_ways_without_a_copy(cupy, cuda):
     assert taken.get().tolist() == array.tolist()
     theirs = cupy.asarray(array)
     assert address_on(cuda, ferry.from_dlpack(theirs)) == theirs.data.ptr
-    assert ferry.from_dlpack(theirs.T).numpy().tolist() == array.T.tolist()
+    assert ferry.from_dlpack(theirs.T).to_numpy().tolist() == array.T.tolist()
 
 
 def test_cupys_stream_may_go_before_its_array(cupy, cuda):
@@ -172,4 +178,4 @@ def test_cupys_stream_may_go_before_its_array(cupy, cuda):
         taken.set(values)
     gc.collect()
     del taken
-    assert (tensor.numpy() == values).all()
+    assert (tensor.to_numpy() == values).all()

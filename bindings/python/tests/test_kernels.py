@@ -27,7 +27,9 @@ kernel void scale(global float *y, global const float *x, float a, uint n)
 PORTABLE = """
 #include <ferry/portable.h>
 FERRY_KERNEL(twice, (FERRY_ARRAY(int, x)), x[ferry_x] *= 2;);
-const ferry_portable *const exported = &twice;
+FERRY_KERNEL(add, (FERRY_ARRAY(float, x), FERRY_SCALAR(float, a), FERRY_SCALAR(int, n)),
+             x[ferry_x] += a * (float)n;);
+const ferry_portable *const exported[] = {&twice, &add};
 """
 OPTIONS = {"cuda_options": "-DOFFSET=1", "opencl_options": "-DOFFSET=1"}
 
@@ -43,7 +45,7 @@ def assert_scales(program, device, **launch):
     x, y = ferry.tensor(np.arange(1000, dtype="f4"), device), ferry.empty(1000, device=device)
     arguments = ferry.Out(y), ferry.In(x), np.float32(2), ctypes.c_uint(1000)
     program.kernel("scale")(1000, *arguments, **launch)
-    assert y.numpy().tolist() == list(range(1, 2000, 2))
+    assert y.to_numpy().tolist() == list(range(1, 2000, 2))
 
 
 def test_one_program_on_every_backend(device):
@@ -60,15 +62,31 @@ def test_files_and_binaries(accelerator, tmp_path):
     assert_scales(ferry.Program(program.binary(accelerator)), accelerator)
 
 
-def test_a_portable_kernel_from_c_on_part_of_a_tensor(device, tmp_path):
+@pytest.fixture(scope="module")
+def portable(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("portable")
     if not shutil.which("cc") or not (ROOT / "include").exists():
         pytest.skip("it needs a C compiler and Ferry's headers")
     command = ["cc", "-shared", "-fPIC", f"-I{ROOT}/include", "-o", tmp_path / "k.so", "-xc", "-"]
     subprocess.run(command, input=PORTABLE, text=True, check=True)
-    portable = ctypes.c_void_p.in_dll(ctypes.CDLL(str(tmp_path / "k.so")), "exported")
+    exported = (ctypes.c_void_p * 2).in_dll(ctypes.CDLL(str(tmp_path / "k.so")), "exported")
+    return ferry.Program(portable=[ctypes.c_void_p(each) for each in exported])
+
+
+def test_integers_and_floats_are_told_apart(portable):
+    x, add = ferry.tensor(np.ones(1, "f4"), "host"), portable.kernel("add")
+    for wrong in [np.int32(2), np.int32(3)], [ctypes.c_float(2), ctypes.c_float(3)]:
+        with pytest.raises(ferry.InvalidArgumentError, match="integer"):
+            add(1, x, *wrong)
+    add(1, x, np.float32(2), ctypes.c_int(3))
+    add(1, x, np.float32(2).tobytes(), np.int32(5).tobytes())
+    assert float(x) == 17
+
+
+def test_a_portable_kernel_from_c_on_part_of_a_tensor(device, portable):
     x = ferry.tensor(np.ones(4, "i4"), device)
-    ferry.Program(portable=[portable]).kernel("twice")(2, ferry.InOut(x, part=x[:2]))
-    assert x.numpy().tolist() == [2, 2, 1, 1]
+    portable.kernel("twice")(2, ferry.InOut(x, part=x[:2]))
+    assert x.to_numpy().tolist() == [2, 2, 1, 1]
 
 
 def test_shared_memory(accelerator):
@@ -77,8 +95,8 @@ def test_shared_memory(accelerator):
     opencl = f"kernel void use(global int *out, local int *scratch) {body}"
     program = ferry.Program(ferry.Code(cuda, "cuda_c"), ferry.Code(opencl, "opencl_c"))
     out = ferry.empty(1, "int32", accelerator)
-    program.kernel("use")(1, ferry.Out(out), ferry.Shared(64), block=1)
-    assert out.numpy().tolist() == [42]
+    program.kernel("use")(1, ferry.Out(out), ferry.Scratch(64), block=1)
+    assert out.to_numpy().tolist() == [42]
 
 
 def test_a_build_error_has_the_log(accelerator):

@@ -16,8 +16,8 @@ def test_a_mapping_does_not_replace_a_npy_file(tmp_path):
 
 
 def test_metadata_is_text(tmp_path):
-    with pytest.raises(TypeError, match="strings"):
-        ferry.save(tmp_path / "a", {"a": np.ones(1)}, {"step": 3})
+    with pytest.raises(TypeError, match=r"Mapping\[str, str\]"):
+        ferry.save(tmp_path / "a", {"a": np.ones(1)}, metadata={"step": 3})
 
 
 @pytest.mark.parametrize("value", [2**53 + 1, np.int64(2**53 + 1), np.complex64(1 + 2j)])
@@ -45,7 +45,7 @@ WRITES = {
     "copy": lambda view: ferry.copy(view, bytes(8)),
     "read a file": lambda view: ferry.File(__file__).read(view),
     "map": lambda view: view.map("write"),
-    "map on a queue": lambda view: view.map("read_write", view.context.device("host").queue),
+    "map on a queue": lambda view: view.map("read_write", on=view.context.device("host").queue),
     "discard": lambda view: view.discard(),
     "launch": _launch_on,
 }
@@ -54,7 +54,7 @@ WRITES = {
 @pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
 def test_a_view_of_a_read_only_tensor_is_read_only(write):
     contents = np.arange(8, dtype="u1")
-    view = ferry.tensor(contents, "host").read_only().view()
+    view = ferry.tensor(contents, "host").read_only().as_view()
     with pytest.raises(ValueError, match="read-only"):
         write(view)
     assert bytes(view.map()) == bytes(contents)

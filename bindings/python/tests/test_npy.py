@@ -70,7 +70,7 @@ def test_slices_into_new_and_existing_arrays(device, stored, tmp_path):
         assert_same(ferry.load(path, device, slices={"a": part})["a"], expected)
         room = np.zeros([2 * each for each in expected.shape], "i4")
         for target in room[::2, ::2, ::2, ::2], np.zeros(expected.shape, "i4", order="F"):
-            ferry.load_into(path, {"a": target}, device, slices={"a": part})
+            ferry.load_into(path, {"a": target}, on=device, slices={"a": part})
             assert_same(target, expected)
         assert np.count_nonzero(room) == np.count_nonzero(expected)
         on_device = ferry.empty(expected.shape[::-1], "int32", device).permute([3, 2, 1, 0])

@@ -38,6 +38,7 @@ def test_a_machine_from_a_file(two_nodes, tmp_path):
     first, second = two_nodes.gpus
     assert (second.vendor, second.pci, second.numa_nodes) == ("NVIDIA", "0000:11:00.0", (1,))
     assert [core.cpus for core in two_nodes.cores] == ["0", "1"]
+    assert [node.memory_bytes for node in two_nodes.numa_nodes] == [1 << 30] * 2
     assert two_nodes.path(first, second) == "across_nodes"
     assert two_nodes.nearest_gpu(1) == two_nodes.nearest(first, "gpu") == second
     assert two_nodes.nearest_node(second) == two_nodes.numa_nodes[1]
@@ -48,8 +49,9 @@ def test_a_machine_from_a_file(two_nodes, tmp_path):
 
 def test_ranks_go_beside_their_gpus(two_nodes):
     ranks = ferry.plan(2, two_nodes)
-    assert [(rank.cpus, rank.gpus[0].device.cpus) for rank in ranks] == [("0", "0"), ("1", "1")]
-    assert len(ferry.plan(2, two_nodes, ferry.PlanOptions(gpus_per_rank=2))[0].gpus) == 2
+    assert [(rank.cpus, rank.gpus[0].pci_device.cpus) for rank in ranks] == [("0", "0"), ("1", "1")]
+    assert [rank.selector for rank in ranks] == ["0000:01:00.0", "0000:11:00.0"]
+    assert len(ferry.plan(2, two_nodes, gpus_per_rank=2)[0].gpus) == 2
     with pytest.raises(ValueError):
         ranks[0].bind()
 
@@ -57,17 +59,30 @@ def test_ranks_go_beside_their_gpus(two_nodes):
 def test_this_machine():
     assert ferry.Topology(context=ferry.default_context()).live
     assert ferry.hardware()[0] == ferry.device("host").hardware
-    assert ferry.device("host").free_memory > 0
+    assert ferry.device("host").available_bytes > 0
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="two ranks need two CPUs")
-def test_a_launched_rank_binds_itself(monkeypatch):
+@pytest.mark.parametrize("binder", ["place", "rank"])
+def test_a_launched_rank_binds_itself(monkeypatch, binder):
     monkeypatch.setenv("OMPI_COMM_WORLD_LOCAL_RANK", "1")
     monkeypatch.setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "2")
     code = """
-        import ferry, os
-        before, rank = os.sched_getaffinity(0), ferry.place()
-        rank.bind()
-        print(ferry.launcher().name, rank.rank, os.sched_getaffinity(0) < before)
+        import ferry, os, sys
+        before, rank = os.sched_getaffinity(0), ferry.place(bind=False)
+        assert os.sched_getaffinity(0) == before
+        if sys.argv[1] == "place":
+            assert ferry.place() == rank
+        else:
+            rank.bind()
+        assert ferry.device(rank.selector).hardware.type == ("gpu" if rank.gpus else "cpu")
+        started = ferry.launcher()
+        print(started.name, started.local_rank, started.local_ranks, rank.rank)
+        print(os.sched_getaffinity(0) < before)
     """
-    assert run_python(code) == "Open MPI 1 True"
+    assert run_python(code, binder) == "Open MPI 1 2 1\nTrue"
+
+
+def test_a_rank_needs_the_number_of_ranks():
+    with pytest.raises(TypeError, match="both local_rank and local_ranks"):
+        ferry.place(0)

@@ -24,6 +24,7 @@ def test_a_missing_file(tmp_path):
         ferry.load(tmp_path / "absent", "host")
     for error in raised.value, pickle.loads(pickle.dumps(raised.value)):
         assert (error.status, error.path) == ("file_not_found", str(tmp_path / "absent"))
+    assert b"ferry._" not in pickle.dumps(raised.value)
     assert (raised.value.errno, raised.value.filename) == (errno.ENOENT, raised.value.path)
 
 
@@ -47,6 +48,25 @@ def test_a_wait_times_out():
     assert queue.done()
 
 
+def test_a_lease_that_timed_out_can_be_released():
+    buffer = ferry.Buffer(4)
+    with stalled(buffer) as queue:
+        with pytest.raises(TimeoutError) as kept, buffer.map(on=queue) as lease:
+            lease.wait(0)
+        ferry.fill(buffer, b"x", on=queue)
+    assert bytes(buffer.map()) == b"xxxx" and kept.traceback
+
+
+def test_a_queue_follows_another():
+    follower, tensor = ferry.Queue("host"), ferry.empty(1, device="host")
+    with stalled() as queue:
+        follower.after(queue)
+        filled = ferry.fill(tensor, 1, on=follower)
+        with pytest.raises(TimeoutError):
+            filled.wait(0.05)
+    assert float(tensor) == 1
+
+
 @contextmanager
 def interrupted():
     """The signal comes from another Python thread, so it also takes a released GIL."""
@@ -64,7 +84,7 @@ def interrupted():
 WAITS = {
     "queue": lambda queue, tensor: queue.wait(),
     "event": lambda queue, tensor: queue.record().wait(),
-    "lease": lambda queue, tensor: tensor.view().map(),
+    "lease": lambda queue, tensor: tensor.as_view().map(),
     "export": lambda queue, tensor: memoryview(tensor),
     "asarray": lambda queue, tensor: np.asarray(tensor),
 }
@@ -83,10 +103,10 @@ def test_ctrl_c_cancels(tmp_path):
     np.save(tmp_path / "a.npy", np.arange(9))
     array = np.zeros(9, "i8")
     with stalled(seconds=1) as queue, interrupted():
-        ferry.save(tmp_path / "a.npy", array, device=queue)
+        ferry.save(tmp_path / "a.npy", array, on=queue)
     assert_same(np.load(tmp_path / "a.npy"), np.arange(9))
     with stalled(seconds=1) as queue, interrupted():
-        ferry.load_into(tmp_path / "a.npy", {"a": array}, queue)
+        ferry.load_into(tmp_path / "a.npy", {"a": array}, on=queue)
     assert not array.any()
 
 
@@ -127,7 +147,7 @@ def test_threads_share_a_device(device, tmp_path):
     def round_trip(seed):
         array, path = noise((300, 50), seed=seed), tmp_path / f"{seed}.npy"
         ferry.save(path, ferry.tensor(array, device))
-        return ferry.load(path, device)[str(seed)].numpy().tobytes() == array.tobytes()
+        return ferry.load(path, device)[str(seed)].to_numpy().tobytes() == array.tobytes()
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(round_trip, range(16)))
@@ -136,14 +156,14 @@ def test_threads_share_a_device(device, tmp_path):
 def test_exit_with_everything_alive_finishes_queued_work(device, tmp_path):
     code = """
         import ferry, numpy as np, sys
-        queue = ferry.Queue(ferry.device(sys.argv[1]))
+        queue = ferry.Queue(sys.argv[1])
         array = np.asarray(ferry.tensor(np.ones(9), queue))
         capsule = ferry.tensor(np.ones(9), queue).__dlpack__()
         borrowed, lease = ferry.from_dlpack(np.ones(9)), ferry.Buffer(9).map("write")
         ferry.fill(borrowed, 2, on=queue)
         ferry.File(sys.argv[2], "write").write(np.ones(8 << 20, "u1"), on=queue)
     """
-    run_python(code, device.hardware.selector, tmp_path / "out")
+    run_python(code, device.selector, tmp_path / "out")
     assert (tmp_path / "out").read_bytes().count(1) == 8 << 20
 
 

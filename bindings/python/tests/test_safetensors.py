@@ -77,7 +77,7 @@ def test_unaligned_entries_in_any_order_are_aligned_in_memory(device, tmp_path):
     }
     late = ferry.load(write_raw(tmp_path / "a", header, raw), device)["late"]
     assert_same(late, np.frombuffer(raw[3:], "f8"))
-    with late.view().map("read", device.queue) as lease:
+    with late.as_view().map("read", on=device.queue) as lease:
         assert lease.pointer % 256 == 0
 
 
@@ -94,7 +94,7 @@ def test_listing_moves_nothing(model):
 
 def test_saved_metadata_and_mixed_sizes_are_read(device, model, tmp_path):
     path, arrays = model
-    ferry.save(tmp_path / "ours", ferry.load(path, device), METADATA)
+    ferry.save(tmp_path / "ours", ferry.load(path, device), metadata=METADATA)
     with safetensors.safe_open(tmp_path / "ours", "np") as file:
         assert file.metadata() == METADATA
         for name, array in arrays.items():
@@ -110,7 +110,7 @@ def test_no_tensors(tmp_path):
 def test_names_and_slices(device, model, part):
     path, arrays = model
     slices = {"weight": part, "big": part}
-    loaded = ferry.load(path, device, names=slices, slices=slices)
+    loaded = ferry.load(path, device, names=list(slices), slices=slices)
     assert list(loaded) == ["weight", "big"]
     for name in slices:
         assert_same(loaded[name], arrays[name][part])
@@ -128,14 +128,75 @@ def test_into_arrays_and_tensors_at_once(device, model):
         assert_same(targets[name], array)
 
 
+def test_none_is_all_of_a_tensor_and_slices_clip(model):
+    path, arrays = model
+    loaded = ferry.load(path, "host", slices={"weight": None, "bias": np.s_[4:99], "big": ()})
+    for name, array in {**arrays, "bias": arrays["bias"][4:]}.items():
+        assert_same(loaded[name], array)
+
+
+@pytest.mark.parametrize(
+    ("part", "kind"),
+    [
+        (np.s_[::2], ValueError),
+        (np.s_[::0], ValueError),
+        (3, TypeError),
+        ([0, 1], TypeError),
+        (np.arange(2), TypeError),
+        (np.s_[:1.5], TypeError),
+        (np.s_[:, :], IndexError),
+        (np.s_[..., ...], IndexError),
+    ],
+)
+def test_a_bad_slice_names_its_tensor(model, part, kind):
+    with pytest.raises(kind, match=r"of 'bias' \(7,\): .*slices without steps"):
+        ferry.load(model[0], "host", slices={"bias": part})
+
+
+def test_a_missing_name_has_a_suggestion(model):
+    archive = ferry.Archive(model[0])
+    for request in {"names": "wieght"}, {"slices": {"wieght": None}}:
+        with pytest.raises(KeyError, match=r"model.safetensors has no .*did you mean 'weight'"):
+            archive.load("host", **request)
+    assert "wieght" not in archive and 3 not in archive and archive.get("wieght", 5) == 5
+    assert archive.get("bias") == archive["bias"]
+
+
+def test_a_device_of_another_context(model):
+    path, arrays = model
+    other = ferry.Context(backends="host", engine="auto").device("host")
+    with pytest.raises(ValueError, match=r"Archive\(path, context=device.context\)"):
+        ferry.Archive(path).load(other)
+    assert_same(ferry.Archive(path, context=other.context).load(other)["bias"], arrays["bias"])
+    assert ferry.load(path, other)["bias"].device is other
+
+
+def is_open(path):
+    return any(each.resolve() == path.resolve() for each in Path("/proc/self/fd").iterdir())
+
+
+def test_closing_even_during_a_load(model):
+    path, arrays = model
+    with ferry.Archive(path) as archive:
+        loaded = archive.load("host", progress=lambda done, total: archive.close())
+    assert_same(loaded["big"], arrays["big"])
+    for use in len, list, ferry.Archive.load, lambda each: each["big"], lambda each: each.metadata:
+        with pytest.raises(ValueError, match="the archive is closed"):
+            use(archive)
+
+
+def test_closing_lets_go_of_the_file(model):
+    with ferry.Archive(model[0]) as archive:
+        assert is_open(Path(archive.path))
+    assert not is_open(model[0])
+
+
 def test_bad_requests(model):
     archive = ferry.Archive(model[0])
-    with pytest.raises(KeyError, match="absent"):
-        archive.load("host", names="absent")
-    with pytest.raises(KeyError, match="absent"):
-        archive.load("host", slices={"absent": np.s_[:1]})
-    with pytest.raises(ValueError, match="steps"):
-        archive.load("host", slices={"bias": np.s_[::2]})
+    with pytest.raises(TypeError, match="no mapping"):
+        archive.load("host", names={"bias": np.s_[:1]})
+    with pytest.raises(KeyError, match="not being loaded"):
+        archive.load("host", names="big", slices={"bias": np.s_[:1]})
     with pytest.raises(ValueError, match="destination has 8"):
         archive.load_into({"bias": np.zeros(8, "i2")})
     with pytest.raises(ValueError, match="read-only"):

@@ -1,0 +1,153 @@
+"""Marks what is public, and holds its arguments to their annotations before C can see them."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import itertools
+import numbers
+import re
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Callable, Literal, SupportsFloat, TypeVar, Union, cast, get_args, get_origin
+
+T = TypeVar("T", bound=Callable[..., Any])
+Test = Callable[[Any], bool]
+
+_SCALARS: dict[object, Test] = {
+    None: lambda value: value is None,
+    Any: lambda value: True,
+    bool: lambda value: type(value).__name__ in ("bool", "bool_"),  # NumPy's too
+    int: lambda value: isinstance(value, (int, numbers.Integral)) and not isinstance(value, bool),
+    float: lambda value: isinstance(value, numbers.Real) and not isinstance(value, bool),
+}
+
+
+def _members(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) is Union else (hint,)
+
+
+def _test_for(hint: Any) -> Test:
+    """Which words a Literal allows is a matter of value, and so are an iterator's items."""
+    origin, parameters = get_origin(hint), get_args(hint)
+    if origin is Union:
+        return _any_of(parameters)
+    if origin is Literal:
+        return _test_for(str)
+    if origin is Mapping:
+        key, item = map(_test_for, parameters)
+        return lambda value: (
+            isinstance(value, Mapping) and all(map(key, value)) and all(map(item, value.values()))
+        )
+    if origin in (Sequence, Iterable):
+        item = _test_for(parameters[0])
+        return lambda value: (
+            isinstance(value, origin)
+            and not isinstance(value, (str, bytes, bytearray))
+            and (not isinstance(value, Collection) or all(map(item, value)))
+        )
+    return _SCALARS.get(hint) or (lambda value: isinstance(value, origin or hint))
+
+
+def _any_of(hints: Iterable[Any]) -> Test:
+    tests = [_test_for(hint) for hint in hints]
+    return lambda value: any(test(value) for test in tests)
+
+
+def type_name(kind: type) -> str:
+    return f"ferry.{kind.__name__}" if kind.__module__ == "ferry" else kind.__name__
+
+
+def _spell(hint: Any) -> str:
+    origin, parameters = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return " or ".join(map(repr, parameters))
+    if origin in (Mapping, Sequence, Iterable):
+        return f"{origin.__name__}[{', '.join(map(_spell, parameters))}]"
+    if hint is SupportsFloat:
+        return "float"
+    return "None" if hint is None else type_name(origin or hint)
+
+
+class _Rule:
+    """What one parameter takes."""
+
+    def __init__(self, parameter: inspect.Parameter, names: dict[str, Any]) -> None:
+        self.name = parameter.name
+        annotation = "object" if parameter.annotation is parameter.empty else parameter.annotation
+        # Python 3.9 cannot evaluate `A | B`.
+        parts = [eval(part, names) for part in re.split(r" \| ", annotation)]
+        self.hints = [member for part in parts for member in _members(part)]
+        self.allows = _any_of(self.hints)
+
+    def refusal(self, caller: str, value: object) -> TypeError:
+        wanted = " or ".join(dict.fromkeys(map(_spell, self.hints)))
+        given = type_name(type(value))
+        containers = (Mapping, Sequence, Iterable)
+        if isinstance(value, (list, tuple, dict)) and any(
+            get_origin(hint) in containers for hint in self.hints
+        ):
+            given = f"this {given}"
+        return TypeError(f"{caller}(): {self.name} must be {wanted}, not {given}")
+
+
+class _Rules:
+    """Those of a function. Made at its first call, when all the names in them exist."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        names = {**vars(sys.modules["ferry"]), **function.__globals__}
+        self.positional: list[_Rule] = []
+        self.variadic: list[_Rule] = []
+        self.by_name: dict[str, _Rule] = {}
+        for each in inspect.signature(function).parameters.values():
+            rule = self.by_name[each.name] = _Rule(each, names)
+            if each.kind is each.VAR_POSITIONAL:
+                self.variadic.append(rule)
+            elif each.kind is not each.KEYWORD_ONLY:
+                self.positional.append(rule)
+
+    def check(self, caller: str, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
+        """Leaves an argument too many, or of an unknown name, for Python to refuse."""
+        by_place = zip(itertools.chain(self.positional, itertools.cycle(self.variadic)), args)
+        by_name = ((self.by_name[key], kwargs[key]) for key in kwargs if key in self.by_name)
+        for rule, value in itertools.chain(by_place, by_name):
+            if not rule.allows(value):
+                raise rule.refusal(caller, value)
+
+
+def _checked(function: Callable[..., Any], caller: str) -> Callable[..., Any]:
+    rules = functools.cache(lambda: _Rules(function))
+
+    @functools.wraps(function)
+    def call(*args: object, **kwargs: object) -> object:
+        rules().check(caller, args, kwargs)
+        return function(*args, **kwargs)
+
+    call.__module__ = "ferry"
+    return call
+
+
+def public(thing: T) -> T:
+    """Gives a function, or a class and its methods, the package's name and checked arguments."""
+    if not isinstance(thing, type):
+        return cast(T, _checked(thing, thing.__name__))
+    thing.__module__ = "ferry"
+    for name in dir(thing):
+        method = inspect.getattr_static(thing, name, None)
+        is_open = name in ("__init__", "__call__") or not name.startswith("_")
+        if is_open and inspect.isfunction(method) and method.__module__.startswith("ferry._"):
+            caller = thing.__name__ if name == "__init__" else f"{thing.__name__}.{name}"
+            setattr(thing, name, _checked(method, caller))
+    return thing
+
+
+class Obtained:
+    """A class whose objects come only from Ferry's calls."""
+
+    _obtained_from: str
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        name = type(self).__name__
+        raise TypeError(
+            f"a ferry.{name} cannot be constructed; it comes from {self._obtained_from}"
+        )
