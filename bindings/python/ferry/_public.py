@@ -49,9 +49,13 @@ def _test_for(hint: Any) -> Test:
     return _SCALARS.get(hint) or (lambda value: isinstance(value, origin or hint))
 
 
-def _any_of(hints: Iterable[Any]) -> Test:
+def _any_of(hints: Sequence[Any]) -> Test:
     tests = [_test_for(hint) for hint in hints]
-    return lambda value: any(test(value) for test in tests)
+    # Most arguments are of exactly one of the classes, and every operation comes through here.
+    classes = {type(None) if hint is None else hint for hint in hints}
+    if object in classes:
+        return _SCALARS[Any]
+    return lambda value: type(value) in classes or any(test(value) for test in tests)
 
 
 def type_name(kind: type) -> str:

@@ -6,6 +6,7 @@ import ctypes
 import struct
 import weakref
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from . import _abi, _dtypes, _glue, _lending, _loan
@@ -37,9 +38,13 @@ class Tensor(Obtained, Handle, _glue.Exporter):
     _loans: dict[tuple[int, int], weakref.ref[_loan.Loan]]
     _interrupted = False
 
-    @property
+    @cached_property
     def _info(self) -> Any:
         return lib.tensor_describe(self).contents
+
+    def _close(self) -> None:
+        self.__dict__.pop("_info", None)  # it points into the tensor
+        super()._close()
 
     @property
     def device(self) -> Device:

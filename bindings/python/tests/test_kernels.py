@@ -76,7 +76,7 @@ def portable(tmp_path_factory):
 def test_integers_and_floats_are_told_apart(portable):
     x, add = ferry.tensor(np.ones(1, "f4"), "host"), portable.kernel("add")
     for wrong in [np.int32(2), np.int32(3)], [ctypes.c_float(2), ctypes.c_float(3)]:
-        with pytest.raises(ferry.InvalidArgumentError, match="integer"):
+        with pytest.raises(ferry.InvalidArgumentError, match=r"is (an integer|a floating-point)"):
             add(1, x, *wrong)
     add(1, x, np.float32(2), ctypes.c_int(3))
     add(1, x, np.float32(2).tobytes(), np.int32(5).tobytes())

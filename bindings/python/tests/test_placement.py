@@ -75,7 +75,8 @@ def test_a_launched_rank_binds_itself(monkeypatch, binder):
             assert ferry.place() == rank
         else:
             rank.bind()
-        assert ferry.device(rank.selector).hardware.type == ("gpu" if rank.gpus else "cpu")
+        opened = ferry.device(rank.selector).selector.split(",")
+        assert all(f"cuda:{g.cuda_ordinal}" in opened for g in rank.gpus if g.cuda_ordinal >= 0)
         started = ferry.launcher()
         print(started.name, started.local_rank, started.local_ranks, rank.rank)
         print(os.sched_getaffinity(0) < before)
