@@ -9,14 +9,15 @@
 #include <ferry/tensor.h>
 
 /*
- * Reads and checks the headers, and nothing else. The format is told from the content. `path` may
- * also be a sharded checkpoint's *.index.json, or a folder: its safetensors index, else its
- * *.safetensors, else its *.npy.
+ * Opens tensor files, and reads and checks their headers only. The format is told from the content.
+ * `path` may also be a sharded checkpoint's *.index.json, or a folder: its safetensors index, else
+ * its *.safetensors, else its *.npy.
  *
  * Ownership: the caller releases `*archive`, which keeps its files open.
  * Blocking: on the file system. Threads: safe.
- * Errors: as ferry_file_open; FERRY_BAD_FORMAT, with what it is, for what is none of these or is
- * damaged.
+ * Errors: FERRY_FILE_NOT_FOUND, for a shard too; FERRY_FILE_ERROR for what cannot be opened, or is
+ * no regular file or folder; FERRY_TRANSFER_FAILED if a header cannot be read; FERRY_BAD_FORMAT,
+ * with what it is, for a file that is damaged or of another format.
  */
 FERRY_API ferry_status ferry_archive_open(ferry_context *context, const char *path,
                                           ferry_archive **archive);
@@ -29,7 +30,7 @@ FERRY_API ferry_status ferry_archive_open(ferry_context *context, const char *pa
 FERRY_API void ferry_archive_retain(ferry_archive *archive);
 
 /*
- * Drops a reference. Loaded tensors stay.
+ * Drops a reference to the archive. Loaded tensors stay.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
  */
@@ -58,21 +59,22 @@ typedef struct ferry_archive_entry {
 } ferry_archive_entry;
 
 /*
- * How many tensors it has.
+ * How many tensors the archive has.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API size_t ferry_archive_count(const ferry_archive *archive);
 
 /*
- * Its tensors, in the order of the files and of the bytes in them; NULL past the last.
+ * One of the archive's tensors. They count from 0, in the order of the files and of the bytes in
+ * them; NULL past the last.
  *
  * Ownership: borrowed from the archive. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const ferry_archive_entry *ferry_archive_at(const ferry_archive *archive, size_t index);
 
 /*
- * The tensor of that name, or NULL.
+ * The archive's tensor with a given name, or NULL.
  *
  * Ownership: borrowed from the archive. Blocking: no. Threads: safe. Errors: none.
  */
@@ -84,8 +86,8 @@ typedef struct ferry_metadata {
 } ferry_metadata;
 
 /*
- * The pairs of an index and then of its shards, where the first with a key wins; NULL past the
- * last.
+ * One of the archive's keys and its value. They count from 0, an index's before its shards', and
+ * the first with a key wins; NULL past the last.
  *
  * Ownership: borrowed from the archive. Blocking: no. Threads: safe. Errors: none.
  */
@@ -107,19 +109,20 @@ typedef struct ferry_archive_options {
 } ferry_archive_options;
 
 /*
- * Loads the items to the queue's device, as one batch for each file. Only the bytes taken are read.
- * NULL for `items` stands for all of the archive in its order, and `count` must then be
- * ferry_archive_count. After a failure, what the items load `into` may be partly written.
+ * Loads tensors from an archive to the queue's device, as one batch for each file. Only the bytes
+ * taken are read. NULL for `items` stands for all of the archive in its order, and `count` must
+ * then be ferry_archive_count, or 0 to load nothing. After a failure, what the items load `into`
+ * may be partly written.
  *
  * For an item without `into`, loaded[i] receives a new tensor, in the file's order of axes and
- * 512-byte aligned in its buffer; for the others NULL. Small ones share a buffer of up to 16 MiB,
- * which lasts as long as any of them. If no tensor is new, `loaded` may be NULL.
+ * 512-byte aligned in its buffer; for any other item, NULL. Small ones share a buffer of up to 16
+ * MiB, which lasts as long as any of them. If no tensor is new, `loaded` may be NULL.
  *
  * Ownership: the caller releases the new tensors. Blocking: until the bytes are there.
  * Threads: safe.
  * Errors: as ferry_file_read; FERRY_INVALID_ARGUMENT for a name that the archive lacks, or an
  * `into` that does not match; FERRY_OUT_OF_RANGE unless 0 <= begin <= end <= the extent;
- * FERRY_CANCELLED.
+ * FERRY_CANCELLED if `progress` returns false.
  */
 FERRY_API ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
                                           const ferry_load_item *items, size_t count,
@@ -132,11 +135,14 @@ typedef struct ferry_save_item {
 } ferry_save_item;
 
 /*
- * Replaces `path` atomically and durably, as ferry_file_commit does. Tensors may have any strides.
+ * Saves tensors as a safetensors file, or one as a .npy file. It replaces `path` atomically and
+ * durably, as ferry_file_commit does. Tensors may have any strides.
  *
- * Ownership: none. Blocking: until then. Threads: safe.
- * Errors: as ferry_file_replace and ferry_file_write; FERRY_UNSUPPORTED for a dtype that the format
- * lacks; FERRY_CANCELLED.
+ * Ownership: none. Blocking: until the file is in its place. Threads: safe.
+ * Errors: as ferry_file_replace, ferry_file_write and ferry_file_commit; FERRY_UNSUPPORTED for a
+ * dtype that the format lacks; FERRY_INVALID_ARGUMENT for a name or key that comes twice, or text
+ * that is not UTF-8; FERRY_OUT_OF_RANGE for a header past 100 MB; FERRY_CANCELLED if `progress`
+ * returns false.
  */
 FERRY_API ferry_status ferry_save_safetensors(ferry_queue *queue, const char *path,
                                               const ferry_save_item *items, size_t count,

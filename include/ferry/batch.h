@@ -14,10 +14,10 @@ typedef struct ferry_piece {
 } ferry_piece;
 
 /*
- * Copies the pieces, in no particular order. An error names the piece by its index, or the first of
- * the neighbours that it was merged with. A piece that reads only unwritten bytes is
- * FERRY_UNINITIALIZED, whatever its neighbours read. If the operation fails, all its destinations
- * do.
+ * Copies a list of pieces as one operation, in no particular order. An error names the piece by its
+ * index, or the first of the neighbours that it was merged with. A piece that reads only unwritten
+ * bytes is FERRY_UNINITIALIZED, whatever its neighbours read. If the operation fails, all its
+ * destinations do.
  *
  * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
  * Blocking: as an operation. Threads: safe.
@@ -28,7 +28,8 @@ FERRY_API ferry_status ferry_copy_batch(ferry_queue *queue, const ferry_piece *p
                                         ferry_event **done);
 
 /*
- * Checks and merges a list once, and plans it too if all its views are plain, to be replayed.
+ * Prepares a list of copies for ferry_batch_run to replay. It is checked and merged once, and
+ * planned too if all its views are plain.
  *
  * Ownership: the caller releases `*batch`, which retains its buffers. Its plain memory must stay
  * allocated, and registered if the program did that itself, while it is replayed.
@@ -38,10 +39,11 @@ FERRY_API ferry_status ferry_batch_create(ferry_context *context, const ferry_pi
                                           size_t count, ferry_batch **batch);
 
 /*
- * Does what ferry_copy_batch would, on any queue of the context.
+ * Queues the copies of a batch, as ferry_copy_batch would. Any queue of the context can run it.
  *
- * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
- * Errors: an operation's.
+ * Ownership: the caller releases `*done`; the batch's plain memory must last until the operation
+ * has finished.
+ * Blocking: as an operation. Threads: safe. Errors: an operation's.
  */
 FERRY_API ferry_status ferry_batch_run(ferry_queue *queue, ferry_batch *batch, ferry_event **done);
 
@@ -53,7 +55,7 @@ FERRY_API ferry_status ferry_batch_run(ferry_queue *queue, ferry_batch *batch, f
 FERRY_API void ferry_batch_retain(ferry_batch *batch);
 
 /*
- * Drops a reference. Queued runs go on.
+ * Drops a reference to the batch. Queued runs go on.
  *
  * Ownership: ends the caller's. Blocking: as ferry_buffer_release, for its buffers. Threads: safe.
  * Errors: none.

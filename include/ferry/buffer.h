@@ -34,25 +34,25 @@ typedef struct ferry_buffer_options {
     ferry_placement placement;
     bool contiguous;    /* one whole allocation on each device, never moved or evicted, for MPI */
     bool shareable;     /* for share.h; not with ferry_buffer_wrap or FERRY_MANAGED */
-    ferry_device *near; /* host pages go to its node; by default, to the first user's */
+    ferry_device *near; /* host pages go to its node; by default, the first GPU's to use them */
     bool pin;           /* ferry_buffer_wrap: pin the host memory for the time of the loan */
     const ferry_numa_options *numa; /* for its host pages */
     const char *name;               /* in traces and statistics; Ferry keeps a copy */
 
     /* These are for ferry_buffer_wrap. */
     bool read_only; /* an operation that would write is an invalid argument */
-    /* Called once Ferry is done with the memory, on any thread, on a ferry_callback's terms. */
+    /* Called on any thread, on a ferry_callback's terms, once the buffer is released and idle. */
     void (*released)(void *user);
     void *user;
 } ferry_buffer_options;
 
 /*
- * Allocates nothing yet. Up to 16 MiB, a replica is allocated whole; a larger buffer costs each
- * memory the windows used there, rounded to 2 MiB.
+ * Creates a buffer, and allocates nothing yet. Up to 16 MiB, a replica is allocated whole; a larger
+ * buffer costs each memory the windows used there, rounded to 2 MiB.
  *
  * Ownership: the caller releases `*buffer`. Blocking: no. Threads: safe.
  * Errors: FERRY_OUT_OF_RANGE past 2^56 bytes; FERRY_UNSUPPORTED for FERRY_MANAGED without a GPU for
- * it.
+ * it; FERRY_INVALID_ARGUMENT for options that conflict, or are for ferry_buffer_wrap.
  */
 FERRY_API ferry_status ferry_buffer_create(ferry_context *context, size_t bytes,
                                            const ferry_buffer_options *options,
@@ -64,11 +64,13 @@ FERRY_API ferry_status ferry_buffer_create(ferry_context *context, size_t bytes,
  * bytes through the buffer. Results return to the memory only by ferry_publish or
  * ferry_buffer_detach, and not by a release.
  *
- * Ownership: the caller releases `*buffer`; the memory must last until the detach or the last
- * release has returned, or `released` is called.
+ * Ownership: the caller releases `*buffer`. The memory must last until ferry_buffer_detach has
+ * succeeded, or `released` is called, or the buffer's last release, which may be a lease's,
+ * tensor's or batch's, has returned outside a callback.
  * Blocking: no. Threads: safe.
  * Errors: FERRY_OUT_OF_RANGE past the end of an allocation; FERRY_NO_ROUTE for memory that Ferry
- * cannot reach.
+ * cannot reach; FERRY_INVALID_ARGUMENT for `shareable`, or for FERRY_MANAGED with other memory;
+ * FERRY_UNSUPPORTED for FERRY_MANAGED without a GPU for it.
  */
 FERRY_API ferry_status ferry_buffer_wrap(ferry_device *device, void *pointer, size_t bytes,
                                          const ferry_buffer_options *options,
@@ -82,45 +84,47 @@ FERRY_API ferry_status ferry_buffer_wrap(ferry_device *device, void *pointer, si
  * writing: an eviction could write them back at any time. In a callback, ferry_discard cannot wait
  * for a write-back, so publish the bytes beforehand.
  *
- * Ownership: none. Blocking: only for such a write-back. Threads: safe.
- * Errors: FERRY_BUSY if there was one, or a lease conflicts; FERRY_OUT_OF_RANGE;
- * FERRY_INVALID_ARGUMENT for a buffer that neither wraps nor shares.
+ * Ownership: none. Blocking: only for an eviction that is writing those bytes back. Threads: safe.
+ * Errors: FERRY_BUSY if an eviction wrote back, so write them again, or if any of them is leased;
+ * FERRY_OUT_OF_RANGE; FERRY_INVALID_ARGUMENT for a buffer that neither wraps nor shares.
  */
 FERRY_API ferry_status ferry_declare_write(ferry_view view);
 
 /*
- * Like ferry_declare_write, for work of the program's own that is in the queue's stream, and may be
- * unfinished: it counts as a write at this point of the queue.
+ * Declares a write to wrapped or shared memory at this point of a queue. It is like
+ * ferry_declare_write, for work of the program's own that is in the queue's stream, and may be
+ * unfinished.
  *
- * Ownership: none. Blocking: as an operation. Threads: safe. Errors: as ferry_declare_write.
+ * Ownership: none. Blocking: as an operation, and as ferry_declare_write. Threads: safe.
+ * Errors: as ferry_declare_write.
  */
 FERRY_API ferry_status ferry_declare_write_on(ferry_queue *queue, ferry_view view);
 
 /*
- * Ends the loan. From then on the buffer can only be released.
+ * Ends the loan that ferry_buffer_wrap began. From then on the buffer can only be released.
  *
  * Ownership: the memory is the program's again.
- * Blocking: until it is up to date and no longer in use. Threads: safe.
+ * Blocking: until the memory is up to date and no longer in use. Threads: safe.
  * Errors: FERRY_BUSY while the buffer is leased; FERRY_INVALID_ARGUMENT if it wraps nothing; the
- * failure of what should have written it, after which the loan goes on.
+ * failure of what should have written its bytes, after which the loan goes on.
  */
 FERRY_API ferry_status ferry_buffer_detach(ferry_buffer *buffer);
 
 /*
- * Brings the view up to date in the wrapped memory, or else in the host pages.
+ * Brings a buffer's view up to date in the wrapped memory, or else in the host pages.
  *
- * Ownership: none. Blocking: until it is. Threads: safe. Errors: an operation's.
+ * Ownership: none. Blocking: until the bytes are there. Threads: safe. Errors: an operation's.
  */
 FERRY_API ferry_status ferry_publish(ferry_view view);
 
 /*
- * Moves a buffer's host replica, and has its future pages follow. `near` is the device for
- * FERRY_NUMA_NEAR. For a moment it needs room for two copies.
+ * Moves a buffer's host replica to other NUMA nodes, and has its future pages follow. `near` is the
+ * device for FERRY_NUMA_NEAR. For a moment it needs room for two copies.
  *
  * Ownership: none. Blocking: until the buffer's queued work is done and the pages have moved.
  * Threads: safe.
- * Errors: FERRY_BUSY while it is leased; FERRY_UNSUPPORTED for wrapped host memory, and shared or
- * managed pages.
+ * Errors: FERRY_BUSY while it is leased; FERRY_UNSUPPORTED for wrapped host memory, shared or
+ * managed pages, or a strict node that cannot be had.
  */
 FERRY_API ferry_status ferry_buffer_migrate(ferry_buffer *buffer, ferry_device *near,
                                             const ferry_numa_options *options);
@@ -133,8 +137,8 @@ FERRY_API ferry_status ferry_buffer_migrate(ferry_buffer *buffer, ferry_device *
 FERRY_API void ferry_buffer_retain(ferry_buffer *buffer);
 
 /*
- * Drops a reference. Queued work on the buffer goes on. Wrapped memory that was not detached gets
- * nothing written back.
+ * Drops a reference to the buffer. Queued work on it goes on. Wrapped memory that was not detached
+ * gets nothing written back.
  *
  * Ownership: ends the caller's.
  * Blocking: the last release of a buffer that wraps memory waits for that work, except in a
@@ -144,14 +148,14 @@ FERRY_API void ferry_buffer_retain(ferry_buffer *buffer);
 FERRY_API void ferry_buffer_release(ferry_buffer *buffer);
 
 /*
- * The context that it was created in.
+ * The context that the buffer was created in.
  *
  * Ownership: borrowed from the buffer. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API ferry_context *ferry_buffer_context(const ferry_buffer *buffer);
 
 /*
- * Its bytes.
+ * The buffer's size in bytes.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */

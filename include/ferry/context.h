@@ -36,10 +36,11 @@ typedef struct ferry_context_options {
 } ferry_context_options;
 
 /*
- * Finds the CPUs and NUMA nodes. A driver is loaded only when its backend is first asked for. The
- * context keeps to the CPUs that the process is bound to now, so call ferry_place first.
+ * Creates a context, and finds the CPUs and NUMA nodes. A driver is loaded only when its backend is
+ * first asked for. The context keeps to the CPUs that the process is bound to now, so call
+ * ferry_place first.
  *
- * Ownership: the caller releases `*context`. Blocking: no. Threads: safe.
+ * Ownership: the caller releases `*context`. Blocking: on the file system. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT names a bad option or variable; FERRY_UNSUPPORTED if io_uring is
  * demanded and refused; FERRY_FILE_NOT_FOUND or FERRY_FILE_ERROR for the trace.
  */
@@ -54,26 +55,26 @@ FERRY_API ferry_status ferry_context_create(const ferry_context_options *options
 FERRY_API void ferry_context_retain(ferry_context *context);
 
 /*
- * Drops a reference. Every handle and allocation made from a context keeps it alive. An exit
- * without the last release gives the work on devices other than the host up to 10 seconds, and
- * abandons the rest.
+ * Drops a reference to the context. Every handle and allocation made from a context keeps it alive.
+ * An exit without the last release gives the work on devices other than the host up to 10 seconds,
+ * and abandons the rest.
  *
  * Ownership: ends the caller's.
- * Blocking: whichever release is the last, of any such handle, waits until all queued work has
- * finished and Ferry's threads have ended, except in a callback.
+ * Blocking: whichever release is the last, of any such handle or allocation, waits until all queued
+ * work has finished and Ferry's threads have ended, except in a callback.
  * Threads: safe. Errors: none.
  */
 FERRY_API void ferry_context_release(ferry_context *context);
 
 /*
- * The engine in use. If that is a fallback, a route's reason says why.
+ * The engine that the context uses. If it is a fallback, a route's reason says why.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API ferry_engine ferry_context_engine(ferry_context *context);
 
 /*
- * "io_uring" or "threads"; NULL for FERRY_ENGINE_NONE.
+ * The name of an engine: "io_uring" or "threads"; NULL for FERRY_ENGINE_NONE.
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */

@@ -11,7 +11,7 @@
  * unpacks the other.
  *
  * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
- * Blocking: as an operation, also for pageable memory. Threads: safe.
+ * Blocking: as an operation; it does not wait for pageable memory. Threads: safe.
  * Errors: an operation's; FERRY_INVALID_ARGUMENT for views that do not match, or share a byte.
  */
 FERRY_API ferry_status ferry_copy(ferry_queue *queue, ferry_view to, ferry_view from,
@@ -53,7 +53,7 @@ FERRY_API ferry_status ferry_fill(ferry_queue *queue, ferry_view view, const voi
  * beside the queue's earlier work; later work waits for it, unless it is on another queue.
  *
  * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
- * Errors: an operation's.
+ * Errors: an operation's; FERRY_INVALID_ARGUMENT for a plain view.
  */
 FERRY_API ferry_status ferry_prefetch(ferry_queue *queue, ferry_view view, ferry_event **done);
 
@@ -63,7 +63,9 @@ FERRY_API ferry_status ferry_prefetch(ferry_queue *queue, ferry_view view, ferry
  * wholly within it are freed once those have finished.
  *
  * Ownership: none. Blocking: only for an eviction that is writing to wrapped or shared memory.
- * Threads: safe. Errors: FERRY_BUSY if any of it is leased; FERRY_OUT_OF_RANGE.
+ * Threads: safe.
+ * Errors: FERRY_BUSY if any of it is leased; FERRY_OUT_OF_RANGE; FERRY_INVALID_ARGUMENT for a plain
+ * view or a read-only buffer.
  */
 FERRY_API ferry_status ferry_discard(ferry_view view);
 

@@ -62,7 +62,8 @@ typedef struct ferry_hardware_filter {
 } ferry_hardware_filter;
 
 /*
- * Lists up to `capacity` matches in that order. `count` receives how many there are in all.
+ * Lists the hardware that matches a filter. `found` receives up to `capacity` of them, in the order
+ * of ferry_hardware_at, and `count` how many there are in all.
  *
  * Ownership: what is found is borrowed from the context.
  * Blocking: while a driver loads, the first time. Threads: safe. Errors: the common ones.
@@ -73,7 +74,7 @@ FERRY_API ferry_status ferry_hardware_find(ferry_context *context,
                                            size_t *count);
 
 /*
- * "cpu", "gpu" or "accelerator".
+ * The name of a type of hardware: "cpu", "gpu" or "accelerator"; NULL for any other value.
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */
@@ -84,29 +85,31 @@ FERRY_API const char *ferry_hardware_type_name(ferry_hardware_type type);
  * backend's name for its first, a PCI address, a GPU's UUID, or a list of these with commas, as for
  * ferry_device_create. Letter case and surrounding spaces do not matter.
  *
- * "gpu" is the one nearest to the CPUs that the calling thread is bound to, and "auto" is that or
- * else the host. Under a launcher, ranks take equally near GPUs in turn; ferry_place deals them out
- * exactly.
+ * "gpu" is the GPU nearest to the CPUs that the calling thread is bound to, and "auto" is that GPU
+ * or else the host. Under a launcher, ranks take equally near GPUs in turn; ferry_place deals them
+ * out exactly.
  *
  * Devices of one context on the same hardware share their memory.
  *
  * Ownership: the caller releases `*device`.
  * Blocking: while a driver loads and starts, the first time. Threads: safe.
- * Errors: FERRY_DEVICE_NOT_FOUND; FERRY_INVALID_ARGUMENT for text that is no selector.
+ * Errors: FERRY_DEVICE_NOT_FOUND; FERRY_INVALID_ARGUMENT for text that is no selector; as
+ * ferry_device_create.
  */
 FERRY_API ferry_status ferry_device_open(ferry_context *context, const char *selector,
                                          ferry_device **device);
 
 /*
- * One device of several hardware, its members. Each of its queues works on one member, so a launch
- * is never split. Peer access between members is enabled where the driver has it. Building,
+ * Opens several hardware, its members, as one device. Each of its queues works on one member, so a
+ * launch is never split. Peer access between members is enabled where the driver has it. Building,
  * waiting, available bytes, pools and the profiler concern all members. Other calls, such as
  * allocation, take the first; open a member by itself for those.
  *
  * Ownership: the caller releases `*device`. Blocking: while a driver starts, the first time.
  * Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT unless there is at least one member, all of one backend, and none
- * twice; FERRY_UNSUPPORTED past the most devices that a context can open.
+ * Errors: FERRY_INVALID_ARGUMENT unless there is at least one member, all listed by this context,
+ * all of one backend, and none twice; FERRY_UNSUPPORTED past the most devices that a context can
+ * open.
  */
 FERRY_API ferry_status ferry_device_create(ferry_context *context,
                                            const ferry_hardware *const *members, size_t count,
@@ -120,66 +123,68 @@ FERRY_API ferry_status ferry_device_create(ferry_context *context,
 FERRY_API void ferry_device_retain(ferry_device *device);
 
 /*
- * Drops a reference. Its queues keep it alive.
+ * Drops a reference to the device. Its queues keep it alive.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API void ferry_device_release(ferry_device *device);
 
 /*
- * Not 0, and no other device in the process has it, not even one of the same hardware.
+ * A number that identifies the device. It is not 0, and no other device in the process has it, not
+ * even one of the same hardware.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API uint64_t ferry_device_id(const ferry_device *device);
 
 /*
- * How many hardware it is made of.
+ * How many members the device has.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API size_t ferry_device_member_count(const ferry_device *device);
 
 /*
- * One of its members, or NULL past the last.
+ * One of the device's members, counted from 0, or NULL past the last.
  *
  * Ownership: borrowed from the device. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const ferry_hardware *ferry_device_member(const ferry_device *device, size_t index);
 
 /*
- * The context that it was opened in.
+ * The context that the device was opened in.
  *
  * Ownership: borrowed from the device. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API ferry_context *ferry_device_context(const ferry_device *device);
 
 /*
- * Its first member, which usually is the only one.
+ * The device's first member, which usually is the only one.
  *
  * Ownership: borrowed from the device. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const ferry_hardware *ferry_device_hardware(const ferry_device *device);
 
 /*
- * Whether its kernels can work on host pages in place, which FERRY_ZERO_COPY asks for.
+ * Whether the device's kernels can work on host pages in place, which FERRY_ZERO_COPY asks for.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API bool ferry_device_can_alias(const ferry_device *device);
 
 /*
- * Bytes that can still be allocated. Where the driver cannot tell, the total less Ferry's own.
+ * The bytes that can still be allocated on the device, its pool's idle ones included. Where the
+ * driver cannot tell, the total less Ferry's own.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: the common ones.
  */
 FERRY_API ferry_status ferry_device_available_bytes(ferry_device *device, uint64_t *bytes);
 
 /*
- * Waits for all queues of the context on its hardware.
+ * Waits for all queues of the context on the device's hardware, released ones too.
  *
  * Ownership: none. Blocking: until their work has finished. Threads: safe.
- * Errors: as ferry_queue_wait.
+ * Errors: a failure on one of them that no wait has returned yet, so each is reported once.
  */
 FERRY_API ferry_status ferry_device_wait(ferry_device *device);
 

@@ -12,7 +12,7 @@
 FERRY_API void ferry_event_retain(ferry_event *event);
 
 /*
- * Drops a reference. The work goes on.
+ * Drops a reference to the event. The work goes on.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
  */
@@ -27,7 +27,7 @@ FERRY_API void ferry_event_release(ferry_event *event);
 FERRY_API ferry_status ferry_event_wait(ferry_event *event);
 
 /*
- * Like ferry_event_wait, with a time limit. With 0 seconds it only asks.
+ * Waits as ferry_event_wait does, with a time limit. With 0 seconds it only asks.
  *
  * Ownership: none. Blocking: for `seconds` at most. Threads: safe.
  * Errors: FERRY_NOT_READY when the time is up; else as ferry_event_wait.
@@ -35,19 +35,19 @@ FERRY_API ferry_status ferry_event_wait(ferry_event *event);
 FERRY_API ferry_status ferry_event_wait_for(ferry_event *event, double seconds);
 
 /*
- * Asks a file read or write to stop. Unless it has finished, it then fails with FERRY_CANCELLED, as
- * any failed write of its destination does.
+ * Asks the file read or write of this event to stop. Unless it has finished, it then fails with
+ * FERRY_CANCELLED, and so do readers of what it should have written.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: FERRY_UNSUPPORTED for any other event.
  */
 FERRY_API ferry_status ferry_event_cancel(ferry_event *event);
 
 /*
- * Seconds from `start` to `end` by the device's clock.
+ * The seconds from the event `start` to the event `end`, by the device's clock.
  *
  * Ownership: none. Blocking: until both have settled. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT unless they come from timed queues on the same hardware; either's
- * failure.
+ * Errors: FERRY_INVALID_ARGUMENT unless they come from timed queues on the same hardware; the
+ * failure of either's operation.
  */
 FERRY_API ferry_status ferry_event_elapsed(ferry_event *start, ferry_event *end, double *seconds);
 

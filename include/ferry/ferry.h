@@ -9,24 +9,32 @@
  *  - Option and info structs start with their own size, which the caller sets so that they can
  *    grow: `ferry_queue_options options = {.size = sizeof options, .timed = true}`. In options,
  *    zero means the default, and a NULL pointer means all defaults.
+ *  - A struct that Ferry hands out by pointer, such as a ferry_hardware, has Ferry's size. Give
+ *    that pointer back to Ferry, never a copy.
  *  - A last parameter `ferry_event **done` may be NULL.
  *
  * Each call states its ownership, blocking, thread safety and errors, in these terms:
  *  - Arguments are read during the call and not kept, unless its ownership says otherwise. What is
- *    "borrowed" from a handle is valid while that is, and is not released.
- *  - A call that does not block may take a lock or allocate, but waits for no queued work.
+ *    "borrowed" from a handle is valid while the handle is, and is not released.
+ *  - A call that does not block waits for no queued work. It may take a lock, allocate, or build a
+ *    kernel of Ferry's own, and a driver may wait for its device to free or unpin memory. Any
+ *    release or free blocks if it ends the context, or if no memory is left to defer it.
  *  - An "operation" returns once it is queued. It blocks only while its queue is full, while device
  *    memory is evicted for it, or as interop.h says for a stream that the program holds.
- *  - "Safe" means from any threads at once, on the same handles too.
+ *  - "Safe" means from any threads at once, on the same handles too, while none changes the
+ *    environment.
  *  - The "common" errors can come from any call that returns a status: FERRY_INVALID_ARGUMENT for
- *    NULL, a value that is none of its enum, or handles of two contexts; FERRY_OUT_OF_MEMORY;
- *    FERRY_WOULD_BLOCK for blocking in a callback; FERRY_DRIVER_ERROR and FERRY_DEVICE_LOST where a
- *    driver takes part; and FERRY_UNSUPPORTED in a child forked after a context was made.
+ *    NULL, a value that is none of its enum, a bad `size`, or handles of two contexts;
+ *    FERRY_OUT_OF_MEMORY; FERRY_WOULD_BLOCK in a callback or host kernel, for a call that could
+ *    wait for queued work; FERRY_DRIVER_ERROR, FERRY_DEVICE_LOST and FERRY_DEVICE_ASSERT where a
+ *    driver takes part; and FERRY_UNSUPPORTED for an option of a later release, or in a child
+ *    forked after a context was made.
  *  - "An operation's" errors are FERRY_OUT_OF_RANGE for a view that leaves its buffer or
- * allocation, FERRY_BUSY for one that conflicts with a lease, FERRY_UNINITIALIZED for a read of one
- * of which nothing was written, FERRY_NO_ROUTE for memory that Ferry cannot reach, and the failure
- * of whatever should have written the bytes that it reads. What is not known yet at the call comes
- *    from its event, or from a wait on its queue.
+ *    allocation; FERRY_INVALID_ARGUMENT for one whose rows overlap, or whose buffer is detached, or
+ *    is read-only and would be written; FERRY_BUSY for one that conflicts with a lease;
+ *    FERRY_UNINITIALIZED for a read of one of which nothing was written; FERRY_NO_ROUTE for memory
+ *    that Ferry cannot reach; and the failure of whatever should have written the bytes that it
+ *    reads. What is not known yet at the call comes from its event, or from a wait on its queue.
  */
 #ifndef FERRY_FERRY_H
 #define FERRY_FERRY_H

@@ -21,12 +21,13 @@ FERRY_API ferry_status ferry_file_open(ferry_context *context, const char *path,
                                        ferry_file **file);
 
 /*
- * Like ferry_file_open, for an open descriptor. `name` stands for it in messages. One that has
- * O_DIRECT makes FERRY_CACHE_BYPASS the file's default.
+ * Makes a file of an open descriptor. `name` stands for it in messages. One that has O_DIRECT makes
+ * FERRY_CACHE_BYPASS the file's default.
  *
  * Ownership: the caller releases `*file`, and keeps the descriptor, which Ferry duplicates.
  * Blocking: on the file system. Threads: safe.
- * Errors: as ferry_file_open; FERRY_UNSUPPORTED with O_APPEND.
+ * Errors: FERRY_INVALID_ARGUMENT for a descriptor that is not open; FERRY_FILE_ERROR, for a
+ * directory too; FERRY_NO_ROUTE for a pipe, socket or terminal; FERRY_UNSUPPORTED with O_APPEND.
  */
 FERRY_API ferry_status ferry_file_adopt(ferry_context *context, int descriptor, const char *name,
                                         ferry_file **file);
@@ -34,21 +35,21 @@ FERRY_API ferry_status ferry_file_adopt(ferry_context *context, int descriptor, 
 /*
  * Opens an empty draft, for reading and writing, that ferry_file_commit puts in the place of `path`
  * in one step. Until then `path` is untouched, and a draft that is released leaves nothing behind.
- * The new file has the old one's permissions, and a symbolic link keeps pointing to it. What is at
- * `path` must be a regular file, or nothing.
+ * The new file has the old one's permissions, and a symbolic link keeps pointing to it.
  *
  * Ownership: the caller releases `*file`. Blocking: on the file system. Threads: safe.
- * Errors: as ferry_file_open.
+ * Errors: FERRY_FILE_NOT_FOUND for a missing folder; FERRY_FILE_ERROR if the draft cannot be made,
+ * or `path` is something other than a regular file.
  */
 FERRY_API ferry_status ferry_file_replace(ferry_context *context, const char *path,
                                           ferry_file **file);
 
 /*
- * A path at which other processes can open a draft.
+ * A path at which other processes can open a draft from ferry_file_replace.
  *
  * Ownership: `*path` is borrowed from the file. Blocking: on the file system. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT if it is no draft, or is committed; FERRY_FILE_ERROR if it cannot
- * be given a name.
+ * Errors: FERRY_INVALID_ARGUMENT if it is no draft, or is committed; FERRY_TRANSFER_FAILED if it
+ * cannot be given a name.
  */
 FERRY_API ferry_status ferry_file_draft_path(ferry_file *file, const char **path);
 
@@ -60,48 +61,53 @@ FERRY_API ferry_status ferry_file_draft_path(ferry_file *file, const char **path
 FERRY_API void ferry_file_retain(ferry_file *file);
 
 /*
- * Drops a reference. Queued work on the file goes on.
+ * Drops a reference to the file. Queued work on it goes on.
  *
- * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
+ * Ownership: ends the caller's. Blocking: on the file system, if it closes the file. Threads: safe.
+ * Errors: none.
  */
 FERRY_API void ferry_file_release(ferry_file *file);
 
 /*
- * The size now, without writes that are still queued.
+ * The file's size now, without writes that are still queued.
  *
  * Ownership: none. Blocking: on the file system. Threads: safe. Errors: FERRY_FILE_ERROR.
  */
 FERRY_API ferry_status ferry_file_size(ferry_file *file, uint64_t *bytes);
 
 /*
- * Allocates the first `bytes` and extends the file over them, where its file system can, so that a
- * full disk shows now.
+ * Allocates the first `bytes` of a file and extends it over them, where its file system can, so
+ * that a full disk shows now.
  *
  * Ownership: none. Blocking: on the file system. Threads: safe.
- * Errors: FERRY_TRANSFER_FAILED; FERRY_INVALID_ARGUMENT unless it is open for writing.
+ * Errors: FERRY_TRANSFER_FAILED without room for them; FERRY_INVALID_ARGUMENT unless it is open for
+ * writing.
  */
 FERRY_API ferry_status ferry_file_reserve(ferry_file *file, uint64_t bytes);
 
 /*
- * Reads packed bytes at `offset` into a view; a buffer's land on the queue's device.
+ * Reads packed bytes at `offset` in a file into a view; a buffer's land on the queue's device.
  * ferry_file_read_extents takes options.
  *
  * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
  * Blocking: as an operation. Threads: safe.
  * Errors: an operation's; FERRY_OUT_OF_RANGE if the file ends too soon; FERRY_TRANSFER_FAILED for
- * any other I/O error.
+ * any other I/O error; FERRY_INVALID_ARGUMENT unless it is open for reading; FERRY_CANCELLED after
+ * ferry_event_cancel.
  */
 FERRY_API ferry_status ferry_file_read(ferry_queue *queue, ferry_file *file, uint64_t offset,
                                        ferry_view to, ferry_event **done);
 
 /*
- * Writes a view, packed, at `offset`, finding its bytes as ferry_copy does. No other byte is
- * touched, so processes can write neighbouring ranges at any alignment. If it fails, reads of that
- * range through this handle fail too, until it is written again. ferry_file_write_extents takes
- * options.
+ * Writes a view, packed, at `offset` in a file, finding its bytes as ferry_copy does. No other byte
+ * is touched, so processes can write neighbouring ranges at any alignment. If it fails, reads of
+ * that range through this handle fail too, until it is written again. ferry_file_write_extents
+ * takes options.
  *
  * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
- * Blocking: as an operation. Threads: safe. Errors: an operation's; FERRY_TRANSFER_FAILED.
+ * Blocking: as an operation. Threads: safe.
+ * Errors: an operation's; FERRY_TRANSFER_FAILED for an I/O error; FERRY_INVALID_ARGUMENT unless the
+ * file is open for writing, and not committed; FERRY_CANCELLED after ferry_event_cancel.
  */
 FERRY_API ferry_status ferry_file_write(ferry_queue *queue, ferry_file *file, uint64_t offset,
                                         ferry_view from, ferry_event **done);
@@ -153,9 +159,9 @@ typedef struct ferry_io_options {
  *
  * Ownership: the caller releases `*done`; plain memory and `user` must last until the operation has
  * finished.
- * Blocking: as an operation, and as `snapshot` says. Threads: safe.
+ * Blocking: as an operation, and as the option `snapshot` says. Threads: safe.
  * Errors: as ferry_file_read or ferry_file_write; FERRY_INVALID_ARGUMENT if what is written
- * overlaps, in the file or in memory; FERRY_CANCELLED.
+ * overlaps, in the file or in memory; FERRY_CANCELLED if `progress` returns false.
  */
 FERRY_API ferry_status ferry_file_read_extents(ferry_queue *queue, ferry_file *file,
                                                const ferry_extent *extents, size_t count,
@@ -166,21 +172,21 @@ FERRY_API ferry_status ferry_file_write_extents(ferry_queue *queue, ferry_file *
                                                 ferry_event **done);
 
 /*
- * Makes all earlier writes through this handle durable, on whatever queues they are.
+ * Makes all earlier writes through a file handle durable, on whatever queues they are.
  *
  * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
- * Errors: FERRY_TRANSFER_FAILED; the failure of one of those writes, unless its range has been
- * written again.
+ * Errors: FERRY_TRANSFER_FAILED, which every later sync then repeats; the failure of one of those
+ * writes, unless its range has been written again.
  */
 FERRY_API ferry_status ferry_file_sync(ferry_queue *queue, ferry_file *file, ferry_event **done);
 
 /*
- * Syncs a draft and, if that succeeds, durably puts it in its place. Once this is queued, the file
- * can only be read.
+ * Syncs a draft from ferry_file_replace and, if that succeeds, durably puts it in its place. Once
+ * this is queued, the file can only be read.
  *
  * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
  * Errors: as ferry_file_sync; FERRY_INVALID_ARGUMENT if it is no draft, or is committed;
- * FERRY_FILE_ERROR if it cannot take the place.
+ * FERRY_TRANSFER_FAILED if it cannot take the place.
  */
 FERRY_API ferry_status ferry_file_commit(ferry_queue *queue, ferry_file *file, ferry_event **done);
 

@@ -4,9 +4,9 @@
  *
  * On a queue whose stream the program holds, Ferry's operations and the program's own run in the
  * order of their calls. A call there blocks while its operation waits for something that the
- * driver cannot wait for, such as a file, a callback or another backend. ferry_queue_wait and
- * ferry_queue_wait_for include the program's own work; a wait of 0 seconds and ferry_device_wait
- * do not. A handle of another backend is an invalid argument to the calls here.
+ * driver cannot wait for, such as a file, a callback or another backend; in a callback, every
+ * operation there is FERRY_WOULD_BLOCK. ferry_queue_wait and ferry_queue_wait_for include the
+ * program's own work; a wait of 0 seconds and ferry_device_wait do not.
  */
 #ifndef FERRY_INTEROP_H
 #define FERRY_INTEROP_H
@@ -23,20 +23,21 @@ struct _cl_mem;
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 /*
- * Any CUdevice_attribute.
+ * Reads any CUdevice_attribute of a CUDA GPU.
  *
  * Ownership: none. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for one that the driver does not know.
+ * Errors: FERRY_INVALID_ARGUMENT for hardware of another backend, or an attribute that the driver
+ * does not know.
  */
 FERRY_API ferry_status ferry_cuda_attribute(const ferry_hardware *item, int attribute, int *value);
 
 /*
- * Any cl_device_info. `bytes`, which may be NULL, receives its size, so a NULL `value` asks for
- * that.
+ * Reads any cl_device_info of OpenCL hardware. `bytes`, which may be NULL, receives the value's
+ * size; with a NULL `value` it asks only for the size.
  *
  * Ownership: none. Blocking: no. Threads: safe.
- * Errors: FERRY_OUT_OF_RANGE if `capacity` is too small; FERRY_INVALID_ARGUMENT for a parameter
- * that the driver does not know.
+ * Errors: FERRY_OUT_OF_RANGE if `capacity` is too small; FERRY_INVALID_ARGUMENT for hardware of
+ * another backend, or a parameter that the driver does not know.
  */
 FERRY_API ferry_status ferry_opencl_info(const ferry_hardware *item, unsigned parameter,
                                          void *value, size_t capacity, size_t *bytes);
@@ -65,15 +66,16 @@ typedef struct ferry_native_call {
 typedef int (*ferry_native_function)(const ferry_native_call *call);
 
 /*
- * Like ferry_launch, with a function in place of the kernel, so that a vendor's library or the
- * program's own kernels work on buffers. It is called on a thread of Ferry's, on the terms of a
- * ferry_callback, when the stream is ready for it; not at all if what it reads has failed. `name`
- * stands for it in errors and traces.
+ * Launches a function in place of a kernel. As with ferry_launch it gets views and values, so a
+ * vendor's library or the program's own kernels can work on buffers. It is called on a thread of
+ * Ferry's, on the terms of a ferry_callback, when the stream is ready for it; not at all if what it
+ * reads has failed. `name` stands for it in errors and traces.
  *
  * Ownership: the caller releases `*done`; values are copied, but `user` and plain memory must last
  * until the operation has finished.
  * Blocking: as an operation. Threads: safe.
- * Errors: an operation's; FERRY_INVALID_ARGUMENT for ferry_scratch; the function's own.
+ * Errors: an operation's; FERRY_INVALID_ARGUMENT for ferry_scratch, or a plain view in memory that
+ * the device cannot work in; FERRY_DRIVER_ERROR if the function returns other than 0.
  */
 FERRY_API ferry_status ferry_launch_native(ferry_queue *queue, const char *name,
                                            ferry_native_function function, void *user,
@@ -81,42 +83,47 @@ FERRY_API ferry_status ferry_launch_native(ferry_queue *queue, const char *name,
                                            ferry_event **done);
 
 /*
- * A queue on a stream of the device's primary context, the one that the CUDA runtime uses. NULL is
- * the legacy default stream. While the stream is captured into a graph, operations on the queue are
- * FERRY_UNSUPPORTED.
+ * Makes a queue on a CUDA stream of the device's primary context, the one that the CUDA runtime
+ * uses. NULL is the legacy default stream. While the stream is captured into a graph, operations on
+ * the queue are FERRY_UNSUPPORTED.
  *
- * Ownership: the caller releases `*queue`, and the stream must outlive it. Blocking: no.
- * Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for a stream of another context; FERRY_UNSUPPORTED for the
- * per-thread stream.
+ * Ownership: the caller releases `*queue`, and keeps the stream until the queue is released and its
+ * work has finished.
+ * Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a device of another backend, or a stream of another CUDA
+ * context; FERRY_UNSUPPORTED for the per-thread stream.
  */
 FERRY_API ferry_status ferry_cuda_adopt_stream(ferry_device *device, struct CUstream_st *stream,
                                                const ferry_queue_options *options,
                                                ferry_queue **queue);
 
 /*
- * The stream under any CUDA queue. From now on the program holds it.
+ * The stream under any CUDA queue. From now on the program holds it, on the terms in interop.h.
  *
- * Ownership: `*stream` is borrowed from the queue. Blocking: until Ferry's work is in it.
- * Threads: safe. Errors: the common ones.
+ * Ownership: `*stream` is borrowed from the queue.
+ * Blocking: until Ferry's queued work is in the stream. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a queue of another backend.
  */
 FERRY_API ferry_status ferry_cuda_stream(ferry_queue *queue, struct CUstream_st **stream);
 
 /*
- * A device that works in the program's own OpenCL context.
+ * Opens a device that works in the program's own OpenCL context.
  *
- * Ownership: the caller releases `*device`; Ferry retains `owner` until the context ends.
+ * Ownership: the caller releases `*device`; Ferry retains `owner` until `context` ends.
  * Blocking: while OpenCL loads, the first time. Threads: safe.
- * Errors: FERRY_UNSUPPORTED if OpenCL is unavailable.
+ * Errors: FERRY_UNSUPPORTED if OpenCL is unavailable, or past the most devices that a context can
+ * open.
  */
 FERRY_API ferry_status ferry_opencl_adopt_device(ferry_context *context, struct _cl_context *owner,
                                                  struct _cl_device_id *id, ferry_device **device);
 
 /*
- * A queue on a command queue of the device's OpenCL context.
+ * Makes a queue on a command queue of the device's OpenCL context.
  *
  * Ownership: the caller releases `*queue`, which retains `commands`. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for one of another context or device, or one that is out of order.
+ * Errors: FERRY_INVALID_ARGUMENT for a device of another backend, a command queue of another OpenCL
+ * context or device, or `timed` without CL_QUEUE_PROFILING_ENABLE; FERRY_UNSUPPORTED for one that
+ * runs out of order.
  */
 FERRY_API ferry_status ferry_opencl_adopt_queue(ferry_device *device,
                                                 struct _cl_command_queue *commands,
@@ -124,28 +131,32 @@ FERRY_API ferry_status ferry_opencl_adopt_queue(ferry_device *device,
                                                 ferry_queue **queue);
 
 /*
- * The command queue under any OpenCL queue. From now on the program holds it.
+ * The command queue under any OpenCL queue. From now on the program holds it, on the terms in
+ * interop.h.
  *
- * Ownership: `*commands` is borrowed from the queue. Blocking: until Ferry's work is in it.
- * Threads: safe. Errors: the common ones.
+ * Ownership: `*commands` is borrowed from the queue.
+ * Blocking: until Ferry's queued work is in the command queue. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a queue of another backend.
  */
 FERRY_API ferry_status ferry_opencl_queue(ferry_queue *queue, struct _cl_command_queue **commands);
 
 /*
- * A stand-in address for a memory object of the device's OpenCL context, for ferry_memcpy and
+ * Makes a stand-in address for a memory object of the device's OpenCL context, for ferry_memcpy and
  * ferry_buffer_wrap.
  *
  * Ownership: the caller frees `*pointer` with ferry_free, until which Ferry retains the object.
- * Blocking: no. Threads: safe. Errors: FERRY_INVALID_ARGUMENT for an object of another context.
+ * Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for a device of another backend, or an object of another OpenCL
+ * context.
  */
 FERRY_API ferry_status ferry_opencl_adopt_memory(ferry_device *device, struct _cl_mem *memory,
                                                  void **pointer);
 
 /*
- * The memory object and the offset behind a stand-in address.
+ * The OpenCL memory object and the offset behind a stand-in address.
  *
- * Ownership: `*memory` is borrowed from that address. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for any other pointer.
+ * Ownership: `*memory` is borrowed from the allocation or lease that `pointer` is in. Blocking: no.
+ * Threads: safe. Errors: FERRY_INVALID_ARGUMENT for any other pointer.
  */
 FERRY_API ferry_status ferry_opencl_memory(const void *pointer, struct _cl_mem **memory,
                                            size_t *offset);

@@ -5,19 +5,20 @@
 #include <ferry/program.h>
 
 /*
- * One kernel serves every device. The code may differ between them, so the name is looked up only
- * at the first launch or query on each.
+ * Names a kernel of a program. One kernel serves every device. The code may differ between them, so
+ * the name is looked up only at the first launch or query on each.
  *
- * Ownership: the caller releases `*kernel`. Blocking: no. Threads: safe. Errors: the common ones.
+ * Ownership: the caller releases `*kernel`, which keeps the program alive.
+ * Blocking: while another thread builds the program. Threads: safe. Errors: the common ones.
  */
 FERRY_API ferry_status ferry_kernel_create(ferry_program *program, const char *name,
                                            ferry_kernel **kernel);
 
 /*
- * Short for a program of one portable kernel, and that kernel.
+ * Creates a kernel from a FERRY_KERNEL, in a program of its own.
  *
  * Ownership: the caller releases `*kernel`. Blocking: no. Threads: safe.
- * Errors: as ferry_program_create.
+ * Errors: FERRY_INVALID_ARGUMENT if `code` is not from FERRY_KERNEL.
  */
 FERRY_API ferry_status ferry_kernel_create_portable(ferry_context *context,
                                                     const ferry_portable *code,
@@ -35,7 +36,7 @@ typedef struct ferry_kernel_info {
 } ferry_kernel_info;
 
 /*
- * Describes the kernel on a device. That builds it, so the first launch need not.
+ * Describes the kernel on a device. This builds it, so the first launch need not.
  *
  * Ownership: none. Blocking: while the compiler runs, the first time. Threads: safe.
  * Errors: as ferry_program_build; FERRY_INVALID_ARGUMENT for a name that the code lacks.
@@ -51,7 +52,7 @@ FERRY_API ferry_status ferry_kernel_query(ferry_kernel *kernel, ferry_device *de
 FERRY_API void ferry_kernel_retain(ferry_kernel *kernel);
 
 /*
- * Drops a reference. Queued launches go on.
+ * Drops a reference to the kernel. Queued launches go on.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
  */

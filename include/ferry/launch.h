@@ -41,7 +41,7 @@ typedef enum ferry_value_kind {
     FERRY_VALUE_SCRATCH = 3, /* no value, but that many bytes of memory for each block */
 } ferry_value_kind;
 
-/* A kernel argument. Make it with one of the functions below. */
+/* A kernel argument. Make it with ferry_in, ferry_u32, ferry_value or their kind. */
 typedef struct ferry_arg {
     unsigned mode; /* a ferry_mode, or 0 for a value */
     ferry_value_kind kind;
@@ -57,7 +57,7 @@ typedef struct ferry_arg {
     } scalar;
 } ferry_arg;
 
-/* A struct or any other value. It is read during ferry_launch. */
+/* A struct or any other value as a kernel's argument. It is read during ferry_launch. */
 static inline ferry_arg ferry_value(const void *value, size_t bytes)
 {
     ferry_view none = ferry_slice(NULL, 0, 0);
@@ -85,9 +85,9 @@ static inline ferry_arg ferry_part(ferry_view view, ferry_view accessed, ferry_m
 }
 
 /*
- * A view that the kernel only reads; one of which it writes every byte, and reads only what it
- * wrote; and any other. It gets a pointer to the first byte, so pass the pitches of a box as
- * values.
+ * Views as a kernel's arguments. ferry_in is for one that it only reads; ferry_out for one of which
+ * it writes every byte, and reads only what it wrote; and ferry_inout for any other. It gets a
+ * pointer to the first byte, so pass the pitches of a box as values.
  */
 static inline ferry_arg ferry_in(ferry_view view)
 {
@@ -102,7 +102,7 @@ static inline ferry_arg ferry_inout(ferry_view view)
     return ferry_part(view, view, FERRY_READ_WRITE);
 }
 
-/* Numbers. */
+/* Numbers as a kernel's arguments. For another size, use ferry_value. */
 static inline ferry_arg ferry_u32(uint32_t value)
 {
     ferry_arg arg = ferry_value(NULL, sizeof value);
@@ -141,21 +141,22 @@ static inline ferry_arg ferry_f64(double value)
 }
 
 /*
- * Brings the views that the kernel reads to the queue's device, then runs it. Arguments may
+ * Runs a kernel, after bringing the views that it reads to the queue's device. Arguments may
  * overlap, but the result is undefined if a byte is written through two of them, or is written
  * through one and then read through another.
  *
  * Ownership: the caller releases `*done`; values are copied, but plain memory must last until the
  * operation has finished.
  * Blocking: as an operation, and while the compiler runs, the first time. Threads: safe.
- * Errors: an operation's; as ferry_kernel_query; FERRY_INVALID_ARGUMENT for a block that the device
- * refuses, for a plain view that is not in memory that it can work in, or for a wrong number or
- * size of arguments, except to a host kernel that is not portable.
+ * Errors: an operation's; as ferry_kernel_query; FERRY_INVALID_ARGUMENT for a grid, block or
+ * scratch memory past the device's limits, a plain view in memory that the device cannot work in,
+ * more than FERRY_MAX_ARGS or FERRY_MAX_VALUE_BYTES, or arguments that do not match the kernel.
+ * Only a portable kernel's are matched on the host.
  */
 FERRY_API ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims dims,
                                     const ferry_arg *args, size_t arg_count, ferry_event **done);
 
-/* ferry_launch with its arguments in line, and no event. It gives the status. */
+/* ferry_launch with one or more arguments in line, and no event. It gives the status. */
 #ifdef __cplusplus
 #define FERRY_LAUNCH(queue, kernel, dims, ...)                             \
     [&] {                                                                  \

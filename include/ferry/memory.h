@@ -17,24 +17,25 @@ typedef struct ferry_host_options {
 } ferry_host_options;
 
 /*
- * Pooled host memory: huge pages on the device's NUMA node, pinned and mapped for its driver, and
- * valid in a copy on any device. Aligned to 256 bytes, or to a page from 4 KiB up.
+ * Allocates pooled host memory: huge pages on the device's NUMA node, pinned and mapped for its
+ * driver, and valid in a copy on any device. Aligned to 256 bytes, or to a page from 4 KiB up.
  *
  * Ownership: the caller frees `*pointer` with ferry_free.
- * Blocking: no; pinning fresh pages takes time. Threads: safe.
+ * Blocking: when memory is short, up to 10 seconds for freed memory that queued work still uses.
+ * Threads: safe.
  * Errors: FERRY_OUT_OF_MEMORY past the pinned pool's limit, or for a strict node that is full;
- * FERRY_UNSUPPORTED for one that cannot be had.
+ * FERRY_UNSUPPORTED for a strict node that cannot be had.
  */
 FERRY_API ferry_status ferry_host_alloc(ferry_device *device, size_t bytes,
                                         const ferry_host_options *options, void **pointer);
 
 /*
- * Pooled memory on the device. OpenCL has no pointers, so there the result is a stand-in address:
- * add offsets to it and give it to Ferry, but never dereference it.
+ * Allocates pooled memory on the device. OpenCL has no pointers, so there the result is a stand-in
+ * address: add offsets to it and give it to Ferry, but never dereference it.
  *
  * Ownership: the caller frees `*pointer` with ferry_free.
- * Blocking: while buffers are evicted for it. Threads: safe.
- * Errors: FERRY_OUT_OF_MEMORY if that does not make room.
+ * Blocking: while buffers are evicted for it; on the host, as ferry_host_alloc. Threads: safe.
+ * Errors: FERRY_OUT_OF_MEMORY if eviction does not make room.
  */
 FERRY_API ferry_status ferry_device_alloc(ferry_device *device, size_t bytes, void **pointer);
 
@@ -48,7 +49,9 @@ FERRY_API ferry_status ferry_device_alloc(ferry_device *device, size_t bytes, vo
 FERRY_API ferry_status ferry_free(void *pointer);
 
 /*
- * Frees once `queue` gets here, which on an adopted stream includes the program's own work.
+ * Frees as ferry_free does, but in the order of one queue. The memory is reused once `queue` gets
+ * here, which on an adopted stream includes the program's own work; other queues are not waited
+ * for.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: as ferry_free.
  */
@@ -60,13 +63,15 @@ FERRY_API ferry_status ferry_free_after(ferry_queue *queue, void *pointer);
  * memory that the program registered itself; bytes that were pinned together stay pinned until the
  * last pin on any of them ends.
  *
- * Ownership: the array must stay mapped until ferry_host_unpin. Blocking: no; pinning takes time.
- * Threads: safe. Errors: FERRY_INVALID_ARGUMENT for device memory.
+ * Ownership: the array must stay mapped until ferry_host_unpin, or the end of the context.
+ * Blocking: no; pinning takes time. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for device memory; FERRY_OUT_OF_RANGE past the end of an
+ * allocation.
  */
 FERRY_API ferry_status ferry_host_pin(ferry_device *device, void *pointer, size_t bytes);
 
 /*
- * Ends the latest pin that starts at `pointer`.
+ * Ends the latest ferry_host_pin for the device's backend that starts at `pointer`.
  *
  * Ownership: the array may then be freed. Blocking: until the context's queued work is done.
  * Threads: safe. Errors: FERRY_INVALID_ARGUMENT if there is no such pin.
@@ -96,7 +101,8 @@ typedef enum ferry_memory_kind {
 } ferry_memory_kind;
 
 /*
- * "pageable", "pinned", "device" or "managed".
+ * The name of a kind of memory: "pageable", "pinned", "device" or "managed"; NULL for any other
+ * value.
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */
@@ -105,11 +111,11 @@ FERRY_API const char *ferry_memory_kind_name(ferry_memory_kind kind);
 typedef struct ferry_pointer_info {
     size_t size; /* set by the caller */
     ferry_memory_kind kind;
-    /* That holds it, or that it is pinned or managed for; the host for pageable memory. */
+    /* What holds it, or what it is pinned or managed for; the host for pageable memory. */
     const ferry_hardware *hardware;
     bool from_ferry;  /* Ferry allocated it, in any context, rather than the program or a library */
     const void *base; /* of the allocation or registration around it; NULL if that is unknown */
-    size_t bytes;     /* of that */
+    size_t bytes;     /* of that allocation or registration */
 } ferry_pointer_info;
 
 /*

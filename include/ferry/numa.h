@@ -15,11 +15,10 @@ typedef enum ferry_numa_policy {
 typedef struct ferry_numa_options {
     size_t size;
     ferry_numa_policy policy;
-    unsigned
-        node; /* only with FERRY_NUMA_ON_NODE; one that does not exist is an invalid argument */
+    unsigned node; /* only with FERRY_NUMA_ON_NODE, and it must exist */
     /*
-     * For the first two policies. A full node is then FERRY_OUT_OF_MEMORY rather than a spill to
-     * the next, and a node that cannot be had is FERRY_UNSUPPORTED.
+     * For FERRY_NUMA_NEAR and FERRY_NUMA_ON_NODE. When the pages are allocated, a full node is then
+     * FERRY_OUT_OF_MEMORY rather than a spill, and one that cannot be had is FERRY_UNSUPPORTED.
      */
     bool strict;
 } ferry_numa_options;
@@ -29,8 +28,8 @@ typedef struct ferry_numa_options {
  * Pages that were never touched are on none.
  *
  * Ownership: none. Blocking: no. Threads: safe.
- * Errors: FERRY_OUT_OF_RANGE for a node from `node_limit` up; FERRY_UNSUPPORTED if the kernel will
- * not tell.
+ * Errors: FERRY_OUT_OF_RANGE for a page on a node from `node_limit` up; FERRY_UNSUPPORTED if the
+ * kernel will not tell.
  */
 FERRY_API ferry_status ferry_pages_locate(const void *pointer, size_t bytes, size_t *bytes_on_node,
                                           size_t node_limit);

@@ -60,25 +60,27 @@ typedef struct ferry_rank {
 } ferry_rank;
 
 /*
- * Places this process: ferry_plan_self in a context of its own, then ferry_rank_bind. Call it
- * before creating a context, and then open ferry_plan_rank(plan, local_rank)->selector there.
+ * Plans for this process as one rank, and binds it. This is ferry_plan_self in a context of its
+ * own, then ferry_rank_bind. Call it before creating a context, and then open ferry_plan_rank(plan,
+ * local_rank)->selector there. As after ferry_context_create, a child that is forked later cannot
+ * use Ferry.
  *
  * Ownership: the caller releases `*plan`. Blocking: while the drivers load. Threads: safe.
- * Errors: those of the two calls, and of ferry_context_create.
+ * Errors: as ferry_context_create, ferry_plan_self and ferry_rank_bind.
  */
 FERRY_API ferry_status ferry_place(unsigned local_rank, unsigned local_ranks,
                                    const ferry_plan_options *options, ferry_plan **plan);
 
 /*
- * This process's own plan, which describes only its rank, and changes nothing. It stays within the
- * CPUs that the process is bound to and the GPUs that are visible to it, and keeps whole either set
- * that the launcher or `ferry run` has already made this rank's own. Of several vendors' GPUs, it
- * uses those of the one that has the most. It asks the context's backends for them.
+ * Makes this process's own plan, and binds nothing. The plan describes only its rank. It stays
+ * within the CPUs that the process is bound to and the GPUs that are visible to it, and keeps whole
+ * either set that the launcher or `ferry run` has already made this rank's own. Of several vendors'
+ * GPUs, it uses those of the one that has the most. It asks the context's backends for the GPUs.
  *
  * Ownership: the caller releases `*plan`. Blocking: while a driver loads, the first time.
  * Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for a rank or a number of ranks that is out of range, or for
- * options that cannot be met.
+ * Errors: FERRY_INVALID_ARGUMENT for a rank or a number of ranks that is out of range, options that
+ * cannot be met, or a malformed FERRY_PLACED.
  */
 FERRY_API ferry_status ferry_plan_self(ferry_context *context, unsigned local_rank,
                                        unsigned local_ranks, const ferry_plan_options *options,
@@ -89,21 +91,22 @@ FERRY_API ferry_status ferry_plan_self(ferry_context *context, unsigned local_ra
  * allowed CPUs, whatever this process is bound to.
  *
  * Ownership: the caller releases `*plan`, which retains the snapshot. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for a rank or a number of ranks that is out of range, or for
- * options that cannot be met.
+ * Errors: FERRY_INVALID_ARGUMENT unless there are 1 to FERRY_MAX_RANKS ranks, or for options that
+ * cannot be met.
  */
 FERRY_API ferry_status ferry_plan_create(ferry_topology *snapshot, unsigned ranks,
                                          const ferry_plan_options *options, ferry_plan **plan);
 
 /*
- * NULL past the last rank, and for all but its own in this process's own plan.
+ * What a plan gives one rank. NULL past the last rank and, in a plan from ferry_place or
+ * ferry_plan_self, for all but the process's own.
  *
  * Ownership: borrowed from the plan. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const ferry_rank *ferry_plan_rank(const ferry_plan *plan, unsigned rank);
 
 /*
- * The snapshot that its devices are of.
+ * The snapshot that the plan's devices are of.
  *
  * Ownership: borrowed from the plan. Blocking: no. Threads: safe. Errors: none.
  */
@@ -121,6 +124,7 @@ FERRY_API void ferry_plan_release(ferry_plan *plan);
  * Binds all of the process's threads to the rank's CPUs. The calling thread, and those it starts,
  * then prefer the rank's nodes for memory, unless it has a memory policy already or the kernel
  * refuses one. A context keeps the CPUs it was created with, so create one for work after this.
+ * `rank` is the pointer from ferry_plan_rank, and not a copy.
  *
  * Ownership: none. Blocking: no. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT for a rank of another machine; FERRY_UNSUPPORTED if the kernel
@@ -139,10 +143,9 @@ typedef struct ferry_launcher {
 } ferry_launcher;
 
 /*
- * Reads the launcher's variables.
+ * Reads what the launcher's variables say of this rank.
  *
- * Ownership: `name` is static text. Blocking: no.
- * Threads: safe, unless one changes the environment.
+ * Ownership: `name` is static text. Blocking: no. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT names a variable that is malformed or missing.
  */
 FERRY_API ferry_status ferry_launcher_query(ferry_launcher *launcher);

@@ -15,7 +15,7 @@
 #include <ferry/status.h>
 
 typedef enum ferry_pool_kind {
-    FERRY_POOL_DEVICE = 1, /* its own memory; for the host, the same pool as the next */
+    FERRY_POOL_DEVICE = 1, /* its own memory; for the host, the same pool as FERRY_POOL_PINNED */
     /*
      * Host memory that is pinned for it, staging slots apart. At the limit, ferry_host_alloc fails
      * with FERRY_OUT_OF_MEMORY, and buffers go on in pageable memory.
@@ -26,22 +26,23 @@ typedef enum ferry_pool_kind {
 typedef struct ferry_pool_limits {
     size_t size;
     size_t bytes;      /* the budget for all that it holds, used or idle; by default none */
-    size_t idle_bytes; /* kept for reuse: 1/16 of the memory, at most 4 GiB. No block fits in 1. */
+    size_t idle_bytes; /* kept for reuse: 1/16 of the memory, at most 4 GiB. 1 keeps nothing. */
 } ferry_pool_limits;
 
 /*
- * Sets both limits; one that is 0 returns to its default. What cannot go stays, which is no
- * failure. A block counts with its rounding: up to a quarter, and to 2 MiB from 1 MiB up. Small
+ * Sets both limits of a pool. One that is 0 returns to its default. What cannot go stays, which is
+ * no failure. A block counts with its rounding: up to a quarter, and to 2 MiB from 1 MiB up. Small
  * host blocks come from slabs of 2 MiB, which only ferry_pool_trim or a shortage frees.
  *
- * Ownership: none. Blocking: while it frees and evicts down to them. Threads: safe.
+ * Ownership: none. Blocking: while it frees and evicts down to the limits. Threads: safe.
  * Errors: the common ones.
  */
 FERRY_API ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool_kind which,
                                              const ferry_pool_limits *limits);
 
 /*
- * Gives idle memory back to the driver or the system, and unpins idle buffers. Evicts nothing.
+ * Gives a pool's idle memory back to the driver or the system, and unpins idle buffers. Evicts
+ * nothing.
  *
  * Ownership: none. Blocking: no; the driver takes time. Threads: safe. Errors: the common ones.
  */

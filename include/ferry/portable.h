@@ -14,8 +14,8 @@
  * must be doubles; those of sqrtf are converted. Backends may round differently.
  *
  * A kernel has 1 to 16 parameters, of which no scalar is a bool. On every backend, a launch is an
- * invalid argument unless it matches them: ferry_in for exactly the const arrays, buffer offsets
- * that the element's size divides, and numbers of the right size, floating or not.
+ * invalid argument unless it matches them: ferry_in for exactly the const arrays, views that start
+ * at a multiple of the element's size, and numbers of the right size and kind, integer or floating.
  */
 #ifndef FERRY_PORTABLE_H
 #define FERRY_PORTABLE_H

@@ -77,18 +77,19 @@ typedef struct ferry_source {
 } ferry_source;
 
 /*
- * Reads the code. The first launch on each device builds it, and takes that long.
+ * Creates a program from code. The first launch on each device builds it, and takes that long.
  *
- * Ownership: the caller releases `*program`, which has a copy of the code.
+ * Ownership: the caller releases `*program`, which has a copy of the code; host functions must stay
+ * loaded.
  * Blocking: on the file system, for code in files. Threads: safe.
- * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR; FERRY_INVALID_ARGUMENT without any code, or for
- * an input of no known kind.
+ * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR; FERRY_OUT_OF_RANGE for an input past 1 GiB;
+ * FERRY_INVALID_ARGUMENT without any code, or for an input of no known kind.
  */
 FERRY_API ferry_status ferry_program_create(ferry_context *context, const ferry_source *source,
                                             ferry_program **program);
 
 /*
- * Builds now, for every member of the device.
+ * Builds the program now, for every member of the device.
  *
  * Ownership: none. Blocking: while the compiler runs, the first time. Threads: safe.
  * Errors: FERRY_BUILD_FAILED with the compiler's or linker's log; FERRY_UNSUPPORTED without code
@@ -97,12 +98,12 @@ FERRY_API ferry_status ferry_program_create(ferry_context *context, const ferry_
 FERRY_API ferry_status ferry_program_build(ferry_program *program, ferry_device *device);
 
 /*
- * Builds the backend's own code, without the portable kernels, and gives the result as an input for
- * another program.
+ * Gives a program's binary, as an input for another program. It builds the backend's own code for
+ * the device, without the portable kernels.
  *
- * Ownership: its data is borrowed from the program.
+ * Ownership: the data of `*binary` is borrowed from the program.
  * Blocking: while the compiler runs, the first time. Threads: safe.
- * Errors: as ferry_program_build; FERRY_UNSUPPORTED on the host.
+ * Errors: as ferry_program_build; FERRY_UNSUPPORTED on the host, or with only portable kernels.
  */
 FERRY_API ferry_status ferry_program_binary(ferry_program *program, ferry_device *device,
                                             ferry_code *binary);
@@ -115,7 +116,7 @@ FERRY_API ferry_status ferry_program_binary(ferry_program *program, ferry_device
 FERRY_API void ferry_program_retain(ferry_program *program);
 
 /*
- * Drops a reference. Its kernels keep it alive, and queued launches go on.
+ * Drops a reference to the program. Its kernels keep it alive, and queued launches go on.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
  */

@@ -11,13 +11,13 @@ typedef struct ferry_queue_options {
 } ferry_queue_options;
 
 /*
- * A queue holds a few thousand unfinished operations; one more blocks until there is room. A
- * driver's refusal comes back from the call if the operation could go to the driver at once, and
- * from a wait otherwise. A failed operation does not stop later ones, except those that read what
- * it should have written.
+ * Creates a queue on a device. It holds a few thousand unfinished operations; one more blocks until
+ * there is room. A driver's refusal comes back from the call if the operation could go to the
+ * driver at once, and from a wait otherwise. A failed operation does not stop later ones, except
+ * those that read what it should have written.
  *
  * Ownership: the caller releases `*queue`. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for a `member` that is none.
+ * Errors: FERRY_INVALID_ARGUMENT if `member` is not one of the device's.
  */
 FERRY_API ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options *options,
                                           ferry_queue **queue);
@@ -30,7 +30,7 @@ FERRY_API ferry_status ferry_queue_create(ferry_device *device, const ferry_queu
 FERRY_API void ferry_queue_retain(ferry_queue *queue);
 
 /*
- * Drops a reference. Queued work goes on.
+ * Drops a reference to the queue. Queued work goes on.
  *
  * Ownership: ends the caller's.
  * Blocking: the last release of a queue whose stream the program holds waits for its work, except
@@ -40,30 +40,30 @@ FERRY_API void ferry_queue_retain(ferry_queue *queue);
 FERRY_API void ferry_queue_release(ferry_queue *queue);
 
 /*
- * The device that it was created on.
+ * The device that the queue was created on.
  *
  * Ownership: borrowed from the queue. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API ferry_device *ferry_queue_device(const ferry_queue *queue);
 
 /*
- * The member of that device that it works on.
+ * The member of its device that the queue works on.
  *
  * Ownership: borrowed from the queue. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const ferry_hardware *ferry_queue_hardware(const ferry_queue *queue);
 
 /*
- * Waits for everything that is queued so far.
+ * Waits for everything that is in the queue so far.
  *
  * Ownership: none. Blocking: until that has finished. Threads: safe.
  * Errors: the oldest failure that no wait on this queue or its events has returned yet, so each is
- * reported once.
+ * reported once; FERRY_UNSUPPORTED while its stream is captured into a graph.
  */
 FERRY_API ferry_status ferry_queue_wait(ferry_queue *queue);
 
 /*
- * Like ferry_queue_wait, with a time limit. With 0 seconds it only asks.
+ * Waits as ferry_queue_wait does, with a time limit. With 0 seconds it only asks.
  *
  * Ownership: none. Blocking: for `seconds` at most. Threads: safe.
  * Errors: FERRY_NOT_READY when the time is up; else as ferry_queue_wait.
@@ -71,8 +71,9 @@ FERRY_API ferry_status ferry_queue_wait(ferry_queue *queue);
 FERRY_API ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds);
 
 /*
- * An event that succeeds once everything queued so far has finished, unless the device is lost. It
- * says nothing of that work's success: for that, wait on the queue or on the operation's own event.
+ * Makes an event at this point of a queue. It succeeds once everything queued so far has finished,
+ * unless the device is lost. It says nothing of that work's success: for that, wait on the queue or
+ * on the operation's own event.
  *
  * Ownership: the caller releases `*event`. Blocking: as an operation. Threads: safe.
  * Errors: the common ones.
@@ -80,8 +81,9 @@ FERRY_API ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds);
 FERRY_API ferry_status ferry_queue_record(ferry_queue *queue, ferry_event **event);
 
 /*
- * Later operations wait for `event`, which may be of any queue and backend in the context. If it
- * fails, this queue reports the failure too. Buffers need none of this: they order themselves.
+ * Has a queue's later operations wait for an event. It may be of any queue and backend in the
+ * context. If it fails, this queue reports the failure too. Buffers need none of this: they order
+ * themselves.
  *
  * Ownership: the event may be released at once. Blocking: as an operation. Threads: safe.
  * Errors: the common ones.
@@ -92,9 +94,9 @@ FERRY_API ferry_status ferry_queue_after(ferry_queue *queue, ferry_event *event)
 typedef void (*ferry_callback)(ferry_status status, void *user);
 
 /*
- * Calls `callback` exactly once, on a thread of Ferry's, after earlier operations and before later
- * ones, even if the device is lost. It may queue work and release handles; a call that would block
- * fails with FERRY_WOULD_BLOCK.
+ * Queues a callback. It is called exactly once, on a thread of Ferry's, after earlier operations
+ * and before later ones, even if the device is lost. It may queue work and release handles; a call
+ * that could wait for queued work fails with FERRY_WOULD_BLOCK.
  *
  * Ownership: `user` must last until the callback has run. Blocking: as an operation. Threads: safe.
  * Errors: the common ones.

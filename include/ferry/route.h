@@ -23,7 +23,8 @@ typedef enum ferry_route {
 } ferry_route;
 
 /*
- * "alias", "direct" and so on; NULL past the last route, which ends a loop over them.
+ * The name of a route: "any", "alias", "direct" and so on; NULL past the last, which ends a loop
+ * over them.
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */
@@ -57,19 +58,20 @@ FERRY_API ferry_status ferry_batch_route(ferry_queue *queue, const ferry_piece *
                                          size_t count, ferry_route_info *info);
 
 /*
- * The way that a FERRY_READ or FERRY_WRITE of this part of the file would take now.
+ * The way that a FERRY_READ or FERRY_WRITE of this part of a file would take now.
  *
- * Ownership: `reason` is borrowed from the context. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT for a mode that the file is not open for; FERRY_OUT_OF_RANGE past
- * any file's end.
+ * Ownership: `reason` is borrowed from the context. Blocking: on the file system. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for any other mode, or one that the file is not open for;
+ * FERRY_OUT_OF_RANGE past any file's end.
  */
 FERRY_API ferry_status ferry_file_route(ferry_file *file, ferry_mode mode, uint64_t offset,
                                         size_t bytes, const ferry_io_options *options,
                                         ferry_route_info *info);
 
 /*
- * The way to `to` from `from`, for a new buffer of `bytes` with these options. NULL stands for a
- * file. It assumes that pinning host pages succeeds.
+ * The way that a new buffer, written on the device `from`, would take to the device `to`. It has
+ * `bytes` and these options. NULL stands for a file. The answer assumes that pinning host pages
+ * succeeds.
  *
  * Ownership: `reason` is borrowed from the context. Blocking: no. Threads: safe.
  * Errors: FERRY_NO_ROUTE for two files.

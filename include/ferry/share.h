@@ -19,8 +19,8 @@ typedef enum ferry_export_kind {
 } ferry_export_kind;
 
 /*
- * A new descriptor, with FD_CLOEXEC, for a buffer's host pages. Its size is rounded up to whole
- * pages.
+ * Makes a new descriptor, with FD_CLOEXEC, for a buffer's host pages. For a `shareable` buffer, its
+ * size is rounded up to whole pages.
  *
  * Ownership: the caller closes `*descriptor`; the pages last as long as any descriptor or buffer of
  * them.
@@ -32,14 +32,15 @@ FERRY_API ferry_status ferry_buffer_export(ferry_buffer *buffer, ferry_export_ki
                                            int *descriptor);
 
 /*
- * A buffer on the first `bytes`, or with 0 on all, of a memfd, shared memory object or dma-buf,
- * such as one from drmPrimeHandleToFD with DRM_RDWR. Its pages are the first valid replica. It must
- * not shrink.
+ * Makes a buffer on a memfd, shared memory object or dma-buf. That may be one from
+ * drmPrimeHandleToFD with DRM_RDWR. The buffer has the first `bytes` of it, or with 0 all. The
+ * descriptor's pages are the first valid replica, and it must not shrink.
  *
  * Ownership: the caller releases `*buffer`, and keeps the descriptor, which Ferry duplicates.
  * Blocking: no. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT for a descriptor that is empty, of another kind, or not open for
- * reading and writing; FERRY_OUT_OF_RANGE if it has fewer bytes.
+ * reading and writing, or for FERRY_MANAGED; FERRY_OUT_OF_RANGE if it has fewer bytes;
+ * FERRY_UNSUPPORTED for a dma-buf that the CPU cannot map.
  */
 FERRY_API ferry_status ferry_buffer_import(ferry_context *context, int descriptor, size_t bytes,
                                            const ferry_buffer_options *options,

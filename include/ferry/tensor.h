@@ -41,14 +41,14 @@ typedef enum ferry_dtype {
 } ferry_dtype;
 
 /*
- * NumPy's name, such as "float32" or "bfloat16"; NULL past the last, so a loop can end.
+ * NumPy's name for a dtype, such as "float32" or "bfloat16"; NULL past the last, so a loop can end.
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const char *ferry_dtype_name(ferry_dtype dtype);
 
 /*
- * An element's bytes; 0 for a number that is no dtype.
+ * The bytes in an element of a dtype; 0 for a number that is no dtype.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
@@ -67,11 +67,11 @@ typedef struct ferry_tensor_info {
 } ferry_tensor_info;
 
 /*
- * A contiguous tensor on a new buffer.
+ * Creates a contiguous tensor on a new buffer.
  *
  * Ownership: the caller releases `*tensor`. Blocking: no. Threads: safe.
- * Errors: FERRY_OUT_OF_RANGE past FERRY_MAX_NDIM axes, or for a shape that overflows;
- * FERRY_INVALID_ARGUMENT for a negative extent; as ferry_buffer_create.
+ * Errors: FERRY_OUT_OF_RANGE past FERRY_MAX_NDIM axes, or 2^56 bytes; FERRY_INVALID_ARGUMENT for a
+ * negative extent; as ferry_buffer_create.
  */
 FERRY_API ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype dtype, size_t ndim,
                                            const int64_t *shape,
@@ -79,11 +79,14 @@ FERRY_API ferry_status ferry_tensor_create(ferry_context *context, ferry_dtype d
                                            ferry_tensor **tensor);
 
 /*
- * A tensor from the start of `bytes`, which is one range of a buffer or of plain memory, at a
- * buffer offset that the element's size divides. NULL strides are contiguous.
+ * Makes a tensor on part of a buffer, or on plain memory. It starts where `bytes` does. Strides
+ * count elements, and NULL ones are contiguous.
  *
  * Ownership: the caller releases `*tensor`; plain memory must outlast it. Blocking: no.
- * Threads: safe. Errors: as ferry_tensor_create; FERRY_OUT_OF_RANGE if the elements leave the view.
+ * Threads: safe.
+ * Errors: as ferry_tensor_create for the shape; FERRY_OUT_OF_RANGE if the elements leave the view;
+ * FERRY_INVALID_ARGUMENT unless the view is one range, at a buffer offset that the element's size
+ * divides; FERRY_UNSUPPORTED for a negative stride.
  */
 FERRY_API ferry_status ferry_tensor_over(ferry_context *context, ferry_view bytes,
                                          ferry_dtype dtype, size_t ndim, const int64_t *shape,
@@ -97,7 +100,7 @@ FERRY_API ferry_status ferry_tensor_over(ferry_context *context, ferry_view byte
 FERRY_API void ferry_tensor_retain(ferry_tensor *tensor);
 
 /*
- * Drops a reference.
+ * Drops a reference to the tensor.
  *
  * Ownership: ends the caller's. Blocking: as ferry_buffer_release, for its buffer. Threads: safe.
  * Errors: none.
@@ -105,15 +108,15 @@ FERRY_API void ferry_tensor_retain(ferry_tensor *tensor);
 FERRY_API void ferry_tensor_release(ferry_tensor *tensor);
 
 /*
- * Its dtype, shape, strides and bytes.
+ * The tensor's dtype, shape, strides and bytes.
  *
  * Ownership: borrowed from the tensor. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const ferry_tensor_info *ferry_tensor_describe(const ferry_tensor *tensor);
 
 /*
- * The view of exactly its elements, for kernels, leases and files. Its first byte is the first
- * element's.
+ * The view of exactly a tensor's elements, for kernels, leases and files. Its first byte is the
+ * first element's.
  *
  * Ownership: the view holds no reference. Blocking: no. Threads: safe.
  * Errors: FERRY_UNSUPPORTED if they do not make a box; ferry_tensor_copy takes any.
@@ -121,18 +124,19 @@ FERRY_API const ferry_tensor_info *ferry_tensor_describe(const ferry_tensor *ten
 FERRY_API ferry_status ferry_tensor_view(const ferry_tensor *tensor, ferry_view *view);
 
 /*
- * The same elements, in order, under another shape, of which one extent may be -1 to be worked out.
- * Nothing is copied.
+ * Makes a tensor with another's elements, in order, under a new shape. One extent may be -1, to be
+ * worked out. Nothing is copied.
  *
  * Ownership: the caller releases `*reshaped`. Blocking: no. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT for another number of elements; FERRY_UNSUPPORTED if no strides
- * can do it.
+ * can do it; FERRY_OUT_OF_RANGE past FERRY_MAX_NDIM axes.
  */
 FERRY_API ferry_status ferry_tensor_reshape(const ferry_tensor *tensor, size_t ndim,
                                             const int64_t *shape, ferry_tensor **reshaped);
 
 /*
- * Every `step`th index from `begin` up to `end` along one axis.
+ * Makes a tensor on part of another's elements. It has every `step`th index from `begin` up to
+ * `end` along one axis. Nothing is copied.
  *
  * Ownership: the caller releases `*slice`. Blocking: no. Threads: safe.
  * Errors: FERRY_OUT_OF_RANGE for an axis that it lacks, or unless 0 <= begin <= end <= its extent;
@@ -142,7 +146,8 @@ FERRY_API ferry_status ferry_tensor_slice(const ferry_tensor *tensor, size_t axi
                                           int64_t end, int64_t step, ferry_tensor **slice);
 
 /*
- * Axis i of the result is axes[i] of `tensor`.
+ * Makes a tensor with another's axes in a new order. Axis i of the result is axes[i] of `tensor`.
+ * Nothing is copied.
  *
  * Ownership: the caller releases `*permuted`. Blocking: no. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT unless `axes` has each axis once.
@@ -151,8 +156,9 @@ FERRY_API ferry_status ferry_tensor_permute(const ferry_tensor *tensor, const si
                                             ferry_tensor **permuted);
 
 /*
- * A new contiguous tensor with the same dtype and number of axes. Elements keep their indexes where
- * both shapes have them; the others are zero, as all are if nothing was ever written.
+ * Copies a tensor to a new, contiguous one of another shape. Its dtype and number of axes stay.
+ * Elements keep their indexes where both shapes have them; the others are zero, as all are if
+ * nothing was ever written.
  *
  * Ownership: the caller releases `*resized`. Blocking: as an operation. Threads: safe.
  * Errors: an operation's; as ferry_tensor_create.
@@ -166,13 +172,14 @@ FERRY_API ferry_status ferry_tensor_resize(ferry_queue *queue, const ferry_tenso
  * Copies between tensors at any strides, as one batch. Nothing is converted.
  *
  * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
- * Errors: as ferry_copy_batch; FERRY_INVALID_ARGUMENT unless they have one dtype and shape.
+ * Errors: as ferry_copy_batch; FERRY_INVALID_ARGUMENT unless they have one dtype and shape, or if
+ * elements of `to` share bytes.
  */
 FERRY_API ferry_status ferry_tensor_copy(ferry_queue *queue, const ferry_tensor *to,
                                          const ferry_tensor *from, ferry_event **done);
 
 /*
- * Sets every element. A floating type rounds to nearest.
+ * Sets every element of a tensor to a number. A floating type rounds to nearest.
  *
  * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
  * Errors: an operation's; FERRY_OUT_OF_RANGE for a value past the type's range, or a fraction for
@@ -182,7 +189,7 @@ FERRY_API ferry_status ferry_tensor_fill(ferry_queue *queue, const ferry_tensor 
                                          double value, ferry_event **done);
 
 /*
- * Sets every element to the bytes of one.
+ * Sets every element of a tensor to the bytes at `element`.
  *
  * Ownership: the caller releases `*done`. Blocking: as an operation. Threads: safe.
  * Errors: an operation's; FERRY_UNSUPPORTED for FERRY_COMPLEX256.
@@ -195,13 +202,13 @@ struct DLManagedTensorVersioned;
 struct DLManagedTensor;
 
 /*
- * Leases the tensor to a consumer. With a queue it is on that device, on the terms of ferry_map_on,
- * so give the queue of the consumer's stream or wait for it. With NULL it is in host memory. A
- * tensor of plain memory is exported where it is. FERRY_READ marks it read-only, which the
- * unversioned struct cannot say.
+ * Leases a tensor to a DLPack consumer. With a queue it is on the queue's device, on the terms of
+ * ferry_map_on, so give the queue of the consumer's stream or wait for it. With NULL it is in host
+ * memory. A tensor of plain memory is exported where it is. FERRY_READ marks it read-only, which
+ * the unversioned struct cannot say.
  *
  * Ownership: the consumer calls the deleter of `*exported`, which ends the lease.
- * Blocking: as ferry_map_on, or with NULL as ferry_map. Threads: safe.
+ * Blocking: as ferry_map_on, or with NULL or a host queue as ferry_map. Threads: safe.
  * Errors: an operation's; FERRY_UNSUPPORTED for what DLPack cannot describe.
  */
 FERRY_API ferry_status ferry_tensor_to_dlpack(ferry_queue *queue, const ferry_tensor *tensor,
@@ -213,15 +220,17 @@ FERRY_API ferry_status ferry_tensor_to_dlpack_unversioned(ferry_queue *queue,
                                                           struct DLManagedTensor **exported);
 
 /*
- * A tensor on a buffer that wraps the producer's memory, host, CUDA or, of the queue's context,
- * OpenCL. It counts as written at this point of the queue, so give the queue of the producer's
- * stream unless that has finished. What is written on another device comes back by ferry_publish.
+ * Makes a tensor on a buffer that wraps a DLPack producer's memory. That is host or CUDA memory, or
+ * an object of the OpenCL context of the queue's device. It counts as written at this point of the
+ * queue, so give the queue of the producer's stream unless that has finished. What is written on
+ * another device comes back by ferry_publish.
  *
  * Ownership: the caller releases `*tensor`; on success Ferry takes `managed`, and calls its deleter
  * once the buffer is released and idle.
- * Blocking: as an operation. Threads: safe.
- * Errors: FERRY_UNSUPPORTED for a version, device, dtype or stride that Ferry lacks; as
- * ferry_tensor_over.
+ * Blocking: as an operation, and while CUDA starts, the first time. Threads: safe.
+ * Errors: FERRY_UNSUPPORTED for a version, kind of device, dtype or stride that Ferry lacks;
+ * FERRY_DEVICE_NOT_FOUND for a CUDA GPU that the context lacks; as ferry_tensor_create for the
+ * shape; as ferry_buffer_wrap.
  */
 FERRY_API ferry_status ferry_tensor_from_dlpack(ferry_queue *queue,
                                                 struct DLManagedTensorVersioned *managed,

@@ -111,9 +111,9 @@ typedef struct ferry_machine {
 } ferry_machine;
 
 /*
- * From an XML file of up to 64 MiB in hwloc's format 1 or 2, or from this machine if `path` is
- * NULL. That shows the GPUs that sysfs does; where a container hides them, use
- * ferry_topology_survey.
+ * Takes a snapshot from an XML file, or of this machine if `path` is NULL. A file has up to 64 MiB,
+ * in hwloc's format 1 or 2. This machine has the GPUs that sysfs shows; where a container hides
+ * them, use ferry_topology_survey.
  *
  * Ownership: the caller releases `*snapshot`. Blocking: on the file system. Threads: safe.
  * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR; FERRY_BAD_FORMAT; FERRY_UNSUPPORTED for a file
@@ -122,7 +122,8 @@ typedef struct ferry_machine {
 FERRY_API ferry_status ferry_topology_load(const char *path, ferry_topology **snapshot);
 
 /*
- * This machine, with the GPUs that the context's backends have, and their names, models and UUIDs.
+ * Takes a snapshot of this machine as the context's backends see it. It has their GPUs, with their
+ * names, models and UUIDs.
  *
  * Ownership: the caller releases `*snapshot`. Blocking: while the drivers load, the first time.
  * Threads: safe. Errors: the common ones.
@@ -130,7 +131,7 @@ FERRY_API ferry_status ferry_topology_load(const char *path, ferry_topology **sn
 FERRY_API ferry_status ferry_topology_survey(ferry_context *context, ferry_topology **snapshot);
 
 /*
- * As hwloc XML that loads to the same snapshot.
+ * Writes a snapshot as hwloc XML that loads to the same snapshot.
  *
  * Ownership: the caller frees `*xml` with free(). Blocking: no. Threads: safe.
  * Errors: the common ones.
@@ -145,7 +146,7 @@ FERRY_API ferry_status ferry_topology_export(const ferry_topology *snapshot, cha
 FERRY_API void ferry_topology_retain(ferry_topology *snapshot);
 
 /*
- * Drops a reference.
+ * Drops a reference to the snapshot.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe. Errors: none.
  */
@@ -172,7 +173,7 @@ typedef enum ferry_path {
 } ferry_path;
 
 /*
- * How two devices of this snapshot reach each other.
+ * How two devices of a snapshot reach each other.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
@@ -187,7 +188,7 @@ FERRY_API ferry_path ferry_topology_path(const ferry_topology *snapshot, const f
 FERRY_API const ferry_pci_device *ferry_nearest_gpu(const ferry_topology *snapshot, unsigned cpu);
 
 /*
- * The allowed node with ordinary memory that is nearest to a device of this snapshot. NULL if the
+ * The allowed node with ordinary memory that is nearest to a device of the snapshot. NULL if the
  * device's locality is unknown.
  *
  * Ownership: borrowed from the snapshot. Blocking: no. Threads: safe. Errors: none.
@@ -196,8 +197,9 @@ FERRY_API const ferry_numa_node *ferry_nearest_node(const ferry_topology *snapsh
                                                     const ferry_pci_device *device);
 
 /*
- * The nearest other device of a kind, or NULL. Where the machine has fabric NICs, only those count.
- * Neighbours that are equally near to several are spread over them.
+ * The other device of a kind that is nearest to a device of the snapshot, or NULL. Where the
+ * machine has fabric NICs, only those count. Neighbours that are equally near to several are spread
+ * over them.
  *
  * Ownership: borrowed from the snapshot. Blocking: no. Threads: safe. Errors: none.
  */
@@ -206,28 +208,29 @@ FERRY_API const ferry_pci_device *ferry_nearest_device(const ferry_topology *sna
                                                        ferry_pci_kind kind);
 
 /*
- * Whether a list such as "0-23,48-71" has this CPU.
+ * Whether a list such as "0-23,48-71" has a given CPU.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API bool ferry_cpus_contain(const char *cpus, unsigned cpu);
 
 /*
- * How many CPUs such a list has.
+ * How many CPUs a list such as "0-23,48-71" has.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API unsigned ferry_cpus_count(const char *cpus);
 
 /*
- * "ordinary", "cpuless" or "gpu_memory".
+ * The name of a kind of NUMA node: "ordinary", "cpuless" or "gpu_memory".
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */
 FERRY_API const char *ferry_node_kind_name(ferry_node_kind kind);
 
 /*
- * "self", "nvlink", "xgmi", "xelink", "switch", "host_bridge", "node", "across_nodes", "unknown".
+ * The name of a path: "self", "nvlink", "xgmi", "xelink", "switch", "host_bridge", "node",
+ * "across_nodes" or "unknown".
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */

@@ -18,8 +18,8 @@ FERRY_API void ferry_trace_push(ferry_context *context, const char *name);
 FERRY_API void ferry_trace_pop(ferry_context *context);
 
 /*
- * Has a profiler that waits for it, such as `nsys profile --capture-range=cudaProfilerApi`, start
- * or stop collecting on the device. A backend without such a call does nothing.
+ * Has a profiler start or stop collecting on the device. It is for one that waits to be told, such
+ * as `nsys profile --capture-range=cudaProfilerApi`. A backend without such a call does nothing.
  *
  * Ownership: none. Blocking: no. Threads: safe. Errors: the common ones.
  */

@@ -44,7 +44,8 @@ typedef enum ferry_mode {
 } ferry_mode;
 
 /*
- * "host", "cuda" or "opencl"; NULL past the last backend, which ends a loop over them.
+ * The name of a backend: "host", "cuda" or "opencl"; NULL past the last backend, which ends a loop
+ * over them.
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */

@@ -21,7 +21,7 @@ typedef struct ferry_view {
 } ferry_view;
 
 /*
- * All of a buffer.
+ * The view of all of a buffer.
  *
  * Ownership: the view holds no reference. Blocking: no. Threads: safe. Errors: none.
  */
