@@ -119,7 +119,7 @@ typedef struct ferry_extent {
     size_t row_pitch, slice_pitch; /* of the view's rows and slices in the file; 0 packs them */
 } ferry_extent;
 
-/* A view, packed, at an offset. */
+/* The extent of a view that is packed at an offset in a file. */
 static inline ferry_extent ferry_extent_at(uint64_t offset, ferry_view view)
 {
     ferry_extent extent = {offset, view, 0, 0};

@@ -151,7 +151,7 @@ static inline ferry_arg ferry_f64(double value)
  * Errors: an operation's; as ferry_kernel_query; FERRY_INVALID_ARGUMENT for a grid, block or
  * scratch memory past the device's limits, a plain view in memory that the device cannot work in,
  * more than FERRY_MAX_ARGS or FERRY_MAX_VALUE_BYTES, or arguments that do not match the kernel.
- * Only a portable kernel's are matched on the host.
+ * The arguments of a host kernel that is not portable cannot be checked.
  */
 FERRY_API ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims dims,
                                     const ferry_arg *args, size_t arg_count, ferry_event **done);

@@ -41,7 +41,7 @@ typedef enum ferry_dtype {
 } ferry_dtype;
 
 /*
- * NumPy's name for a dtype, such as "float32" or "bfloat16"; NULL past the last, so a loop can end.
+ * The name of a dtype, as in NumPy: "float32", "bfloat16". NULL past the last, so a loop can end.
  *
  * Ownership: static text. Blocking: no. Threads: safe. Errors: none.
  */
