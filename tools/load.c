@@ -43,7 +43,7 @@ static bool load(job *work, bool checksum)
     const ferry_archive_options options = {.size = sizeof options, .progress = show_loaded};
     double start = seconds_now();
     if (!succeeded(
-            ferry_archive_load(work->queue, work->archive, NULL, count, work->tensors, &options)))
+            ferry_archive_load(work->queue, work->archive, NULL, count, &options, work->tensors)))
         return false;
     work->seconds += seconds_now() - start;
     if (checksum && !checksum_tensors(work->queue, work->tensors, count, work->checksums))

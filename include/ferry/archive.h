@@ -126,8 +126,8 @@ typedef struct ferry_archive_options {
  */
 FERRY_API ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
                                           const ferry_load_item *items, size_t count,
-                                          ferry_tensor **loaded,
-                                          const ferry_archive_options *options);
+                                          const ferry_archive_options *options,
+                                          ferry_tensor **loaded);
 
 typedef struct ferry_save_item {
     const char *name; /* UTF-8 */

@@ -14,8 +14,8 @@
  * if need be, and FERRY_WRITE also empties it, so ranks that share an output use FERRY_READ_WRITE.
  *
  * Ownership: the caller releases `*file`. Blocking: on the file system. Threads: safe.
- * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR, for a directory too; FERRY_NO_ROUTE for a pipe,
- * socket or terminal, which has no offsets.
+ * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR, also for a directory, and for a pipe, socket or
+ * terminal, which has no offsets.
  */
 FERRY_API ferry_status ferry_file_open(ferry_context *context, const char *path, ferry_mode mode,
                                        ferry_file **file);
@@ -27,7 +27,7 @@ FERRY_API ferry_status ferry_file_open(ferry_context *context, const char *path,
  * Ownership: the caller releases `*file`, and keeps the descriptor, which Ferry duplicates.
  * Blocking: on the file system. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT for a descriptor that is not open; FERRY_FILE_ERROR, for a
- * directory too; FERRY_NO_ROUTE for a pipe, socket or terminal; FERRY_UNSUPPORTED with O_APPEND.
+ * directory, pipe, socket or terminal too; FERRY_UNSUPPORTED with O_APPEND.
  */
 FERRY_API ferry_status ferry_file_adopt(ferry_context *context, int descriptor, const char *name,
                                         ferry_file **file);

@@ -88,7 +88,8 @@ void hardware_locate(hardware *item, const topology *machine)
 
 const char *ferry_hardware_type_name(ferry_hardware_type type)
 {
-    if (type == FERRY_HARDWARE_CPU)
-        return "cpu";
-    return type == FERRY_HARDWARE_GPU ? "gpu" : "accelerator";
+    static const char *const names[] = {[FERRY_HARDWARE_CPU] = "cpu",
+                                        [FERRY_HARDWARE_GPU] = "gpu",
+                                        [FERRY_HARDWARE_ACCELERATOR] = "accelerator"};
+    return (unsigned)type < COUNT_OF(names) ? names[type] : NULL;
 }

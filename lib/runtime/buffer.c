@@ -86,9 +86,9 @@ ferry_status ferry_buffer_create(ferry_context *context, size_t bytes,
     REQUIRE(buffer);
     ferry_buffer_options chosen;
     TRY(buffer_options_read(&chosen, options, context));
-    if (chosen.read_only || chosen.released)
+    if (chosen.pin || chosen.read_only || chosen.released)
         return fail(FERRY_INVALID_ARGUMENT,
-                    "the options read_only and released are for ferry_buffer_wrap");
+                    "the options pin, read_only and released are for ferry_buffer_wrap");
     return buffer_create(context, bytes, &chosen, buffer);
 }
 

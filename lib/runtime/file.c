@@ -33,7 +33,7 @@ static ferry_status create(ferry_context *context, int descriptor, const char *p
 static ferry_status refuse_path(const char *path, int error)
 {
     if (error == ENXIO) /* a pipe with no reader, or a socket */
-        return fail_system(FERRY_NO_ROUTE, "open", 0, path,
+        return fail_system(FERRY_FILE_ERROR, "open", 0, path,
                            "cannot use %s: a pipe or socket has no offsets", path);
     return fail_system(path_status(error), "open", error, path, "cannot open %s", path);
 }

@@ -27,15 +27,25 @@ static unsigned local_rank(void)
     return ferry_launcher_query(&launcher) == FERRY_OK ? launcher.local_rank : 0;
 }
 
+/* Ranks that are `groups` apart meet only every `common`th GPU, so each period shifts by one. */
+size_t selector_turn(unsigned rank, size_t near, size_t all)
+{
+    size_t groups = all / near, common = near;
+    while (near % common || groups % common)
+        common--;
+    return (rank + rank / (groups * near / common) % common) % near;
+}
+
 /* Ranks take the equally near ones in turn, so that a job does not crowd onto the first. */
 static const ferry_hardware *nearest_gpu_among(ferry_context *context,
                                                const ferry_backend_info *listed)
 {
     const ferry_hardware *nearest[MAX_SITES];
-    size_t count = 0;
+    size_t count = 0, gpus = 0;
     unsigned least = UINT_MAX;
     for (size_t i = 0; i < listed->hardware_count; i++) {
         unsigned distance = distance_to_gpu(context, listed->hardware[i]);
+        gpus += distance != UINT_MAX;
         if (distance < least) {
             least = distance;
             count = 0;
@@ -43,7 +53,7 @@ static const ferry_hardware *nearest_gpu_among(ferry_context *context,
         if (distance == least && distance != UINT_MAX && count < MAX_SITES)
             nearest[count++] = listed->hardware[i];
     }
-    return count ? nearest[count > 1 ? local_rank() % count : 0] : NULL;
+    return count ? nearest[count > 1 ? selector_turn(local_rank(), count, gpus) : 0] : NULL;
 }
 
 /* The first backend that has a GPU wins, so the others are not even loaded. */

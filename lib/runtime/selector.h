@@ -19,6 +19,12 @@ typedef struct choice {
 
 ferry_status selector_parse(text selector, choice *read);
 
+/*
+ * Which of `near` equally near GPUs a rank takes, on a machine with `all`. Launchers deal ranks to
+ * the sockets in blocks or in turn, and either way a socket's ranks get different GPUs.
+ */
+size_t selector_turn(unsigned rank, size_t near, size_t all);
+
 /* Finds the hardware that the text names, loading no more backends than that takes. */
 ferry_status selector_resolve(ferry_context *context, text selector, const ferry_hardware **found);
 

@@ -77,6 +77,8 @@ ferry_status ferry_tensor_fill_with(ferry_queue *queue, const ferry_tensor *tens
     REQUIRE(queue);
     REQUIRE(tensor);
     REQUIRE(element);
+    if (tensor->info.dtype == FERRY_COMPLEX256)
+        return fail(FERRY_UNSUPPORTED, "Ferry only carries complex256, and cannot fill with one");
     box_pairs pairs;
     if (box_pairs_cover(&pairs, &tensor->info) && pairs.count > 1)
         return fill_by_copies(queue, tensor, &pairs, element, done);

@@ -40,7 +40,7 @@ static ferry_status examine(open_file *file)
     if (!seeks && errno != ESPIPE)
         return fail_system(FERRY_FILE_ERROR, "lseek", errno, path, "cannot use %s", path);
     if (!seeks)
-        return fail_system(FERRY_NO_ROUTE, "lseek", 0, path,
+        return fail_system(FERRY_FILE_ERROR, "lseek", 0, path,
                            "cannot use %s: a pipe, socket or terminal has no offsets", path);
     if (flags & O_APPEND)
         return fail_system(FERRY_UNSUPPORTED, "fcntl", 0, path,

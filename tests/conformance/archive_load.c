@@ -27,8 +27,8 @@ static void some_by_name(const target *on)
     ferry_load_item items[] = {{.name = "c"}, {.name = "a"}, {.name = "c"}};
     ferry_tensor *loaded[COUNT(items)];
     traffic_mark();
-    MUST(ferry_archive_load(on->queue, archive, items, 3, loaded,
-                            ARCHIVE(.caching = FERRY_CACHE_BYPASS)));
+    MUST(ferry_archive_load(on->queue, archive, items, 3, ARCHIVE(.caching = FERRY_CACHE_BYPASS),
+                            loaded));
     CHECK_EQ(traffic_since_mark(FERRY_ROUTE_FILE).bytes, samples[0].bytes + 2 * samples[2].bytes);
     release_now(archive);
     for (size_t i = 0; i < COUNT(items); i++)
@@ -49,8 +49,8 @@ static void slices_along_any_axes(const target *on)
         for (size_t i = 0; i < COUNT(parts); i++)
             items[2 + i] = (ferry_load_item){"a", parts[i][0], parts[i][1], NULL};
         ferry_tensor *loaded[COUNT(items)];
-        MUST(ferry_archive_load(on->queue, open_as_npy(&array), items, COUNT(items), loaded,
-                                ARCHIVE(.buffers = RESIDENT_BUFFERS)));
+        MUST(ferry_archive_load(on->queue, open_as_npy(&array), items, COUNT(items),
+                                ARCHIVE(.buffers = RESIDENT_BUFFERS), loaded));
         for (size_t i = 0; i < COUNT(items); i++) {
             note_case("layout %d, item %zu", layout, i);
             check_part(on, own_tensor(loaded[i]), &array, items[i].begin, items[i].end);
@@ -73,7 +73,7 @@ static void into_the_programs_memory(const target *on)
             ferry_tensor *mine = new_arranged(on, kind, i / AREA_KINDS, array.dtype, shape, &area);
             ferry_load_item item = {"a", begin, end, mine};
             ferry_tensor *loaded = mine;
-            MUST(ferry_archive_load(on->queue, archive, &item, 1, i % 2 ? &loaded : NULL, NULL));
+            MUST(ferry_archive_load(on->queue, archive, &item, 1, NULL, i % 2 ? &loaded : NULL));
             CHECK(loaded == (i % 2 ? NULL : mine));
             lay_out(model_of(ferry_tensor_describe(mine)->span), mine, &array, begin);
             CHECK_CONTENTS(area);
@@ -163,7 +163,7 @@ static void a_bad_item_stops_all_before_anything_moves(const target *on)
     for (size_t i = 0; i < COUNT(cases); i++) {
         ferry_load_item items[] = {{.name = "a"}, cases[i].item};
         ferry_tensor *loaded[2] = {0};
-        REFUSES(cases[i].status, ferry_archive_load(on->queue, archive, items, 2, loaded, NULL),
+        REFUSES(cases[i].status, ferry_archive_load(on->queue, archive, items, 2, NULL, loaded),
                 cases[i].says);
         CHECK(!loaded[0] && !loaded[1]);
     }
@@ -224,9 +224,10 @@ static void a_cancelled_load_leaves_nothing(const target *on)
         ferry_tensor *tensor = NULL;
         follower seen = {pthread_self(), .holds_queue = true, .cancels = true};
         gate_shut(on->queue);
-        GIVES(FERRY_CANCELLED, ferry_archive_load(on->queue, archive, NULL, 1, &tensor,
+        GIVES(FERRY_CANCELLED, ferry_archive_load(on->queue, archive, NULL, 1,
                                                   ARCHIVE(.buffers = RESIDENT_BUFFERS,
-                                                          .progress = follow, .user = &seen)));
+                                                          .progress = follow, .user = &seen),
+                                                  &tensor));
         CHECK(!tensor && seen.calls == 1);
         MUST(finish(on));
         if (!is_host(on))
@@ -243,13 +244,13 @@ static void a_file_that_shrank_fails_the_load(const target *on)
         CHECK(truncate(path, (off_t)file_size(path) - 1) == 0);
         ferry_load_item item = {.name = "a"};
         ferry_tensor *loaded = NULL;
-        REFUSES(FERRY_OUT_OF_RANGE, ferry_archive_load(on->queue, archive, &item, 1, &loaded, NULL),
+        REFUSES(FERRY_OUT_OF_RANGE, ferry_archive_load(on->queue, archive, &item, 1, NULL, &loaded),
                 path);
         CHECK(!loaded);
         MUST(finish(on));
 
         item.end = SAMPLE_AXES(4999);
-        MUST(ferry_archive_load(on->queue, archive, &item, 1, &loaded, NULL));
+        MUST(ferry_archive_load(on->queue, archive, &item, 1, NULL, &loaded));
         check_part(on, own_tensor(loaded), &array, NULL, item.end);
     }
 }
@@ -262,8 +263,8 @@ static void what_does_not_fit_is_not_handed_out(const target *on)
         new_path(), 1, "{'descr': '|u1', 'fortran_order': False, 'shape': (33554432,)}", 32 * MiB);
     ferry_tensor *tensor = NULL;
     limit_pool(on, FERRY_POOL_DEVICE, 8 * MiB, 0);
-    GIVES(FERRY_OUT_OF_MEMORY, ferry_archive_load(on->queue, new_archive(path), NULL, 1, &tensor,
-                                                  ARCHIVE(.buffers = RESIDENT_BUFFERS)));
+    GIVES(FERRY_OUT_OF_MEMORY, ferry_archive_load(on->queue, new_archive(path), NULL, 1,
+                                                  ARCHIVE(.buffers = RESIDENT_BUFFERS), &tensor));
     CHECK(!tensor);
     limit_pool(on, FERRY_POOL_DEVICE, 0, 0);
 }

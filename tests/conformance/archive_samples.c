@@ -126,7 +126,7 @@ ferry_tensor **load_all(const target *on, ferry_archive *archive,
 {
     size_t count = ferry_archive_count(archive);
     ferry_tensor **tensors = (ferry_tensor **)new_pageable((count + 1) * sizeof *tensors);
-    MUST(ferry_archive_load(on->queue, archive, NULL, count, tensors, options));
+    MUST(ferry_archive_load(on->queue, archive, NULL, count, options, tensors));
     for (size_t i = 0; i < count; i++)
         own_tensor(tensors[i]);
     return tensors;

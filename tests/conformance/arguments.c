@@ -284,7 +284,7 @@ static void calls_without_a_status_give_nothing(const target *on)
     ANSWERS(ferry_engine_name((ferry_engine)-1) == NULL);
     ANSWERS(ferry_route_name((ferry_route)-1) == NULL);
     ANSWERS(ferry_memory_kind_name((ferry_memory_kind)-1) == NULL);
-    ANSWERS(ferry_hardware_type_name((ferry_hardware_type)-1) != NULL);
+    ANSWERS(ferry_hardware_type_name((ferry_hardware_type)-1) == NULL);
     ANSWERS(ferry_status_name((ferry_status)-1) != NULL);
     ANSWERS(ferry_version() != NULL);
 }

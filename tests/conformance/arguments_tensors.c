@@ -110,10 +110,10 @@ void null_archives(const target *on)
     ANSWERS(ferry_archive_find(archive, NULL) == NULL);
     ANSWERS(ferry_archive_metadata(NULL, 0) == NULL);
     ANSWERS(ferry_archive_metadata(archive, SIZE_MAX) == NULL);
-    REFUSED(ferry_archive_load(NULL, archive, &item, 1, &tensor, NULL));
-    REFUSED(ferry_archive_load(on->queue, NULL, &item, 1, &tensor, NULL));
+    REFUSED(ferry_archive_load(NULL, archive, &item, 1, NULL, &tensor));
+    REFUSED(ferry_archive_load(on->queue, NULL, &item, 1, NULL, &tensor));
     REFUSED(ferry_archive_load(on->queue, archive, &item, 1, NULL, NULL));
-    REFUSED(ferry_archive_load(on->queue, archive, &(ferry_load_item){0}, 1, &tensor, NULL));
+    REFUSED(ferry_archive_load(on->queue, archive, &(ferry_load_item){0}, 1, NULL, &tensor));
     REFUSED(ferry_archive_load(on->queue, archive, NULL, 1, NULL, NULL));
-    REFUSED(ferry_archive_load(on->queue, archive, NULL, 2, &tensor, NULL));
+    REFUSED(ferry_archive_load(on->queue, archive, NULL, 2, NULL, &tensor));
 }

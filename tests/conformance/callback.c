@@ -173,7 +173,7 @@ static void try_to_settle(ferry_status status, void *user)
     GIVES(FERRY_WOULD_BLOCK, ferry_host_unpin(all->on->device, all->pinned));
     GIVES(FERRY_WOULD_BLOCK, ferry_buffer_detach(all->wrapped));
     GIVES(FERRY_WOULD_BLOCK, ferry_tensor_to_dlpack(NULL, all->tensor, FERRY_READ, &exported));
-    GIVES(FERRY_WOULD_BLOCK, ferry_archive_load(queue, all->archive, NULL, 1, &loaded, NULL));
+    GIVES(FERRY_WOULD_BLOCK, ferry_archive_load(queue, all->archive, NULL, 1, NULL, &loaded));
     GIVES(FERRY_WOULD_BLOCK, ferry_save_npy(queue, all->path, all->tensor, NULL));
     all->tried = true;
 }

@@ -72,9 +72,9 @@ static void a_count_of_zero_loads_nothing(const target *on)
     sample array = new_sample("array", "|u1", FERRY_UINT8, SHAPE(4));
     ferry_archive *archive = new_archive(write_npy(new_path(), 1, &array));
     ferry_tensor *loaded = NULL;
-    MUST(ferry_archive_load(on->queue, archive, NULL, 0, &loaded, NULL));
+    MUST(ferry_archive_load(on->queue, archive, NULL, 0, NULL, &loaded));
     CHECK(loaded == NULL);
-    INVALID(ferry_archive_load(on->queue, archive, NULL, 2, &loaded, NULL));
+    INVALID(ferry_archive_load(on->queue, archive, NULL, 2, NULL, &loaded));
 }
 
 TEST(contracts, tensors)

@@ -209,13 +209,13 @@ static void only_files_with_offsets_open(const target *host)
     CHECK_EQ(refusal_of(new_path(), FERRY_READ, FERRY_FILE_NOT_FOUND)->code, ENOENT);
     for (ferry_mode mode = FERRY_READ; mode <= FERRY_READ_WRITE; mode++) {
         refusal_of(directory, mode, FERRY_FILE_ERROR);
-        refusal_of(fifo, mode, FERRY_NO_ROUTE);
+        refusal_of(fifo, mode, FERRY_FILE_ERROR);
     }
 
     int ends[2];
     ferry_file *file;
     CHECK(pipe(ends) == 0);
-    GIVES(FERRY_NO_ROUTE, ferry_file_adopt(rig_context(), ends[0], "the pipe", &file));
+    GIVES(FERRY_FILE_ERROR, ferry_file_adopt(rig_context(), ends[0], "the pipe", &file));
     CHECK_MENTIONS(ferry_last_error()->message, "the pipe");
     CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
 }

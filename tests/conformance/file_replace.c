@@ -170,7 +170,7 @@ static void only_files_are_replaced_and_drafts_committed(const target *host)
     CHECK(mkdir(folder, 0700) == 0 && mkfifo(fifo, 0600) == 0);
     CHECK(asprintf(&lost, "%s/nowhere/file", folder) > 0);
     GIVES(FERRY_FILE_ERROR, ferry_file_replace(rig_context(), folder, &file));
-    GIVES_EITHER(FERRY_FILE_ERROR, FERRY_NO_ROUTE, ferry_file_replace(rig_context(), fifo, &file));
+    GIVES(FERRY_FILE_ERROR, ferry_file_replace(rig_context(), fifo, &file));
     GIVES(FERRY_FILE_NOT_FOUND, ferry_file_replace(rig_context(), own(lost, free), &file));
     CHECK_TEXT(ferry_last_error()->path, lost);
     CHECK(file == NULL);

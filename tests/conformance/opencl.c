@@ -161,8 +161,6 @@ TEST(opencl, queues_and_memory_are_shared_with_the_program)
     ON_EACH_OF(FERRY_BACKEND_OPENCL, adopted_memory_reaches_every_device);
 }
 
-#define UNFIT(call) GIVES_EITHER(FERRY_INVALID_ARGUMENT, FERRY_UNSUPPORTED, call)
-
 static void unfit_objects_are_refused(const target *on)
 {
     application app = new_application(on);
@@ -185,17 +183,17 @@ static void unfit_objects_are_refused(const target *on)
     INVALID(ferry_opencl_adopt_memory(on->device, app.memory, &pointer));
 
     note_case("of another backend");
-    UNFIT(ferry_opencl_adopt_queue(host->device, app.commands, NULL, &queue));
-    UNFIT(ferry_opencl_adopt_memory(host->device, app.memory, &pointer));
-    UNFIT(ferry_opencl_queue(host->queue, &commands));
-    UNFIT(ferry_cuda_adopt_stream(on->device, NULL, NULL, &queue));
+    INVALID(ferry_opencl_adopt_queue(host->device, app.commands, NULL, &queue));
+    INVALID(ferry_opencl_adopt_memory(host->device, app.memory, &pointer));
+    INVALID(ferry_opencl_queue(host->queue, &commands));
+    INVALID(ferry_cuda_adopt_stream(on->device, NULL, NULL, &queue));
 
     note_case("out of order");
     commands =
         cl.CreateCommandQueue(app.context, app.id, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
     if (commands) {
         own(commands, release_cl_queue);
-        UNFIT(ferry_opencl_adopt_queue(adopted.device, commands, NULL, &queue));
+        GIVES(FERRY_UNSUPPORTED, ferry_opencl_adopt_queue(adopted.device, commands, NULL, &queue));
     }
 }
 

@@ -133,8 +133,8 @@ static void with_tensors(const target *on, const target *other, ferry_view data)
     STRANGE(ferry_save_npy(other->queue, path, tensor, NULL));
     ferry_archive *archive = new_archive(path);
     STRANGE(
-        ferry_archive_load(other->queue, archive, &(ferry_load_item){.name = "t"}, 1, &made, NULL));
-    STRANGE(ferry_archive_load(other->queue, archive, NULL, 1, &made, NULL));
+        ferry_archive_load(other->queue, archive, &(ferry_load_item){.name = "t"}, 1, NULL, &made));
+    STRANGE(ferry_archive_load(other->queue, archive, NULL, 1, NULL, &made));
 }
 
 static void handles_do_not_mix(const target *on)

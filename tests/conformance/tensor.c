@@ -72,6 +72,12 @@ static void shapes_have_limits(const target *on)
     INVALID(ferry_tensor_create(
         context, FERRY_INT8, SHAPE(1),
         &(ferry_buffer_options){.size = sizeof(ferry_buffer_options), .read_only = true}, &made));
+    INVALID(ferry_tensor_create(
+        context, FERRY_INT8, SHAPE(1),
+        &(ferry_buffer_options){.size = sizeof(ferry_buffer_options), .pin = true}, &made));
+    GIVES(FERRY_UNSUPPORTED,
+          ferry_tensor_fill_with(rig_host()->queue, new_tensor(FERRY_COMPLEX256, SHAPE(2)),
+                                 (char[FERRY_MAX_ELEMENT_BYTES]){0}, NULL));
 }
 
 static ferry_status try_over(ferry_view bytes, const int64_t *strides)

@@ -89,7 +89,7 @@ TEST(trace, bad_settings_fail_the_context)
 {
     ferry_context *context = NULL;
     start_afresh();
-    GIVES(FERRY_FILE_ERROR,
+    GIVES(FERRY_FILE_NOT_FOUND,
           ferry_context_create(HOST_ONLY(.trace = "absent/trace.json"), &context));
     CHECK_TEXT(ferry_last_error()->path, "absent/trace.json");
     CHECK_EQ(ferry_last_error()->code, ENOENT);

@@ -145,7 +145,7 @@ static ferry_status create(const char *path, trace_file **created)
                          ? fcntl(shared, F_DUPFD_CLOEXEC, 0)
                          : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
     if (descriptor < 0)
-        return fail_system(FERRY_FILE_ERROR, "open", errno, path,
+        return fail_system(path_status(errno), "open", errno, path,
                            "cannot write the trace (FERRY_TRACE) to %s", path);
     trace_file *made = calloc(1, sizeof *made);
     if (!made) {

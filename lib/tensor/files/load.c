@@ -229,8 +229,8 @@ static ferry_status load_all(archive_job *job, const ferry_archive *archive, siz
 }
 
 ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
-                                const ferry_load_item *items, size_t count, ferry_tensor **loaded,
-                                const ferry_archive_options *options)
+                                const ferry_load_item *items, size_t count,
+                                const ferry_archive_options *options, ferry_tensor **loaded)
 {
     REQUIRE(queue);
     REQUIRE(archive);

@@ -43,7 +43,7 @@ static bool load_pair(const char *path, ferry_tensor *pair[2])
         complain("%s seems to have %zu tensors", path, ferry_archive_count(archive));
     if (!ferry_archive_find(archive, "a") || !ferry_archive_find(archive, "b"))
         complain("a tensor of %s has lost its name", path);
-    bool loaded = WORKS(ferry_archive_load(rig.queue, archive, NULL, 2, pair, NULL));
+    bool loaded = WORKS(ferry_archive_load(rig.queue, archive, NULL, 2, NULL, pair));
     ferry_archive_release(archive);
     trial_keep(release_tensor, pair[0]);
     trial_keep(release_tensor, pair[1]);
