@@ -14,15 +14,17 @@ typedef struct text {
 /* For printf's "%.*s"; long input is cut short. */
 #define TEXT_ARGS(value) (int)((value).length < 200 ? (value).length : 200), (value).start
 
+/* Empty for NULL. */
 text text_of(const char *string);
+/* An environment variable, trimmed; empty if it is not set. */
+text text_of_variable(const char *name);
 text text_trim(text value);
 bool text_is(text value, const char *word);
 
 /* Takes `prefix` off the front, if it is there. */
 bool text_skip(text *value, const char *prefix);
 
-/* Takes what precedes `separator` off `rest`, trimmed. After the last field, rest->start is NULL.
- */
+/* Takes what precedes `separator` off `rest`, trimmed. After the last one, rest->start is NULL. */
 text text_field(text *rest, char separator);
 
 /* All of `value` as digits in base 10 or 16, if it is no more than `limit`. */
