@@ -2,7 +2,6 @@
 
 #include "base/input_file.h"
 
-#include <elf.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -45,38 +44,11 @@ static ferry_status read_file(ferry_code *input, arena *memory)
     return status;
 }
 
-static bool starts_with(const ferry_code *input, const void *magic, size_t bytes)
-{
-    return input->bytes >= bytes && !memcmp(input->data, magic, bytes);
-}
-
-static bool has_suffix(const char *name, const char *suffix)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && text_is(text_of(dot), suffix);
-}
-
-static ferry_code_kind guess_kind(const ferry_code *input)
-{
-    if (starts_with(input, &(uint32_t){FATBIN_MAGIC}, sizeof(uint32_t)))
-        return FERRY_CODE_FATBIN;
-    if (starts_with(input, ELFMAG, SELFMAG))
-        return FERRY_CODE_CUBIN;
-    if (has_suffix(input->name, ".cu"))
-        return FERRY_CODE_CUDA_C;
-    if (has_suffix(input->name, ".cl"))
-        return FERRY_CODE_OPENCL_C;
-    if (has_suffix(input->name, ".ptx") ||
-        (strstr(input->data, ".version") && strstr(input->data, ".address_size")))
-        return FERRY_CODE_PTX;
-    return FERRY_CODE_AUTO;
-}
-
 /* Editors put a byte order mark before code, and not every compiler skips it. */
 static ferry_status tidy_text(ferry_code *input)
 {
     static const char bom[] = "\xef\xbb\xbf";
-    size_t skipped = starts_with(input, bom, strlen(bom)) ? strlen(bom) : 0;
+    size_t skipped = code_starts_with(input, bom, strlen(bom)) ? strlen(bom) : 0;
     const char *code = (const char *)input->data + skipped;
     size_t length = strlen(code);
     for (size_t i = length; i < input->bytes - skipped; i++)
@@ -91,7 +63,7 @@ static ferry_status tidy_text(ferry_code *input)
 
 ferry_status code_input_read(const ferry_code *given, size_t index, arena *memory, ferry_code *read)
 {
-    if ((unsigned)given->kind > FERRY_CODE_OPENCL_BINARY)
+    if (given->kind && !code_backend(given->kind))
         return fail(FERRY_INVALID_ARGUMENT, "input %zu has no kind of code %d", index,
                     (int)given->kind);
     if (!given->data && !given->name)
@@ -107,11 +79,10 @@ ferry_status code_input_read(const ferry_code *given, size_t index, arena *memor
         TRY(read_file(read, memory));
     }
 
-    if (!read->kind && !(read->kind = guess_kind(read)))
+    if (!read->kind && !(read->kind = code_guess_kind(read)))
         return fail(FERRY_INVALID_ARGUMENT, "cannot tell what kind of code %s is; set its `kind`",
                     read->name);
-    if (read->kind == FERRY_CODE_CUDA_C || read->kind == FERRY_CODE_PTX ||
-        read->kind == FERRY_CODE_OPENCL_C)
+    if (code_is_text(read->kind))
         return tidy_text(read);
     if (!read->bytes || (given->data && !given->bytes))
         return fail(FERRY_INVALID_ARGUMENT, "%s is a binary, and is empty or lacks its size",

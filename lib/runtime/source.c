@@ -33,8 +33,7 @@ static ferry_status add_input(sources *read, const ferry_code *given, size_t ind
 {
     ferry_code input;
     TRY(code_input_read(given, index, &read->memory, &input));
-    recipe *plan = &read->recipes[input.kind >= FERRY_CODE_OPENCL_C ? FERRY_BACKEND_OPENCL
-                                                                    : FERRY_BACKEND_CUDA][OWN_CODE];
+    recipe *plan = &read->recipes[code_backend(input.kind)][OWN_CODE];
     if (!plan->inputs)
         ARENA_NEW(&read->memory, plan->inputs, most);
     ((ferry_code *)plan->inputs)[plan->input_count++] = input;
@@ -73,6 +72,8 @@ ferry_status sources_read(sources *read, const ferry_source *given)
     TRY(read_inputs(read, given));
     if (given->portable_count)
         TRY(portable_read(read, given));
+    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++)
+        set_options(read, id, NULL);
     set_options(read, FERRY_BACKEND_CUDA, given->cuda_options);
     set_options(read, FERRY_BACKEND_OPENCL, given->opencl_options);
     return arena_check(&read->memory);
