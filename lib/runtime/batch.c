@@ -1,7 +1,6 @@
 #include "base/options.h"
 #include "runtime/copy_operation.h"
 #include "runtime/copy_plan.h"
-#include "runtime/device.h"
 #include "runtime/fast_batch.h"
 #include "runtime/reaper.h"
 

@@ -1,17 +1,17 @@
 #include "runtime/context.h"
 
-#include "runtime/farewell.h"
+#include "runtime/exit_wait.h"
 #include "runtime/observe/observer.h"
 
 #include <stdlib.h>
 
-stamp context_mishap(ferry_context *context)
+stamp context_failed_stamp(ferry_context *context)
 {
-    uint64_t number = ++context->mishap_count;
+    uint64_t number = ++context->stray_failure_count;
     failure *cause = failure_capture();
-    timeline_fail(&context->mishaps, number, number, cause);
+    timeline_fail(&context->stray_failures, number, number, cause);
     failure_release(cause);
-    return (stamp){&context->mishaps, number};
+    return (stamp){&context->stray_failures, number};
 }
 
 static void release_user_pins(ferry_context *context)
@@ -28,7 +28,7 @@ static void *destroy(void *argument)
     ferry_context *context = argument;
     KEEP_LAST_ERROR();
     context_drain(context);
-    farewell_forget(context);
+    exit_wait_remove(context);
     for (unsigned i = 0; i < context->site_count; i++)
         site_stop(context->sites[i]);
     reaper_stop(&context->reaper);
@@ -42,7 +42,7 @@ static void *destroy(void *argument)
     for (int id = 0; id < BACKEND_LIMIT; id++)
         hardware_list_free(&context->catalogs[id].found);
     hardware_list_free(&context->adopted);
-    timeline_destroy(&context->mishaps);
+    timeline_destroy(&context->stray_failures);
     ferry_topology_release(context->machine);
     free(context);
     return NULL;
@@ -52,8 +52,8 @@ static ferry_status set_up(ferry_context *context, const ferry_context_options *
                            bool observed)
 {
     settings *chosen = &context->settings;
-    TRY(timeline_init(&context->mishaps));
-    context->mishaps.done = UINT64_MAX;
+    TRY(timeline_init(&context->stray_failures));
+    context->stray_failures.done = UINT64_MAX;
     TRY(topology_discover(false, NULL, 0, &context->machine));
     TRY(settings_read(options, context->machine, chosen));
     if (observed)

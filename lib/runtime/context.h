@@ -66,13 +66,13 @@ struct ferry_context {
     ferry_buffer *metered;
 
     /* Stamps for failures that no lane could record. */
-    timeline mishaps;
-    _Atomic uint64_t mishap_count;
+    timeline stray_failures;
+    _Atomic uint64_t stray_failure_count;
 
     pthread_mutex_t lock;
     hardware_list adopted; /* descriptions of the devices in the program's own driver contexts */
     user_pin *pins;
-    ferry_context *next_watched; /* under the lock of farewell.c */
+    ferry_context *next_watched; /* under the lock of exit_wait.c */
 
     /* Every operation reads these. */
     alignas(SHARD_ALIGNMENT) atomic_uint site_count;
@@ -120,6 +120,6 @@ ferry_status context_list_pending(ferry_context *context, dependencies *waits);
 void context_drain(ferry_context *context);
 
 /* A finished operation that failed with this thread's error. */
-stamp context_mishap(ferry_context *context);
+stamp context_failed_stamp(ferry_context *context);
 
 #endif

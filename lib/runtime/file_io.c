@@ -1,7 +1,6 @@
 /* Reading and writing files. */
 #include "base/options.h"
 #include "runtime/copy_operation.h"
-#include "runtime/device.h"
 #include "runtime/event.h"
 #include "runtime/file.h"
 #include "runtime/observe/span.h"

@@ -1,5 +1,4 @@
 /* Making what was written to a file last. */
-#include "runtime/device.h"
 #include "runtime/file.h"
 #include "runtime/operation.h"
 

@@ -1,4 +1,3 @@
-#include "runtime/device.h"
 #include "runtime/fast_launch.h"
 #include "runtime/observe/span.h"
 #include "runtime/program.h"

@@ -7,7 +7,6 @@
 #include "runtime/event.h"
 #include "runtime/fence.h"
 #include "runtime/operation.h"
-#include "runtime/placement.h"
 #include "runtime/reaper.h"
 #include "runtime/submit.h"
 #include "runtime/transfer_task.h"
@@ -208,7 +207,7 @@ static bool commit(ferry_lease *lease)
         made.kind = USE_CLAIM;
     }
     if (ordered || writes)
-        coherence_commit(&made, 1, ordered ? ended : context_mishap(buffer->context));
+        coherence_commit(&made, 1, ordered ? ended : context_failed_stamp(buffer->context));
     return ordered;
 }
 

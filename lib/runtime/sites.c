@@ -1,7 +1,7 @@
 /* A context's sites: opening them, and what is asked of them all. */
 #include "runtime/context.h"
 
-#include "runtime/farewell.h"
+#include "runtime/exit_wait.h"
 #include "runtime/fence.h"
 #include "runtime/observe/observer.h"
 
@@ -31,7 +31,7 @@ static ferry_status add_site(ferry_context *context, const hardware *item, void 
         observer_add_site(context->observer, *added);
     context->sites[index] = *added;
     context->site_count = index + 1;
-    farewell_watch(context, item->info.backend);
+    exit_wait_add(context, item->info.backend);
     context->hub.device_count += !site_is_host(*added);
     return FERRY_OK;
 }

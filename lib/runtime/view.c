@@ -1,5 +1,4 @@
 #include "runtime/buffer.h"
-#include "runtime/device.h"
 
 /* The offset of a subview that does not lie within its view. */
 #define OUTSIDE SIZE_MAX

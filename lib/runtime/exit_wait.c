@@ -1,4 +1,4 @@
-#include "runtime/farewell.h"
+#include "runtime/exit_wait.h"
 
 #include "base/clock.h"
 #include "runtime/fence.h"
@@ -65,7 +65,7 @@ static ferry_context **link_to(const ferry_context *context)
 }
 
 /* Handlers run in the reverse of their order, so this one comes before the loaded driver's. */
-void farewell_watch(ferry_context *context, ferry_backend id)
+void exit_wait_add(ferry_context *context, ferry_backend id)
 {
     if (id == FERRY_BACKEND_HOST)
         return;
@@ -76,7 +76,7 @@ void farewell_watch(ferry_context *context, ferry_backend id)
     pthread_mutex_unlock(&lock);
 }
 
-void farewell_forget(ferry_context *context)
+void exit_wait_remove(ferry_context *context)
 {
     pthread_mutex_lock(&lock);
     ferry_context **link = link_to(context);
