@@ -3,7 +3,6 @@
 #include <ferry/plan.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
 
 #define fail_not_found(index_, count_, ...)                                                     \
     (error_describe(                                                                            \
