@@ -1,5 +1,5 @@
 /* The input is one device selector, such as "cuda:1", a PCI address or a UUID. */
-#include "runtime/selector.h"
+#include "runtime/context/selector.h"
 
 #include "spelling.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/residents.h"
+#include "runtime/context/residents.h"
 
 #include <criterion/criterion.h>
 

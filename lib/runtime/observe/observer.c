@@ -1,6 +1,6 @@
 #include "runtime/observe/observer.h"
 
-#include "runtime/device.h"
+#include "runtime/context/device.h"
 #include "runtime/observe/span.h"
 #include "runtime/observe/trace_file.h"
 

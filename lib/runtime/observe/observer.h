@@ -2,7 +2,7 @@
 #ifndef FERRY_RUNTIME_OBSERVE_OBSERVER_H
 #define FERRY_RUNTIME_OBSERVE_OBSERVER_H
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 /* Ties a device's clock to the host's. */
 typedef struct device_clock {

@@ -1,0 +1,37 @@
+/*
+ * Making room on a device for a box that no segment spans. The new segment replaces those within
+ * the box, and takes over the ends of the two around it, so the cost follows the box and not the
+ * buffer. Both calls need the buffer's lock.
+ */
+#ifndef FERRY_RUNTIME_BUFFER_BACKING_H
+#define FERRY_RUNTIME_BUFFER_BACKING_H
+
+#include "runtime/buffer/replica.h"
+
+/* What a new segment has displaced, until it is known whether the operation goes ahead. */
+typedef struct merger {
+    segment *into;
+    range *replaced;     /* a list */
+    segment *trimmed[2]; /* its neighbours, with their ranges and used ranges as they were */
+    size_t edges[2], used_edges[2];
+    stamp done;
+} merger;
+
+typedef struct backing {
+    const box *shape;
+    lane *on;       /* for the task that carries bytes over, or NULL for any */
+    bool may_split; /* no lease or other claim needs the bytes around it to stay together */
+    /* If given, the box is about to be overwritten: it is not carried over, and replica_settle
+     * follows. */
+    merger *tentative;
+    trace_label why;
+    size_t *refused; /* receives the size of an allocation that failed */
+} backing;
+
+/* Makes a segment for a box that none spans. */
+ferry_status replica_back_device(ferry_buffer *buffer, site *where, const backing *need);
+
+/* Frees what was displaced, or brings it back if the write did not happen after all. */
+void replica_settle(ferry_buffer *buffer, merger *merge, bool keep);
+
+#endif

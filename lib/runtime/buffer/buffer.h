@@ -1,0 +1,105 @@
+#ifndef FERRY_RUNTIME_BUFFER_BUFFER_H
+#define FERRY_RUNTIME_BUFFER_BUFFER_H
+
+#include "memory/addresses.h"
+#include "runtime/buffer/tracker.h"
+#include "runtime/context/context.h"
+
+/* Up to this size, windows would save less memory than their merging costs time. */
+#define WHOLE_REPLICA (16 * MIB)
+
+/* Far past any memory, and small enough that no sum of offsets overflows. */
+#define LARGEST_BUFFER ((size_t)1 << 56)
+
+/* The host replica is one range of addresses: a pool's block, a reservation, shared pages, managed
+ * memory, or the program's. */
+typedef struct host_replica {
+    char *base;
+    block *block;
+    pages *pages;
+    address *address;    /* of Ferry's own memory, so that a lease's pointer is known as such */
+    pin *pins;           /* on the program's memory */
+    int descriptor;      /* of shared pages */
+    size_t mapped_bytes; /* of an imported dma-buf */
+    space *manager;      /* that allocated it, if it is managed */
+} host_replica;
+
+/* The buffer's memory on one device; see replica.h. */
+typedef struct replica {
+    struct replica *next;
+    site *site;
+    range_map segments;
+} replica;
+
+struct ferry_buffer {
+    refcount users;
+    ferry_context *context;
+    size_t size;
+    ferry_placement placement;
+    bool contiguous, shareable;
+    site *manager; /* of a managed buffer */
+    site *near;
+    ferry_numa_options numa;
+
+    account *account; /* only under an observer */
+
+    bool wraps, detached, read_only;
+    void (*released)(void *user);
+    void *user;
+    site *home; /* of the wrapped or shared memory */
+
+    /* What every operation writes is in the middle, away from the neighbours' cache lines. */
+    tracker tracker;
+    unsigned round_trips;   /* for FERRY_PLACEMENT_AUTO */
+    unsigned device_streak; /* uses on a device since the last on the host */
+    replica *replicas;      /* on devices, the newest first */
+    size_t lease_count;
+    size_t stranded; /* segments that are merged into others, and kept for their leases */
+    host_replica host;
+
+    bool enlisted;
+    ferry_buffer *next_metered, **metered_link; /* in the context's list, under its lock */
+};
+
+/* Checks a view against its buffer and gives its box, which is all zeros if the view is empty. */
+ferry_status view_check(const ferry_view *view, const ferry_context *context, box *shape);
+
+/* The same for a view that may be plain, whose pointer is not looked up. */
+ferry_status view_check_any(const ferry_view *view, const ferry_context *context, box *shape);
+
+/* Whether it is one row that lies within `size` bytes. view_check accepts every such view. */
+static inline bool view_is_range_within(const ferry_view *view, size_t size)
+{
+    return view->height == 1 && view->depth == 1 && view->width && view->width <= size &&
+           view->offset <= size - view->width;
+}
+
+/* These two need the lock. The first refuses a detached buffer, and a managed one that is lost. */
+ferry_status buffer_check_usable(const ferry_buffer *buffer);
+ferry_status buffer_check_not_leased(const ferry_buffer *buffer);
+
+/*
+ * Whether an access that is in place needs nothing from an operation: no refusal, no managed pages
+ * and no dma-buf. A new state that operations look at belongs here too. Needs the lock.
+ */
+static inline bool buffer_is_ordinary(const ferry_buffer *buffer, unsigned mode)
+{
+    return !buffer->detached && !buffer->manager && !buffer->tracker.is_dma_buf &&
+           !buffer->lease_count && !(buffer->read_only && (mode & FERRY_WRITE));
+}
+
+/* Whether the program or another process can write its host pages without Ferry's knowing. */
+static inline bool buffer_is_open_to_others(const ferry_buffer *buffer)
+{
+    return buffer->home && site_is_host(buffer->home);
+}
+
+ferry_status mode_check(unsigned mode);
+
+ferry_status buffer_create(ferry_context *context, size_t bytes,
+                           const ferry_buffer_options *options, ferry_buffer **buffer);
+
+ferry_status buffer_options_read(ferry_buffer_options *options, const ferry_buffer_options *given,
+                                 const ferry_context *context);
+
+#endif

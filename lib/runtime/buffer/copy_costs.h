@@ -1,0 +1,10 @@
+#ifndef FERRY_RUNTIME_BUFFER_COPY_COSTS_H
+#define FERRY_RUNTIME_BUFFER_COPY_COSTS_H
+
+#include "coherence/sources.h"
+#include "runtime/buffer/buffer.h"
+
+/* What it costs to copy from each of the buffer's replicas to `to`. Needs the lock. */
+void copy_costs_to(ferry_buffer *buffer, site *to, copy_costs *costs);
+
+#endif

@@ -1,0 +1,178 @@
+#include "runtime/buffer/host_replica.h"
+
+#include "runtime/buffer/host_pins.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Freed memory waits for all of the context's work, which may be stuck, so a wait is bounded. */
+#define RECLAIM_SECONDS 10
+
+site *host_pages_site(const ferry_buffer *buffer, site *user)
+{
+    if (buffer->near)
+        return buffer->near;
+    if (user != context_host(buffer->context))
+        return user;
+    return buffer->replicas ? buffer->replicas->site : context_usual_site(buffer->context);
+}
+
+static ferry_status take_under_options(site *near, const ferry_numa_options *numa, size_t bytes,
+                                       block **taken)
+{
+    if (numa_options_are_default(numa))
+        return pool_take(near->host_pool, bytes, taken);
+    page_policy policy;
+    TRY(page_policy_for(near->space.machine, numa, near->space.hardware->node, &policy));
+    return pool_take_single(near->host_pool, bytes, policy, taken);
+}
+
+ferry_status take_host_block(site *near, const ferry_numa_options *numa, size_t bytes, bool insists,
+                             block **taken)
+{
+    ferry_status status = take_under_options(near, numa, bytes, taken);
+    if (status != FERRY_OUT_OF_MEMORY || !insists)
+        return status;
+    host_pins_release_idle(near);
+    if (thread_may_block())
+        pool_await(near->host_pool, bytes, clock_deadline(RECLAIM_SECONDS));
+    return take_under_options(near, numa, bytes, taken);
+}
+
+/* Sealed, so that no importer can pull the pages from under another, as udmabuf also asks. */
+static ferry_status obtain_shared(host_replica *host, size_t bytes, workforce *force,
+                                  page_policy policy)
+{
+    int made = memfd_create("ferry", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    ferry_status status = FERRY_OK;
+    if (made < 0 || ftruncate(made, (off_t)round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))) ||
+        fcntl(made, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+        status = fail_system(FERRY_OUT_OF_MEMORY, "memfd_create", errno, NULL,
+                             "cannot get %zu bytes of shareable memory", bytes);
+    else
+        status = pages_share(force, policy, made, bytes, &host->pages);
+    if (status != FERRY_OK && made >= 0)
+        close(made);
+    host->descriptor = made;
+    return status;
+}
+
+static ferry_status obtain_pages(const ferry_buffer *buffer, host_replica *host, site *near,
+                                 const ferry_numa_options *numa)
+{
+    workforce *force = &near->context->force;
+    page_policy policy;
+    TRY(page_policy_for(near->space.machine, numa, near->space.hardware->node, &policy));
+    TRY(buffer->shareable ? obtain_shared(host, buffer->size, force, policy)
+                          : pages_reserve(force, policy, buffer->size, &host->pages));
+    host->pages->metered = true;
+    host->base = host->pages->base;
+    return FERRY_OK;
+}
+
+static ferry_status obtain(const ferry_buffer *buffer, host_replica *host, site *near,
+                           const ferry_numa_options *numa)
+{
+    if (buffer->manager) {
+        space *manager = &buffer->manager->space;
+        TRY(manager->ops->managed_allocate(manager, buffer->size, (void **)&host->base));
+        host->manager = manager;
+        return FERRY_OK;
+    }
+    if (buffer->size > WHOLE_REPLICA || buffer->shareable)
+        return obtain_pages(buffer, host, near, numa);
+    ferry_status status = take_host_block(near, numa, buffer->size, false, &host->block);
+    if (status == FERRY_OUT_OF_MEMORY &&
+        pool_shortfall(near->host_pool, max_size(buffer->size, GRANULE)))
+        return obtain_pages(buffer, host, near, numa);
+    TRY(status);
+    host->base = host->block->handle;
+    host->pages = host->block->pages;
+    return FERRY_OK;
+}
+
+static ferry_status publish(host_replica *host, size_t bytes)
+{
+    if (!(host->address = malloc(sizeof *host->address)))
+        return fail_no_memory();
+    *host->address = (address){.memory = {host->manager, host->base, box_range(0, bytes)},
+                               .pages = host->pages,
+                               .managed = host->manager};
+    return address_publish(host->address, &(void *){NULL});
+}
+
+void host_replica_free(host_replica *host)
+{
+    pin_release(host->pins);
+    if (host->address)
+        address_withdraw(host->address);
+    free(host->address);
+    if (host->manager)
+        host->manager->ops->deallocate(host->manager, host->base);
+    if (host->mapped_bytes)
+        munmap(host->base, host->mapped_bytes);
+    if (host->pages && host->pages->shared)
+        close(host->descriptor);
+    if (host->block)
+        pool_give(host->block);
+    else
+        pages_destroy(host->pages);
+    *host = (host_replica){0};
+}
+
+ferry_status host_replica_create(ferry_buffer *buffer, host_replica *host, site *near,
+                                 const ferry_numa_options *numa)
+{
+    ferry_status status = obtain(buffer, host, near, numa);
+    if (status == FERRY_OK)
+        status = publish(host, buffer->size);
+    if (status != FERRY_OK)
+        host_replica_free(host);
+    else if (host->pages && host->pages->metered)
+        host_pins_track(buffer);
+    return status;
+}
+
+void host_replica_destroy(ferry_buffer *buffer)
+{
+    host_pins_untrack(buffer);
+    host_replica_free(&buffer->host);
+}
+
+ferry_status host_replica_import(ferry_buffer *buffer, int descriptor, bool is_dma_buf)
+{
+    host_replica *host = &buffer->host;
+    if (is_dma_buf) { /* its pages cannot be pinned, and are its driver's to back */
+        buffer->tracker.is_dma_buf = true;
+        buffer->tracker.dma_buf = descriptor;
+        void *base = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        if (base == MAP_FAILED)
+            return fail_system(FERRY_UNSUPPORTED, "mmap", errno, NULL,
+                               "the dma-buf's driver does not let the CPU map it");
+        *host = (host_replica){.base = base, .mapped_bytes = buffer->size};
+        return FERRY_OK;
+    }
+    ferry_status status = pages_share(&buffer->context->force, prefer_node(NO_NODE), descriptor,
+                                      buffer->size, &host->pages);
+    if (status != FERRY_OK) {
+        close(descriptor);
+        return status;
+    }
+    host->descriptor = descriptor;
+    host->base = host->pages->base;
+    host->pages->metered = true;
+    host_pins_track(buffer);
+    return publish(host, buffer->size);
+}
+
+ferry_status host_replica_back(ferry_buffer *buffer, site *user, const box *shape)
+{
+    host_replica *host = &buffer->host;
+    if (!host->base)
+        TRY(host_replica_create(buffer, host, host_pages_site(buffer, user), &buffer->numa));
+    if (host->block || !host->pages || !shape->width)
+        return FERRY_OK;
+    return pages_prepare(host->pages, shape->offset, box_span(shape).width);
+}

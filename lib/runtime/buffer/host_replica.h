@@ -1,0 +1,31 @@
+/* A buffer's memory on the host. Every call needs the buffer's lock. */
+#ifndef FERRY_RUNTIME_BUFFER_HOST_REPLICA_H
+#define FERRY_RUNTIME_BUFFER_HOST_REPLICA_H
+
+#include "runtime/buffer/buffer.h"
+
+/* Backs the box with host memory. `user` is the device that needs it, or the host. */
+ferry_status host_replica_back(ferry_buffer *buffer, site *user, const box *shape);
+
+static inline region host_replica_region(const ferry_buffer *buffer, const box *shape)
+{
+    return (region){NULL, buffer->host.base, *shape};
+}
+
+/* Gives a new buffer the pages behind a descriptor, which it takes over, also when it fails. */
+ferry_status host_replica_import(ferry_buffer *buffer, int descriptor, bool is_dma_buf);
+
+void host_replica_destroy(ferry_buffer *buffer);
+
+/* For a replica that is to take the place of the buffer's own. */
+site *host_pages_site(const ferry_buffer *buffer, site *user);
+ferry_status host_replica_create(ferry_buffer *buffer, host_replica *host, site *near,
+                                 const ferry_numa_options *numa);
+void host_replica_free(host_replica *host);
+
+/* Host memory for the site. If it is short and the caller `insists`, what is released is waited
+ * for. */
+ferry_status take_host_block(site *near, const ferry_numa_options *numa, size_t bytes, bool insists,
+                             block **taken);
+
+#endif

@@ -1,0 +1,82 @@
+/* Moving a buffer's host pages to another NUMA node. */
+#include "runtime/buffer/host_replica.h"
+#include "runtime/context/device.h"
+#include "runtime/lane/fence.h"
+
+typedef struct relocation {
+    ferry_buffer *buffer;
+    host_replica fresh;
+} relocation;
+
+static ferry_status carry_over(cell *state, const box *part, void *argument)
+{
+    relocation *move = argument;
+    if (!(state->holders & STORAGE_BIT(HOST_STORAGE)))
+        return FERRY_OK;
+    if (!move->fresh.block)
+        TRY(pages_prepare(move->fresh.pages, part->offset, box_span(part).width));
+    return space_copy(&context_host(move->buffer->context)->space, NULL,
+                      (region){NULL, move->fresh.base, *part},
+                      host_replica_region(move->buffer, part));
+}
+
+/* The kernel cannot move pinned pages, and a pool's are shared, so the bytes go to new ones. */
+static ferry_status relocate(ferry_buffer *buffer, site *near, const ferry_numa_options *numa)
+{
+    if (buffer->host.base) {
+        relocation move = {.buffer = buffer};
+        TRY(host_replica_create(
+            buffer, &move.fresh,
+            near ? near : host_pages_site(buffer, context_host(buffer->context)), numa));
+        ferry_status status = cell_map_visit_all(&buffer->tracker.map, carry_over, &move);
+        host_replica_free(status == FERRY_OK ? &buffer->host : &move.fresh);
+        TRY(status);
+        buffer->host = move.fresh;
+    }
+    buffer->near = near ? near : buffer->near;
+    buffer->numa = *numa;
+    return FERRY_OK;
+}
+
+/* Under the lock. FERRY_NOT_READY leaves in `waits` what is to finish first. */
+static ferry_status try_to_migrate(ferry_buffer *buffer, site *near, const ferry_numa_options *numa,
+                                   dependencies *waits)
+{
+    TRY(buffer_check_usable(buffer));
+    if (buffer->shareable || buffer->manager)
+        return fail(FERRY_UNSUPPORTED, "the buffer's pages are %s, so Ferry cannot move them",
+                    buffer->manager ? "managed" : "shared");
+    if (buffer->wraps && site_is_host(buffer->home))
+        return fail(FERRY_UNSUPPORTED,
+                    "the buffer wraps the program's own host memory, which Ferry cannot move");
+    TRY(buffer_check_not_leased(buffer));
+    TRY(coherence_list_pending(&buffer->tracker.map, waits));
+    return waits->count ? FERRY_NOT_READY : relocate(buffer, near, numa);
+}
+
+ferry_status ferry_buffer_migrate(ferry_buffer *buffer, ferry_device *near,
+                                  const ferry_numa_options *options)
+{
+    REQUIRE(buffer);
+    TRY(process_check());
+    TRY(thread_check_may_block());
+    ferry_numa_options numa;
+    TRY(numa_options_read(&numa, options, buffer->context->machine));
+    if (numa.policy == FERRY_NUMA_NEAR)
+        REQUIRE(near);
+    if (near)
+        TRY(check_same_context(buffer->context, near->site->context, "device"));
+
+    ferry_status status = FERRY_NOT_READY;
+    while (status == FERRY_NOT_READY) {
+        dependencies waits;
+        dependencies_init(&waits);
+        pthread_mutex_lock(&buffer->tracker.lock);
+        status = try_to_migrate(buffer, near ? near->site : NULL, &numa, &waits);
+        pthread_mutex_unlock(&buffer->tracker.lock);
+        if (status == FERRY_NOT_READY)
+            dependencies_wait(&waits, NEVER);
+        dependencies_free(&waits);
+    }
+    return status;
+}

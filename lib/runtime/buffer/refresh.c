@@ -1,0 +1,122 @@
+#include "runtime/buffer/refresh.h"
+
+#include "runtime/buffer/copy_costs.h"
+#include "runtime/buffer/host_pins.h"
+#include "runtime/buffer/submit.h"
+#include "runtime/queue/transfer_task.h"
+
+/* From here on, running beside the queue's earlier work gains more than a fence and a wait cost. */
+#define WORTH_OVERLAPPING (256 * KIB)
+
+/* The copies from one source, which are one task. */
+typedef struct refreshing {
+    ferry_buffer *buffer;
+    site *holder, *source;
+    transfer_task work;
+    use_list uses;
+    size_t bytes;
+    trace_label why;
+} refreshing;
+
+static ferry_status choose_lane(const refreshing *job, lane *near, lane **chosen)
+{
+    const route *way = &job->work.way;
+    if (near && near->space == way->carrier && !way->blocks &&
+        (job->bytes < WORTH_OVERLAPPING || stamp_done(lane_tail(near)))) {
+        *chosen = near;
+        return FERRY_OK;
+    }
+    return site_service_lane(
+        way->carrier ? site_of(way->carrier) : context_host(job->buffer->context), chosen);
+}
+
+static ferry_status add_copy(const box *shape, region from, void *argument)
+{
+    refreshing *job = argument;
+    ferry_buffer *buffer = job->buffer;
+    region to = site_is_host(job->holder)
+                    ? host_replica_region(buffer, shape)
+                    : segment_region(replica_segment_over(buffer, job->holder, shape), shape);
+    if (!to.space != !from.space)
+        host_pins_acquire_for_copy(buffer, to.space ? job->holder : job->source, shape);
+    job->bytes += box_bytes(shape);
+    transfer move = transfer_between(to, from);
+    return transfer_task_add(&job->work, &move);
+}
+
+static ferry_status add_part(refreshing *job, const sourced_part *part)
+{
+    cell_map *map = &job->buffer->tracker.map;
+    TRY(VECTOR_PUSH(&job->uses, (use){map, part->box, part->source, USE_READ}));
+    TRY(VECTOR_PUSH(&job->uses, (use){map, part->box, job->holder->storage, USE_REPLICATE}));
+    return replica_visit(job->buffer, part, add_copy, job);
+}
+
+static ferry_status submit_copies(refreshing *job, const source_list *parts, lane *near, stamp *at)
+{
+    VECTOR_EACH (part, parts)
+        if (part->source == job->source->storage)
+            TRY(add_part(job, part));
+    lane *on = NULL;
+    transfer_task_route(&job->work);
+    TRY(choose_lane(job, near, &on));
+    transfer_task_bind(&job->work, on->space);
+    job->work.task.fenced = true;
+    job->work.task.label = job->why;
+    job->work.task.label.buffer = job->buffer->account;
+    account_charge(job->buffer->account, job->bytes);
+    return submit_and_commit(on, &job->work.task, job->uses.items, job->uses.count, at);
+}
+
+static ferry_status copy_from(site *source, ferry_buffer *buffer, site *holder,
+                              const source_list *parts, lane *near, trace_label why)
+{
+    use few[2];
+    stamp at = {0};
+    refreshing job = {.buffer = buffer, .holder = holder, .source = source, .why = why};
+    VECTOR_BORROW(&job.uses, few);
+    ferry_status status = submit_copies(&job, parts, near, &at);
+    transfer_task_release(&job.work, buffer->context, at);
+    VECTOR_FREE(&job.uses);
+    return status;
+}
+
+ferry_status refresh_parts(ferry_buffer *buffer, site *holder, const source_list *parts, lane *near,
+                           trace_label why)
+{
+    uint64_t sources = 0;
+    VECTOR_EACH (part, parts)
+        sources |= STORAGE_BIT(part->source);
+    for (; sources; sources &= sources - 1)
+        TRY(copy_from(buffer->context->sites[__builtin_ctzll(sources)], buffer, holder, parts, near,
+                      why));
+    return FERRY_OK;
+}
+
+static ferry_status refresh_once(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
+                                 trace_label why)
+{
+    copy_costs costs;
+    sourced_part few[4];
+    source_list stale;
+    VECTOR_BORROW(&stale, few);
+    copy_costs_to(buffer, holder, &costs);
+    ferry_status status =
+        sources_of_stale(&buffer->tracker.map, shape, holder->storage, &costs, &stale);
+    if (status == FERRY_OK)
+        status = refresh_parts(buffer, holder, &stale, near, why);
+    VECTOR_FREE(&stale);
+    return status;
+}
+
+/* The copy may be the first to find that its source is lost, and another may hold the bytes. */
+ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
+                     trace_label why)
+{
+    uint64_t lost = context_lost(buffer->context);
+    ferry_status status = refresh_once(buffer, holder, shape, near, why);
+    if (status == FERRY_OK || holder->space.lost || context_lost(buffer->context) == lost)
+        return status;
+    KEEP_LAST_ERROR(); /* it has the driver's own words */
+    return refresh(buffer, holder, shape, near, why) == FERRY_OK ? FERRY_OK : status;
+}

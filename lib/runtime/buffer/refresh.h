@@ -1,0 +1,17 @@
+#ifndef FERRY_RUNTIME_BUFFER_REFRESH_H
+#define FERRY_RUNTIME_BUFFER_REFRESH_H
+
+#include "runtime/buffer/replica.h"
+
+/*
+ * Queues the copies that make the box current in `holder`'s storage, which must be backed there.
+ * Copies that the stream of `near` can make may go on that lane, if it is given. Needs the lock.
+ */
+ferry_status refresh(ferry_buffer *buffer, site *holder, const box *shape, lane *near,
+                     trace_label why);
+
+/* The same for parts that are listed already. */
+ferry_status refresh_parts(ferry_buffer *buffer, site *holder, const source_list *parts, lane *near,
+                           trace_label why);
+
+#endif

@@ -1,0 +1,205 @@
+#include "runtime/buffer/replica.h"
+
+#include "runtime/context/reaper.h"
+
+static replica *find_replica(ferry_buffer *buffer, const site *where)
+{
+    replica *found = buffer->replicas;
+    while (found && found->site != where)
+        found = found->next;
+    return found;
+}
+
+range_map *replica_segments(ferry_buffer *buffer, site *where)
+{
+    replica *found = find_replica(buffer, where);
+    if (!found && (found = malloc(sizeof *found))) {
+        *found = (replica){.next = buffer->replicas, .site = where};
+        buffer->replicas = found;
+    }
+    return found ? &found->segments : NULL;
+}
+
+segment *replica_segment_from(ferry_buffer *buffer, const site *where, size_t offset)
+{
+    replica *found = find_replica(buffer, where);
+    if (!found)
+        return NULL;
+    range *latest = found->segments.finger;
+    bool again = latest && latest->begin <= offset && offset < latest->end;
+    return (segment *)(again ? latest : range_map_seek(&found->segments, offset));
+}
+
+segment *replica_segment_over(ferry_buffer *buffer, const site *where, const box *shape)
+{
+    segment *part = replica_segment_from(buffer, where, shape->offset);
+    return part && part->range.begin <= shape->offset && part->range.end >= box_end(shape) ? part
+                                                                                           : NULL;
+}
+
+static site *site_holding(const segment *part)
+{
+    return site_of(part->memory.space);
+}
+
+ferry_status replica_visit(ferry_buffer *buffer, const sourced_part *part, region_visitor visit,
+                           void *argument)
+{
+    const box *shape = &part->box;
+    if (part->source == HOST_STORAGE)
+        return visit(shape, host_replica_region(buffer, shape), argument);
+
+    const site *source = buffer->context->sites[part->source];
+    for (const segment *each = replica_segment_from(buffer, source, shape->offset);
+         each && each->range.begin < box_end(shape); each = (segment *)each->range.next) {
+        piece pieces[BOX_MAX_PIECES];
+        size_t count = box_cut(shape, box_rank(shape, each->range.begin),
+                               box_rank(shape, each->range.end), pieces);
+        for (size_t i = 0; i < count; i++) {
+            box within = box_part(shape, &pieces[i]);
+            TRY(visit(&within, segment_region(each, &within), argument));
+        }
+    }
+    return FERRY_OK;
+}
+
+/* A lease on a segment that was merged into this one will bring its bytes here when it ends. */
+bool segment_may_go(const segment *part)
+{
+    ferry_buffer *buffer = part->buffer;
+    box all = segment_box(part);
+    return part->resident.guard && !part->leases && !buffer->detached &&
+           !(buffer->stranded && coherence_is_leased(&buffer->tracker.map, &all));
+}
+
+static bool has_own_address(const segment *part)
+{
+    return part->block && part->memory.space->ops->has_pointers;
+}
+
+void segment_add_lease(segment *part)
+{
+    if (part->leases++ || !has_own_address(part))
+        return;
+    part->address = (address){.memory = part->memory};
+    address_publish(&part->address, &(void *){NULL});
+}
+
+bool segment_end_lease(segment *part)
+{
+    if (--part->leases)
+        return false;
+    if (has_own_address(part))
+        address_withdraw(&part->address);
+    residents_end_exemption(&site_holding(part)->residents, &part->resident);
+    part->buffer->stranded -= part->merged;
+    return part->merged;
+}
+
+ferry_status segment_list_busy(const segment *part, dependencies *waits)
+{
+    box all = part->trimmed ? box_range(part->origin, part->memory.box.width) : segment_box(part);
+    return coherence_list_busy(&part->buffer->tracker.map, &all, site_holding(part)->storage,
+                               waits);
+}
+
+void segment_unlink(segment *part)
+{
+    range_map_remove(&find_replica(part->buffer, site_holding(part))->segments, &part->range);
+}
+
+void segment_retire(segment *part)
+{
+    residents_remove(&site_holding(part)->residents, &part->resident);
+    if (!part->leases)
+        pool_expect(part->block);
+}
+
+/* Going on from where the last search ended, a run of discards passes each cell only once. */
+static bool holds_any(segment *part)
+{
+    cell_map *map = &part->buffer->tracker.map;
+    unsigned storage = site_holding(part)->storage;
+    size_t begin = part->range.begin, end = part->range.end,
+           from = min_size(max_size(part->last_found, begin), end);
+    box onwards = box_range(from, end - from), earlier = box_range(begin, from - begin);
+    return coherence_find_held(map, &onwards, storage, &part->last_found) ||
+           coherence_find_held(map, &earlier, storage, &part->last_found);
+}
+
+static void drop_if_empty(segment *part)
+{
+    ferry_buffer *buffer = part->buffer;
+    dependencies waits;
+    dependencies_init(&waits);
+    if (segment_may_go(part) && !holds_any(part) && segment_list_busy(part, &waits) == FERRY_OK) {
+        segment_unlink(part);
+        segment_retire(part);
+        reap(buffer->context, &waits, segment_destroy, part);
+    }
+    dependencies_free(&waits);
+}
+
+void replica_drop_empty(ferry_buffer *buffer, const box *shape)
+{
+    for (replica *copy = buffer->replicas; copy; copy = copy->next) {
+        range *node = range_map_from(&copy->segments, shape->offset);
+        for (range *next; node && node->begin < box_end(shape); node = next) {
+            next = node->next;
+            drop_if_empty((segment *)node);
+        }
+    }
+}
+
+void replica_retire_all(ferry_buffer *buffer)
+{
+    for (replica *copy = buffer->replicas; copy; copy = copy->next)
+        RANGE_MAP_EACH (node, &copy->segments, 0, SIZE_MAX)
+            segment_retire((segment *)node);
+    pool_expect(buffer->host.block);
+}
+
+void segment_note_use(segment *part, const box *shape)
+{
+    residents_touch(&site_holding(part)->residents, &part->resident);
+    bool first = part->used.begin >= part->used.end;
+    part->used.begin = first ? shape->offset : min_size(part->used.begin, shape->offset);
+    part->used.end = first ? box_end(shape) : max_size(part->used.end, box_end(shape));
+}
+
+void segment_destroy(void *object)
+{
+    segment *part = object;
+    residents_remove(&site_holding(part)->residents, &part->resident);
+    pool_give(part->block);
+    free(part);
+}
+
+ferry_status replica_wrap(ferry_buffer *buffer, const region *memory)
+{
+    if (!memory->space) {
+        buffer->host.base = region_address(memory);
+        return FERRY_OK;
+    }
+    range_map *segments = replica_segments(buffer, site_of(memory->space));
+    segment *whole = segments ? malloc(sizeof *whole) : NULL;
+    if (!whole)
+        return fail_no_memory();
+    range all = {.begin = 0, .end = buffer->size};
+    *whole = (segment){.range = all, .used = all, .memory = *memory, .buffer = buffer};
+    range_map_insert(segments, &whole->range);
+    return FERRY_OK; /* NOLINT(clang-analyzer-unix.Malloc): the map holds it */
+}
+
+void replica_destroy_all(ferry_buffer *buffer)
+{
+    for (replica *copy; (copy = buffer->replicas);) {
+        buffer->replicas = copy->next;
+        for (range *node = range_map_take_all(&copy->segments), *next; node; node = next) {
+            next = node->next;
+            segment_destroy(node);
+        }
+        free(copy);
+    }
+    host_replica_destroy(buffer);
+}

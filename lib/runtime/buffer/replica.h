@@ -1,0 +1,79 @@
+/* A buffer's memory on devices. Every call needs the buffer's lock. */
+#ifndef FERRY_RUNTIME_BUFFER_REPLICA_H
+#define FERRY_RUNTIME_BUFFER_REPLICA_H
+
+#include "coherence/sources.h"
+#include "runtime/buffer/host_replica.h"
+
+/* One allocation on a device, for a range of the buffer. */
+typedef struct segment {
+    range range;   /* that it serves; a neighbour may take over either end */
+    range used;    /* from the first byte that was ever addressed to the last */
+    size_t origin; /* the offset in the buffer of its memory's first byte */
+    region memory;
+    block *block; /* NULL for wrapped memory */
+    ferry_buffer *buffer;
+    resident resident;
+    size_t leases;
+    size_t last_found; /* a byte that it held, when a discard last looked for one */
+    address address;   /* published while it is leased, so that its pointers are known as Ferry's */
+    bool trimmed;      /* work on what it gave up may still be running in it */
+    bool merged;       /* into another, and kept only for its leases */
+} segment;
+
+/* Gives a new buffer the program's own memory. */
+ferry_status replica_wrap(ferry_buffer *buffer, const region *memory);
+
+/* NULL without memory. */
+range_map *replica_segments(ferry_buffer *buffer, site *where);
+
+/* The first segment that ends after `offset`, or NULL. The next ones follow in range.next. */
+segment *replica_segment_from(ferry_buffer *buffer, const site *where, size_t offset);
+
+/* The segment that spans the box, or NULL. */
+segment *replica_segment_over(ferry_buffer *buffer, const site *where, const box *shape);
+
+/* Visits a part's memory in its source, which on a device may lie in several segments. */
+typedef ferry_status (*region_visitor)(const box *shape, region memory, void *argument);
+ferry_status replica_visit(ferry_buffer *buffer, const sourced_part *part, region_visitor visit,
+                           void *argument);
+
+/* Frees the segments in the box that hold nothing, once their work has finished. */
+void replica_drop_empty(ferry_buffer *buffer, const box *shape);
+
+/* Takes the segments of a released buffer out of the running for eviction. */
+void replica_retire_all(ferry_buffer *buffer);
+
+static inline box segment_box(const segment *part)
+{
+    return box_range(part->range.begin, part->range.end - part->range.begin);
+}
+
+static inline region segment_region(const segment *part, const box *shape)
+{
+    region found = {part->memory.space, part->memory.handle, *shape};
+    found.box.offset = part->memory.box.offset + (shape->offset - part->origin);
+    return found;
+}
+
+/* Whether neither a lease nor a promise to the program keeps it where it is. */
+bool segment_may_go(const segment *part);
+
+/* The second tells whether it is to be destroyed now. */
+void segment_add_lease(segment *part);
+bool segment_end_lease(segment *part);
+
+/* The work that may still be running in its memory. */
+ferry_status segment_list_busy(const segment *part, dependencies *waits);
+
+/* Takes it out of its replica. */
+void segment_unlink(segment *part);
+
+/* Announces that its memory is about to come back to the pool. */
+void segment_retire(segment *part);
+
+void segment_note_use(segment *part, const box *shape);
+void segment_destroy(void *object);
+void replica_destroy_all(ferry_buffer *buffer);
+
+#endif

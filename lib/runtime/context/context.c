@@ -1,0 +1,151 @@
+#include "runtime/context/context.h"
+
+#include "runtime/context/exit_wait.h"
+#include "runtime/observe/observer.h"
+
+#include <stdlib.h>
+
+stamp context_failed_stamp(ferry_context *context)
+{
+    uint64_t number = ++context->stray_failure_count;
+    failure *cause = failure_capture();
+    timeline_fail(&context->stray_failures, number, number, cause);
+    failure_release(cause);
+    return (stamp){&context->stray_failures, number};
+}
+
+static void release_user_pins(ferry_context *context)
+{
+    for (user_pin *left; (left = context->pins);) {
+        context->pins = left->next;
+        pin_release(left->held);
+        free(left);
+    }
+}
+
+static void *destroy(void *argument)
+{
+    ferry_context *context = argument;
+    KEEP_LAST_ERROR();
+    context_drain(context);
+    exit_wait_remove(context);
+    for (unsigned i = 0; i < context->site_count; i++)
+        site_stop(context->sites[i]);
+    reaper_stop(&context->reaper);
+    observer_stop(context->observer);
+    ledger_destroy(&context->accounts);
+    hub_destroy(&context->hub);
+    release_user_pins(context);
+    for (unsigned i = context->site_count; i-- > 0;)
+        site_close(context->sites[i]);
+    workforce_destroy(&context->force);
+    for (int id = 0; id < BACKEND_LIMIT; id++)
+        hardware_list_free(&context->catalogs[id].found);
+    hardware_list_free(&context->adopted);
+    timeline_destroy(&context->stray_failures);
+    ferry_topology_release(context->machine);
+    free(context);
+    return NULL;
+}
+
+static ferry_status set_up(ferry_context *context, const ferry_context_options *options,
+                           bool observed)
+{
+    settings *chosen = &context->settings;
+    TRY(timeline_init(&context->stray_failures));
+    context->stray_failures.done = UINT64_MAX;
+    TRY(topology_discover(false, NULL, 0, &context->machine));
+    TRY(settings_read(options, context->machine, chosen));
+    if (observed)
+        TRY(observer_start(context));
+    workforce_init(&context->force, context->machine, &chosen->worker_cpus, chosen->worker_count);
+    TRY(hub_init(&context->hub, &context->force, chosen->engine, chosen->staging_bytes));
+
+    const ferry_backend_info *hosts = context_catalog(context, FERRY_BACKEND_HOST);
+    if (hosts->unavailable)
+        return fail_no_memory();
+    site *host = NULL;
+    return context_site(context, hardware_of(hosts->hardware[0]), &host);
+}
+
+ferry_status context_create(const ferry_context_options *options, bool observed,
+                            ferry_context **context)
+{
+    TRY(process_check());
+    process_watch_for_fork();
+    ferry_context *made = shard_allocate(sizeof *made);
+    if (!made)
+        return fail_no_memory();
+    atomic_init(&made->users, 1);
+    atomic_init(&made->held_tallies, SHARDS);
+    for (size_t i = 0; i < SHARDS; i++)
+        atomic_init(&made->events[i].holders, 1);
+    pthread_mutex_init(&made->lock, NULL);
+    reaper_init(&made->reaper);
+    pthread_mutex_init(&made->accounts.lock, NULL);
+    pthread_mutex_init(&made->metered_lock, NULL);
+    pthread_mutex_init(&made->snapshots.lock, NULL);
+    pthread_cond_init(&made->snapshots.shrunk, NULL);
+    for (int id = 0; id < BACKEND_LIMIT; id++)
+        pthread_mutex_init(&made->catalogs[id].lock, NULL);
+
+    ferry_status status = set_up(made, options, observed);
+    if (status == FERRY_OK)
+        *context = made;
+    else
+        destroy(made);
+    return status;
+}
+
+ferry_status ferry_context_create(const ferry_context_options *options, ferry_context **context)
+{
+    REQUIRE(context);
+    return context_create(options, true, context);
+}
+
+void ferry_context_retain(ferry_context *context)
+{
+    if (!context || atomic_fetch_add(&context->users, 1))
+        return;
+    for (size_t i = 0; i < SHARDS; i++) /* only events kept it alive */
+        if (!atomic_fetch_add(&context->events[i].holders, 1))
+            context->held_tallies++;
+}
+
+event_tally *context_retain_for_event(ferry_context *context)
+{
+    event_tally *tally = &context->events[shard_of_thread()];
+    if (!atomic_fetch_add(&tally->holders, 1)) /* a retain is reviving the context just now */
+        context->held_tallies++;
+    return tally;
+}
+
+static void close_context(ferry_context *context)
+{
+    if (thread_may_block()) {
+        destroy(context);
+        return;
+    }
+    /* A callback cannot wait for its own thread to end. Without another, the context stays. */
+    KEEP_LAST_ERROR();
+    pthread_t thread;
+    if (thread_start(&thread, "ferry-close", NULL, destroy, context) == FERRY_OK)
+        pthread_detach(thread);
+}
+
+void context_release_for_event(ferry_context *context, event_tally *tally)
+{
+    if (ref_drop(&tally->holders) && ref_drop(&context->held_tallies))
+        close_context(context);
+}
+
+void ferry_context_release(ferry_context *context)
+{
+    if (!context || process_is_forked() || !ref_drop(&context->users))
+        return;
+    unsigned emptied = 0;
+    for (size_t i = 0; i < SHARDS; i++)
+        emptied += ref_drop(&context->events[i].holders);
+    if (emptied && atomic_fetch_sub(&context->held_tallies, emptied) == emptied)
+        close_context(context);
+}

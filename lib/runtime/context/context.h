@@ -1,0 +1,125 @@
+#ifndef FERRY_RUNTIME_CONTEXT_CONTEXT_H
+#define FERRY_RUNTIME_CONTEXT_CONTEXT_H
+
+#include "base/process.h"
+#include "base/shard.h"
+#include "coherence/cell.h"
+#include "runtime/context/reaper.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/site.h"
+#include "runtime/observe/ledger.h"
+#include "transfer/hub.h"
+
+#include <ferry/ferry.h>
+
+#define MAX_SITES MAX_STORAGES
+#define SNAPSHOT_LANES 4
+
+/* What one backend found. */
+typedef struct catalog {
+    pthread_mutex_t lock;
+    atomic_bool ready;
+    ferry_backend_info info;
+    hardware_list found;
+    char unavailable[512];
+} catalog;
+
+/* The snapshots that wait for a disk. */
+typedef struct snapshot_tally {
+    pthread_mutex_t lock;
+    pthread_cond_t shrunk;
+    size_t bytes;
+    lane *lanes[SNAPSHOT_LANES]; /* on which they are written */
+    unsigned turn;
+} snapshot_tally;
+
+/* A pin that the program has asked for. */
+typedef struct user_pin {
+    struct user_pin *next;
+    const void *pointer;
+    const space *space;
+    pin *held;
+} user_pin;
+
+/* Events come with single operations, so each thread counts its own. */
+typedef struct event_tally {
+    alignas(SHARD_ALIGNMENT) refcount holders; /* its events, and one for all of the `users` */
+} event_tally;
+
+struct ferry_context {
+    event_tally events[SHARDS];
+    alignas(SHARD_ALIGNMENT) refcount users; /* the program's other handles; never Ferry's work */
+    refcount held_tallies;
+
+    alignas(SHARD_ALIGNMENT) topology *machine;
+    settings settings;
+    workforce force;
+    hub hub;
+    catalog catalogs[BACKEND_LIMIT];
+    reaper reaper;
+    ledger accounts;
+    struct observer *observer; /* or NULL */
+    snapshot_tally snapshots;
+
+    /* The buffers whose host pages are pinned window by window. */
+    pthread_mutex_t metered_lock;
+    ferry_buffer *metered;
+
+    /* Stamps for failures that no lane could record. */
+    timeline stray_failures;
+    _Atomic uint64_t stray_failure_count;
+
+    pthread_mutex_t lock;
+    hardware_list adopted; /* descriptions of the devices in the program's own driver contexts */
+    user_pin *pins;
+    ferry_context *next_watched; /* under the lock of exit_wait.c */
+
+    /* Every operation reads these. */
+    alignas(SHARD_ALIGNMENT) atomic_uint site_count;
+    site *sites[MAX_SITES]; /* the first is the whole host */
+};
+
+/* Unless it is `observed`, it writes no trace and no statistics, whatever the variables say. */
+ferry_status context_create(const ferry_context_options *options, bool observed,
+                            ferry_context **context);
+
+static inline site *context_host(ferry_context *context)
+{
+    return context->sites[0];
+}
+
+/* Refuses to mix handles of two contexts. `what` names the foreign one. */
+static inline ferry_status check_same_context(const ferry_context *context,
+                                              const ferry_context *other, const char *what)
+{
+    if (context != other)
+        return fail(FERRY_INVALID_ARGUMENT, "the %s belongs to another context", what);
+    return FERRY_OK;
+}
+
+/* A reference for an event. The caller holds another, through a queue. */
+event_tally *context_retain_for_event(ferry_context *context);
+void context_release_for_event(ferry_context *context, event_tally *tally);
+
+/* Discovers the backend on the first call. */
+const ferry_backend_info *context_catalog(ferry_context *context, ferry_backend id);
+
+/* The hardware's site, which is opened on the first call. */
+ferry_status context_site(ferry_context *context, const hardware *item, site **found);
+ferry_status context_adopted_site(ferry_context *context, ferry_backend id, void *owner,
+                                  void *native, site **found);
+
+/* Where host pages go that no device has asked for yet: near the first GPU opened, if any was. */
+site *context_usual_site(ferry_context *context);
+
+/* The storages whose devices are lost. */
+uint64_t context_lost(ferry_context *context);
+
+/* Adds everything submitted so far. */
+ferry_status context_list_pending(ferry_context *context, dependencies *waits);
+void context_drain(ferry_context *context);
+
+/* A finished operation that failed with this thread's error. */
+stamp context_failed_stamp(ferry_context *context);
+
+#endif

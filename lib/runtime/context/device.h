@@ -1,0 +1,21 @@
+#ifndef FERRY_RUNTIME_CONTEXT_DEVICE_H
+#define FERRY_RUNTIME_CONTEXT_DEVICE_H
+
+#include "runtime/context/context.h"
+
+struct ferry_device {
+    refcount users;
+    uint64_t id;
+    site *site;        /* the first member */
+    atomic_uint turns; /* queues that have been dealt a member */
+    size_t count;
+    site *members[];
+};
+
+#define EACH_MEMBER(member, device)                 \
+    for (site *const *(member) = (device)->members; \
+         (member) < (device)->members + (device)->count; (member)++)
+
+ferry_status device_create(site *const *members, size_t count, ferry_device **device);
+
+#endif

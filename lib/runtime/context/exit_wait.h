@@ -1,0 +1,16 @@
+/*
+ * A driver takes itself apart in exit handlers, while its threads and Ferry's may still work: PoCL
+ * then aborts in its compiler. So at exit, Ferry first gives the drivers' work time to finish.
+ */
+#ifndef FERRY_RUNTIME_CONTEXT_EXIT_WAIT_H
+#define FERRY_RUNTIME_CONTEXT_EXIT_WAIT_H
+
+#include "runtime/context/context.h"
+
+/* For a context that has just opened a device of that backend. */
+void exit_wait_add(ferry_context *context, ferry_backend id);
+
+/* Before any of its sites is stopped. */
+void exit_wait_remove(ferry_context *context);
+
+#endif

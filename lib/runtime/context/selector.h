@@ -1,0 +1,25 @@
+#ifndef FERRY_RUNTIME_CONTEXT_SELECTOR_H
+#define FERRY_RUNTIME_CONTEXT_SELECTOR_H
+
+#include "runtime/context/context.h"
+
+/* What a selector says, on whatever machine. */
+typedef struct choice {
+    enum {
+        CHOICE_AUTO,
+        CHOICE_GPU,
+        CHOICE_FIRST,    /* of the backend */
+        CHOICE_NUMBERED, /* by index or, on the host, by node */
+        CHOICE_IDENTITY,
+    } kind;
+    ferry_backend backend;
+    uint64_t number;
+    char identity[40]; /* a PCI address in sysfs form, or a UUID without a prefix */
+} choice;
+
+ferry_status selector_parse(text selector, choice *read);
+
+/* Finds the hardware that the text names, loading no more backends than that takes. */
+ferry_status selector_resolve(ferry_context *context, text selector, const ferry_hardware **found);
+
+#endif

@@ -1,0 +1,167 @@
+/* The calls that make one copy: between pointers, between views, and between one of each. */
+#include "base/options.h"
+#include "runtime/copy/copy_operation.h"
+
+/* With nothing to wait for, more than this gains from a DMA that starts before all is copied. */
+#define MOST_BOUNCED_IF_IDLE (128 * KIB)
+
+/* Swaps a small pageable source for a copy in the queue's bounce, where that saves a wait. */
+static void bounce_source(ferry_queue *queue, pointee *from)
+{
+    box shape = from->memory.box;
+    bool idle = !queue->lane->shared && stamp_done(lane_tail(queue->lane));
+    if (!from->pageable || from->memory.space ||
+        box_bytes(&shape) > (idle ? MOST_BOUNCED_IF_IDLE : MOST_BOUNCED) ||
+        !queue->site->space.pin_domain)
+        return;
+    if (!stamp_done((stamp){&queue->lane->line, queue->lane->host_writer}))
+        return; /* earlier work may have yet to write the source */
+    void *copy =
+        bounce_begin(&queue->bounce, queue->site, region_address(&from->memory), box_bytes(&shape));
+    if (copy)
+        *from = (pointee){.memory = {NULL, copy, box_packed(&shape, 0)},
+                          .pages = queue->bounce.memory->pages,
+                          .bounced = true};
+}
+
+/* A transfer out of the bounce counts as staged. */
+static void name_bounced_route(const pointee *from, transfer_task *work)
+{
+    if (from->bounced && work->move.to.memory.space && work->way.kind == FERRY_ROUTE_DIRECT)
+        work->way.kind = FERRY_ROUTE_STAGED;
+}
+
+/* Unlocks the bounce, if `from` is in it. `reader` is the zero stamp if nothing was queued. */
+static void end_bounce(ferry_queue *queue, const pointee *from, stamp reader)
+{
+    if (from->bounced)
+        bounce_end(&queue->bounce, reader);
+}
+
+static ferry_status resolve_ends(ferry_queue *queue, const void *to, const void *from, size_t bytes,
+                                 pointee *target, pointee *source)
+{
+    TRY(pointer_resolve(queue->context, to, bytes, target));
+    TRY(pointer_resolve(queue->context, from, bytes, source));
+    const region *a = &target->memory, *b = &source->memory;
+    bool same_object = a->space == b->space && a->handle == b->handle;
+    size_t first = same_object ? a->box.offset : (size_t)to,
+           second = same_object ? b->box.offset : (size_t)from;
+    if (first < second + bytes && second < first + bytes)
+        return fail(FERRY_INVALID_ARGUMENT, "the %zu bytes at %p overlap those at %p", bytes, to,
+                    from);
+    pointer_pin_for(target->pages, a, b->space);
+    pointer_pin_for(source->pages, b, a->space);
+    return FERRY_OK;
+}
+
+static route route_between(const transfer *move, const pointee *to, const pointee *from)
+{
+    const space *device = to->memory.space ? to->memory.space : from->memory.space;
+    const pointee *other = to->memory.space ? from : to;
+    return device && pages_born_pinned(other->pages, device) ? route_choose(move, PINNED)
+                                                             : route_of(move);
+}
+
+ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t bytes)
+{
+    REQUIRE(queue);
+    TRY(queue_enter(queue));
+    if (!bytes)
+        return FERRY_OK;
+    REQUIRE(to);
+    REQUIRE(from);
+    pointee target, source;
+    TRY(resolve_ends(queue, to, from, bytes, &target, &source));
+    if (target.pageable || source.pageable)
+        TRY(thread_check_may_block());
+    if (target.memory.space == &queue->site->space)
+        bounce_source(queue, &source);
+
+    transfer move = transfer_between(target.memory, source.memory);
+    ticket entry = {.queue = queue, .call = __func__, .waits = target.pageable || source.pageable};
+    transfer_task work = {.count = 1, .move = move, .way = route_between(&move, &target, &source)};
+    transfer_task_bind(&work, &queue->site->space);
+    name_bounced_route(&source, &work);
+    ferry_status status = ticket_submit(&entry, &work.task, NULL);
+    end_bounce(queue, &source, entry.at);
+    return status == FERRY_OK ? ticket_finish(&entry) : status;
+}
+
+ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, const void *from, size_t bytes,
+                                ferry_route_info *info)
+{
+    REQUIRE(queue);
+    REQUIRE(to);
+    REQUIRE(from);
+    REQUIRE(info);
+    TRY(process_check());
+    pointee target, source;
+    TRY(resolve_ends(queue, to, from, max_size(bytes, 1), &target, &source));
+    transfer move = transfer_between(target.memory, source.memory);
+    ferry_route_info found = hub_describe(&queue->context->hub, route_of(&move));
+    return info_write(info, &found, sizeof found);
+}
+
+ferry_status ferry_copy(ferry_queue *queue, ferry_view to, ferry_view from, ferry_event **done)
+{
+    REQUIRE(queue);
+    TRY(queue_enter(queue));
+    return copy_operation_run_pieces(TICKET(queue, done), &(ferry_piece){to, from}, 1);
+}
+
+/* Pageable memory may be reused when the call returns, so it is bounced or waited for. */
+static ferry_status submit_packed(ticket entry, copy_list *list, copy_end *plain, bool inwards)
+{
+    ferry_queue *queue = entry.queue;
+    pointee source = {.memory = plain->at.memory, .pageable = plain->pageable};
+    if (source.pageable)
+        TRY(thread_check_may_block());
+    if (inwards)
+        bounce_source(queue, &source);
+    if (source.bounced)
+        *plain = (copy_end){.at.memory = source.memory};
+    entry.waits = source.pageable;
+
+    copy_operation copy;
+    ferry_status status = copy_operation_begin(&copy, entry, list, NULL);
+    if (status == FERRY_OK) {
+        name_bounced_route(&source, &copy.work);
+        status = copy_operation_submit(&copy, NULL);
+    }
+    end_bounce(queue, &source, status == FERRY_OK ? copy.op.ticket.at : (stamp){0});
+    return status == FERRY_OK ? ticket_finish(&copy.op.ticket) : status;
+}
+
+static ferry_status copy_packed(ticket entry, ferry_view view, const void *pointer, bool inwards)
+{
+    ferry_queue *queue = entry.queue;
+    TRY(queue_enter(queue));
+    box shape;
+    TRY(view_check_any(&view, queue->context, &shape));
+    if (shape.width)
+        REQUIRE(pointer);
+    ferry_view packed = ferry_plain(pointer, box_bytes(&shape));
+    ferry_piece only = {inwards ? view : packed, inwards ? packed : view};
+    copy_list list;
+    copy_list_init(&list);
+    ferry_status status = copy_list_of_pieces(&list, queue->context, &only, 1);
+    if (status == FERRY_OK)
+        status = shape.width ? submit_packed(entry, &list,
+                                             inwards ? &list.only->from : &list.only->to, inwards)
+                             : copy_operation_run(entry, &list);
+    copy_list_free(&list);
+    return status;
+}
+
+ferry_status ferry_copy_in(ferry_queue *queue, ferry_view to, const void *from, ferry_event **done)
+{
+    REQUIRE(queue);
+    return copy_packed(TICKET(queue, done), to, from, true);
+}
+
+ferry_status ferry_copy_out(ferry_queue *queue, void *to, ferry_view from, ferry_event **done)
+{
+    REQUIRE(queue);
+    return copy_packed(TICKET(queue, done), from, to, false);
+}

@@ -1,0 +1,139 @@
+#include "runtime/copy/copy_operation.h"
+
+#include "runtime/copy/copy_plan.h"
+
+/* In the order that entry_take_claims expects. */
+static ferry_status claim_entry(copy_operation *copy, const copy_entry *each, site *user,
+                                tracker *file)
+{
+    const box *to = &each->to.at.memory.box, *from = &each->from.at.memory.box;
+    space *device = each->to.at.memory.space;
+    if (each->to.buffer)
+        TRY(VECTOR_PUSH(&copy->claims, claim_box(each->to.buffer, to, FERRY_WRITE, FOR_WORK)));
+    if (each->from.buffer) {
+        claim source = claim_box(each->from.buffer, from, FERRY_READ, FOR_SOURCE);
+        source.toward = each->to.buffer ? user
+                        : device        ? site_of(device)
+                                        : context_host(user->context);
+        TRY(VECTOR_PUSH(&copy->claims, source));
+    }
+    if (!file)
+        return FERRY_OK;
+    bool writes = each->to.at.file;
+    return VECTOR_PUSH(&copy->file_uses, (use){&file->map, box_simplify(writes ? *to : *from),
+                                               HOST_STORAGE, writes ? USE_WRITE : USE_READ});
+}
+
+static ferry_status blame(const copy_list *list, const operation *op, ferry_status status)
+{
+    const claim *next = op->claims;
+    VECTOR_EACH (each, &list->entries) {
+        entry_claims own = entry_take_claims(each, &next);
+        if (op->culprit == own.target || op->culprit == own.source)
+            return copy_list_blame(list, each->index, status);
+    }
+    return status;
+}
+
+static bool reads_unwritten_bytes(const copy_list *list)
+{
+    VECTOR_EACH (each, &list->entries) {
+        const copy_end *from = &each->from;
+        if (from->buffer &&
+            coherence_written_bytes(&from->buffer->tracker.map, &from->at.memory.box) <
+                box_bytes(&from->at.memory.box))
+            return true;
+    }
+    return false;
+}
+
+/* Unwritten padding is fine within an item, but no item may pass for its neighbours' padding. */
+static ferry_status check_merged_readings(const copy_list *list)
+{
+    if (!list->readings.count || !reads_unwritten_bytes(list))
+        return FERRY_OK;
+    VECTOR_EACH (each, &list->readings)
+        if (!coherence_written_bytes(&each->buffer->tracker.map, &each->box))
+            return copy_list_blame(list, each->index, coherence_refuse_unwritten(&each->box));
+    return FERRY_OK;
+}
+
+static ferry_status begin_operation(copy_operation *copy, ticket entry, const copy_list *list,
+                                    tracker *file)
+{
+    if (file)
+        TRY(schedule_create(&copy->work.plan));
+    TRY(VECTOR_RESERVE(&copy->claims, copy_list_buffer_ends(list)));
+    VECTOR_EACH (each, &list->entries)
+        TRY(claim_entry(copy, each, entry.queue->site, file));
+    operation_init(&copy->op, entry, copy->claims.items, copy->claims.count);
+    copy->op.file = file;
+    copy->op.file_uses = copy->file_uses.items;
+    copy->op.file_use_count = copy->file_uses.count;
+    ferry_status status = operation_begin(&copy->op);
+    return copy->op.culprit ? blame(list, &copy->op, status) : status;
+}
+
+static void free_parts(copy_operation *copy, ferry_context *context, stamp at)
+{
+    transfer_task_release(&copy->work, context, at);
+    VECTOR_FREE(&copy->claims);
+    VECTOR_FREE(&copy->file_uses);
+}
+
+ferry_status copy_operation_begin(copy_operation *copy, ticket entry, const copy_list *list,
+                                  tracker *file)
+{
+    copy->work = (transfer_task){0};
+    copy->file_uses = (use_list){0};
+    VECTOR_BORROW(&copy->claims, copy->few_claims);
+    ferry_status status = begin_operation(copy, entry, list, file);
+    if (status != FERRY_OK) {
+        free_parts(copy, entry.queue->context, (stamp){0});
+        return status;
+    }
+    status = check_merged_readings(list);
+    if (status == FERRY_OK)
+        status = copy_plan(list, copy->claims.items, &copy->work);
+    if (status == FERRY_OK)
+        transfer_task_bind(&copy->work, ticket_lane(&entry)->space);
+    else
+        copy_operation_end(copy);
+    return status;
+}
+
+ferry_status copy_operation_submit(copy_operation *copy, task *work)
+{
+    for (size_t i = 0; copy->op.site->context->observer && i < copy->claims.count; i++) {
+        const claim *each = &copy->claims.items[i];
+        account_charge(each->buffer->account, box_bytes(&each->accessed));
+    }
+    ferry_status status = operation_submit(&copy->op, work ? work : &copy->work.task);
+    free_parts(copy, copy->op.site->context, copy->op.ticket.at);
+    return status;
+}
+
+void copy_operation_end(copy_operation *copy)
+{
+    operation_end(&copy->op);
+    free_parts(copy, copy->op.site->context, (stamp){0});
+}
+
+ferry_status copy_operation_run(ticket entry, const copy_list *list)
+{
+    copy_operation copy;
+    TRY(copy_operation_begin(&copy, entry, list, NULL));
+    TRY(copy_operation_submit(&copy, NULL));
+    return ticket_finish(&copy.op.ticket);
+}
+
+ferry_status copy_operation_run_pieces(ticket entry, const ferry_piece *pieces, size_t count)
+{
+    copy_list list;
+    copy_list_init(&list);
+    ferry_status status = copy_list_of_pieces(&list, entry.queue->context, pieces, count);
+    if (status == FERRY_OK)
+        status = copy_operation_run(entry, &list);
+    copy_list_free(&list);
+    return status;
+}

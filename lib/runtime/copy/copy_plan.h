@@ -1,0 +1,29 @@
+/* Turning a copy list into transfers, once its ends in buffers have memory. */
+#ifndef FERRY_RUNTIME_COPY_COPY_PLAN_H
+#define FERRY_RUNTIME_COPY_COPY_PLAN_H
+
+#include "runtime/copy/copy_list.h"
+#include "runtime/operation/operation.h"
+#include "runtime/queue/transfer_task.h"
+
+/* NULL for an end that is not in a buffer. */
+typedef struct entry_claims {
+    const claim *target, *source;
+} entry_claims;
+
+/* Claims are listed in the order of the entries, each one's target first. Advances `*next`. */
+static inline entry_claims entry_take_claims(const copy_entry *each, const claim **next)
+{
+    entry_claims taken;
+    taken.target = each->to.buffer ? (*next)++ : NULL;
+    taken.source = each->from.buffer ? (*next)++ : NULL;
+    return taken;
+}
+
+/*
+ * Adds and routes the transfers, and pins the host memory that they use. `claims` may be NULL if
+ * the list names no buffer. Release `work` also after a failure.
+ */
+ferry_status copy_plan(const copy_list *list, const claim *claims, transfer_task *work);
+
+#endif

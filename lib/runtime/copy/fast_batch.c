@@ -1,0 +1,144 @@
+#include "runtime/copy/fast_batch.h"
+
+#include "base/sort.h"
+#include "runtime/buffer/buffer.h"
+#include "runtime/buffer/pointer.h"
+
+/* A shorter list costs little either way, and a copy list may find a better route for it. */
+#define LEAST_PIECES 256
+
+/* One end of all pieces. */
+typedef struct side {
+    space *space;
+    size_t begin, end;   /* of the allocation or registration that the latest piece is in */
+    size_t lowest, past; /* of all pieces */
+} side;
+
+typedef struct findings {
+    ferry_context *context;
+    space *carrier;
+    side to, from;
+    bool ascending; /* each destination lies past the one before */
+} findings;
+
+static bool is_small_range(const ferry_view *view)
+{
+    return !view->buffer && view->plain && view->width <= LARGEST_GATHERED &&
+           view_is_range_within(view, LARGEST_BUFFER);
+}
+
+static size_t start_of(const ferry_view *view)
+{
+    return (size_t)view->plain + view->offset;
+}
+
+/* The first piece decides the direction. */
+static bool choose_carrier(findings *seen, const ferry_piece *first)
+{
+    pointee to, from;
+    if (!is_small_range(&first->to) || !is_small_range(&first->from) ||
+        pointer_resolve(seen->context, (void *)start_of(&first->to), 1, &to) != FERRY_OK ||
+        pointer_resolve(seen->context, (void *)start_of(&first->from), 1, &from) != FERRY_OK)
+        return false;
+    space *into = to.memory.space, *out_of = from.memory.space, *on = into ? into : out_of;
+    seen->carrier = on;
+    seen->to = (side){.space = into, .lowest = SIZE_MAX};
+    seen->from = (side){.space = out_of, .lowest = SIZE_MAX};
+    return on && on->ops->has_pointers && (into == out_of || (!(into && out_of) && on->can_alias));
+}
+
+static bool enter_allocation(const findings *seen, side *end, size_t start, size_t bytes)
+{
+    pointee found;
+    if (pointer_resolve(seen->context, (void *)start, bytes, &found) != FERRY_OK ||
+        found.memory.space != end->space)
+        return false;
+    range reach = {.begin = found.begin, .end = found.end};
+    if (!end->space) {
+        pointer_pin_for(found.pages, &found.memory, seen->carrier);
+        reach = pin_extent(seen->carrier, (void *)start);
+    }
+    end->begin = max_size(found.begin, reach.begin);
+    end->end = min_size(found.end, reach.end);
+    return start + bytes <= end->end;
+}
+
+static inline bool take_in(const findings *seen, side *end, size_t start, size_t bytes)
+{
+    if ((start < end->begin || start >= end->end || bytes > end->end - start) &&
+        !enter_allocation(seen, end, start, bytes))
+        return false;
+    end->lowest = min_size(end->lowest, start);
+    end->past = max_size(end->past, start + bytes);
+    return true;
+}
+
+static bool read_pieces(findings *seen, const ferry_piece *pieces, size_t count, strand *read)
+{
+    for (const ferry_piece *each = pieces; each < pieces + count; each++, read++) {
+        *read = (strand){start_of(&each->to), start_of(&each->from), each->to.width};
+        seen->ascending &= read->to >= seen->to.past;
+        if (!is_small_range(&each->to) || !is_small_range(&each->from) ||
+            each->from.width != read->bytes || !take_in(seen, &seen->to, read->to, read->bytes) ||
+            !take_in(seen, &seen->from, read->from, read->bytes))
+            return false;
+    }
+    return seen->to.space != seen->from.space || seen->to.past <= seen->from.lowest ||
+           seen->from.past <= seen->to.lowest;
+}
+
+static bool sort_by_destination(strand **pieces, size_t count)
+{
+    sort_key *keys = reallocarray(NULL, 2 * count, sizeof *keys);
+    strand *sorted = keys ? reallocarray(NULL, count, sizeof *sorted) : NULL;
+    if (sorted) {
+        for (size_t i = 0; i < count; i++)
+            keys[i] = (sort_key){{(*pieces)[i].to, 0}, i};
+        const sort_key *order = sort_keys(keys, keys + count, count);
+        for (size_t i = 0; i < count; i++)
+            sorted[i] = (*pieces)[order[i].index];
+        free(*pieces);
+        *pieces = sorted;
+    }
+    free(keys);
+    return sorted != NULL;
+}
+
+/* Joins sorted pieces that continue each other. None is left if two overlap, or if a DMA is due. */
+static size_t join(strand *pieces, size_t count)
+{
+    strand *last = pieces;
+    for (const strand *next = pieces + 1; next < pieces + count; next++) {
+        if (next->to < last->to + last->bytes)
+            return 0;
+        if (next->to != last->to + last->bytes || next->from != last->from + last->bytes)
+            *++last = *next;
+        else if ((last->bytes += next->bytes) > LARGEST_GATHERED)
+            return 0;
+    }
+    return (size_t)(last - pieces) + 1;
+}
+
+bool fast_batch_plan(ferry_context *context, const ferry_piece *pieces, size_t count,
+                     transfer_task *work)
+{
+    if (count < LEAST_PIECES)
+        return false;
+    KEEP_LAST_ERROR();
+    findings seen = {.context = context, .ascending = true};
+    if (!choose_carrier(&seen, pieces))
+        return false;
+    schedule *plan = NULL;
+    strand *read = reallocarray(NULL, count, sizeof *read);
+    if (read && schedule_create(&plan) == FERRY_OK && read_pieces(&seen, pieces, count, read) &&
+        (seen.ascending || sort_by_destination(&read, count)) &&
+        schedule_add_gathered(plan, seen.to.space, seen.from.space, read, join(read, count),
+                              site_of(seen.carrier)->host_pool)) {
+        *work = (transfer_task){.count = count, .plan = plan, .way = schedule_route(plan)};
+    } else {
+        schedule_destroy(plan);
+        plan = NULL;
+    }
+    free(read);
+    return plan != NULL;
+}

@@ -1,0 +1,196 @@
+/* Reading and writing files. */
+#include "base/options.h"
+#include "runtime/copy/copy_operation.h"
+#include "runtime/file/file.h"
+#include "runtime/file/snapshot.h"
+#include "runtime/observe/span.h"
+#include "runtime/queue/event.h"
+#include "transfer/caching.h"
+
+typedef struct file_task {
+    task task;
+    ferry_file *file;
+    bool writes;
+    ferry_io_options options;
+    schedule *plan;
+    watch *watch;   /* or NULL */
+    snapshot taken; /* that it writes from, if it has memory */
+} file_task;
+
+/* Direct writes that extend a file take turns in the kernel; within its size they run at once. */
+static ferry_status reserve_room(const stage *part)
+{
+    const endpoint *to = &part->moves.items->to;
+    bool dense = part->moves.count == 1 && box_span(&to->memory.box).width == part->bytes;
+    return dense ? open_file_reserve(to->file, to->memory.box.offset, part->bytes) : FERRY_OK;
+}
+
+static ferry_status run_file_task(task *self, lane *on)
+{
+    const file_task *work = (file_task *)self;
+    oversight *overseer = work->watch ? &work->watch->oversight : NULL;
+    VECTOR_EACH (part, &work->plan->stages) {
+        TRY(oversight_check(overseer));
+        const transfer *moves = part->moves.items;
+        voyage trip = {.moves = moves,
+                       .count = part->moves.count,
+                       .kind = FERRY_ROUTE_FILE,
+                       .bypasses_cache =
+                           caching_choose(moves, part->moves.count, work->options.caching).bypass,
+                       .watch = overseer};
+        if (work->writes && trip.bypasses_cache)
+            TRY(reserve_room(part));
+        span copied = copy_span(FERRY_ROUTE_FILE, part->to, part->from, part->bytes);
+        *(work->writes ? &copied.to : &copied.from) = work->file->path;
+        span_begin(&copied, self, on);
+        TRY(span_end(&copied, hub_run(&work->file->context->hub, &trip)));
+    }
+    return work->writes && work->options.durable ? open_file_sync(&work->file->opened) : FERRY_OK;
+}
+
+static void dispose(task *self)
+{
+    file_task *work = (file_task *)self;
+    snapshot_release(&work->taken);
+    schedule_destroy(work->plan);
+    watch_release(work->watch);
+    file_drop_reference(work->file);
+}
+
+static ferry_status begin(copy_operation *copy, file_task *work, ticket entry,
+                          const copy_list *list)
+{
+    const ferry_io_options *options = &work->options;
+    if (entry.done || options->progress)
+        TRY(watch_create(options->progress, options->user, copy_list_bytes(list), &work->watch));
+    entry.watch = work->watch;
+    TRY(copy_operation_begin(copy, entry, list, &work->file->tracker));
+    ferry_status status = file_check_access(work->file, work->writes);
+    if (status == FERRY_OK)
+        status = dependencies_add(&copy->op.waits, work->taken.filled, true);
+    if (status != FERRY_OK)
+        copy_operation_end(copy);
+    return status;
+}
+
+/* Takes over what the task holds, also when it fails. */
+static ferry_status submit(file_task *work, ticket *entry, const copy_list *list)
+{
+    copy_operation copy;
+    ref_take(&work->file->references);
+    ferry_status status = begin(&copy, work, *entry, list);
+    if (status == FERRY_OK) {
+        work->plan = copy.work.plan;
+        copy.work.plan = NULL;
+        status = copy_operation_submit(&copy, &work->task);
+        *entry = copy.op.ticket;
+    }
+    if (status != FERRY_OK)
+        dispose(&work->task);
+    return status;
+}
+
+static ferry_status submit_snapshot(file_task *work, ticket *entry, copy_list *list)
+{
+    TRY(snapshot_choose_lane(work->file->context, &entry->aside));
+    TRY(snapshot_take(&work->taken, entry->queue, list));
+    return submit(work, entry, list);
+}
+
+static ferry_status io_options_read(ferry_io_options *options, const ferry_io_options *given)
+{
+    TRY(options_read(options, sizeof *options, given));
+    if ((unsigned)options->caching > FERRY_CACHE_BYPASS)
+        return fail(FERRY_INVALID_ARGUMENT, "there is no kind of caching %d",
+                    (int)options->caching);
+    return FERRY_OK;
+}
+
+static ferry_status transfer_extents(ticket entry, ferry_file *file, bool writes,
+                                     const ferry_extent *extents, size_t count,
+                                     const ferry_io_options *options)
+{
+    file_task work = {
+        .task = {.bytes = sizeof work, .run = run_file_task, .dispose = dispose, .blocks = true},
+        .file = file,
+        .writes = writes};
+    TRY(check_same_context(entry.queue->context, file->context, "file"));
+    TRY(io_options_read(&work.options, options));
+    TRY(queue_enter(entry.queue));
+    TRY(file_check_access(file, writes));
+
+    copy_list list;
+    copy_list_init(&list);
+    ferry_status status =
+        copy_list_of_extents(&list, file->context, &file->opened, writes, extents, count);
+    if (status == FERRY_OK)
+        status = writes && work.options.snapshot && list.entries.count
+                     ? submit_snapshot(&work, &entry, &list)
+                     : submit(&work, &entry, &list);
+    copy_list_free(&list);
+    return status == FERRY_OK ? ticket_finish(&entry) : status;
+}
+
+ferry_status ferry_file_read_extents(ferry_queue *queue, ferry_file *file,
+                                     const ferry_extent *extents, size_t count,
+                                     const ferry_io_options *options, ferry_event **done)
+{
+    REQUIRE(queue);
+    REQUIRE(file);
+    if (count)
+        REQUIRE(extents);
+    return transfer_extents(TICKET(queue, done), file, false, extents, count, options);
+}
+
+ferry_status ferry_file_write_extents(ferry_queue *queue, ferry_file *file,
+                                      const ferry_extent *extents, size_t count,
+                                      const ferry_io_options *options, ferry_event **done)
+{
+    REQUIRE(queue);
+    REQUIRE(file);
+    if (count)
+        REQUIRE(extents);
+    return transfer_extents(TICKET(queue, done), file, true, extents, count, options);
+}
+
+ferry_status ferry_file_read(ferry_queue *queue, ferry_file *file, uint64_t offset, ferry_view to,
+                             ferry_event **done)
+{
+    REQUIRE(queue);
+    REQUIRE(file);
+    return transfer_extents(TICKET(queue, done), file, false, &(ferry_extent){offset, to, 0, 0}, 1,
+                            NULL);
+}
+
+ferry_status ferry_file_write(ferry_queue *queue, ferry_file *file, uint64_t offset,
+                              ferry_view from, ferry_event **done)
+{
+    REQUIRE(queue);
+    REQUIRE(file);
+    return transfer_extents(TICKET(queue, done), file, true, &(ferry_extent){offset, from, 0, 0}, 1,
+                            NULL);
+}
+
+ferry_status ferry_file_route(ferry_file *file, ferry_mode mode, uint64_t offset, size_t bytes,
+                              const ferry_io_options *options, ferry_route_info *info)
+{
+    REQUIRE(file);
+    REQUIRE(info);
+    TRY(process_check());
+    ferry_io_options chosen;
+    TRY(io_options_read(&chosen, options));
+    if (mode != FERRY_READ && mode != FERRY_WRITE)
+        return fail(FERRY_INVALID_ARGUMENT, "the mode is %d, not FERRY_READ or FERRY_WRITE",
+                    (int)mode);
+    TRY(file_check_access(file, mode == FERRY_WRITE));
+    if (bytes > INT64_MAX || offset > INT64_MAX - bytes)
+        return fail(FERRY_OUT_OF_RANGE, "the range is past any file's end");
+
+    endpoint extent = {{.box = box_range(offset, bytes)}, &file->opened};
+    cache_choice choice = caching_choose(&(transfer){extent, extent}, 1, chosen.caching);
+    ferry_route_info found =
+        hub_describe(&file->context->hub, route_through_engine(FERRY_ROUTE_FILE, NULL));
+    found.reason = choice.reason;
+    found.bypasses_cache = choice.bypass;
+    return info_write(info, &found, sizeof found);
+}

@@ -1,0 +1,117 @@
+#include "runtime/file/snapshot.h"
+
+#include "runtime/context/reaper.h"
+#include "runtime/copy/copy_operation.h"
+
+/* One that is larger than the limit goes alone. */
+static ferry_status wait_for_room(ferry_context *context, size_t bytes)
+{
+    snapshot_tally *all = &context->snapshots;
+    ferry_status status = FERRY_OK;
+    pthread_mutex_lock(&all->lock);
+    while (all->bytes && all->bytes + bytes > context->settings.snapshot_bytes &&
+           (status = thread_check_may_block()) == FERRY_OK)
+        pthread_cond_wait(&all->shrunk, &all->lock);
+    all->bytes += status == FERRY_OK ? bytes : 0;
+    pthread_mutex_unlock(&all->lock);
+    return status;
+}
+
+ferry_status snapshot_choose_lane(ferry_context *context, lane **chosen)
+{
+    snapshot_tally *all = &context->snapshots;
+    size_t index = 0;
+    pthread_mutex_lock(&all->lock);
+    while (index < SNAPSHOT_LANES && all->lanes[index] && !stamp_done(lane_tail(all->lanes[index])))
+        index++;
+    lane **place = &all->lanes[index < SNAPSHOT_LANES ? index : all->turn++ % SNAPSHOT_LANES];
+    ferry_status status = *place ? FERRY_OK : site_private_lane(context_host(context), place);
+    *chosen = *place;
+    pthread_mutex_unlock(&all->lock);
+    return status == FERRY_OK ? lane_throttle(*chosen) : status;
+}
+
+void snapshot_release(snapshot *taken)
+{
+    if (!taken->context)
+        return;
+    snapshot_tally *all = &taken->context->snapshots;
+    reap_block(taken->context, taken->filled, taken->memory);
+    pthread_mutex_lock(&all->lock);
+    all->bytes -= taken->bytes;
+    pthread_cond_broadcast(&all->shrunk);
+    pthread_mutex_unlock(&all->lock);
+    *taken = (snapshot){0};
+}
+
+static ferry_status take_memory(site *near, size_t bytes, block **taken)
+{
+    ferry_status status = pool_take(near->host_pool, bytes, taken);
+    if (status != FERRY_OUT_OF_MEMORY || !pool_shortfall(near->host_pool, bytes))
+        return status;
+    page_policy unpinned = {FERRY_NUMA_FIRST_TOUCH, NO_NODE, false};
+    return pool_take_single(near->host_pool, bytes, unpinned, taken);
+}
+
+/* Where an entry goes after `used` bytes. A large one lies as in its page of the file, for
+ * O_DIRECT. */
+static size_t place_after(size_t used, const box *in_file)
+{
+    bool large = box_bytes(in_file) >= 16 * DIRECT_ALIGNMENT;
+    return used + (large ? (in_file->offset - used) % DIRECT_ALIGNMENT : 0);
+}
+
+static size_t bytes_needed(const copy_list *list)
+{
+    size_t used = 0;
+    VECTOR_EACH (each, &list->entries)
+        used = place_after(used, &each->to.at.memory.box) + box_bytes(&each->to.at.memory.box);
+    return used;
+}
+
+/* Splits each entry in two: from its source to the snapshot, and from there to the file. */
+static ferry_status divert(copy_list *list, copy_list *first_half, const block *memory)
+{
+    size_t used = 0;
+    first_half->item = list->item;
+    first_half->readings = list->readings;
+    first_half->readings.borrowed = true;
+    VECTOR_EACH (each, &list->entries) {
+        const box *in_file = &each->to.at.memory.box;
+        used = place_after(used, in_file);
+        copy_end copy = {.at.memory = {NULL, memory->handle, box_packed(in_file, used)},
+                         .pages = memory->single ? NULL : memory->pages};
+        used += box_bytes(in_file);
+        TRY(VECTOR_PUSH(&first_half->entries, (copy_entry){copy, each->from, each->index}));
+        each->from = copy;
+    }
+    return FERRY_OK;
+}
+
+static ferry_status fill(snapshot *taken, ferry_queue *queue, copy_list *list,
+                         copy_list *first_half)
+{
+    copy_operation copying;
+    TRY(take_memory(queue->site, taken->bytes, &taken->memory));
+    TRY(divert(list, first_half, taken->memory));
+    TRY(copy_operation_begin(&copying, (ticket){.queue = queue, .call = "ferry_file_write_extents"},
+                             first_half, NULL));
+    copying.work.task.fenced = true;
+    TRY(copy_operation_submit(&copying, NULL));
+    taken->filled = copying.op.ticket.at;
+    return ticket_finish(&copying.op.ticket);
+}
+
+ferry_status snapshot_take(snapshot *taken, ferry_queue *queue, copy_list *list)
+{
+    size_t bytes = bytes_needed(list);
+    TRY(wait_for_room(queue->context, bytes));
+    *taken = (snapshot){.context = queue->context, .bytes = bytes};
+    copy_list first_half;
+    copy_list_init(&first_half);
+    ferry_status status = fill(taken, queue, list, &first_half);
+    copy_list_free(&first_half);
+    if (status != FERRY_OK)
+        snapshot_release(taken);
+    return status;
+}

@@ -1,0 +1,27 @@
+/* A copy in host memory of what is to be written to a file, so that its source can go on. */
+#ifndef FERRY_RUNTIME_FILE_SNAPSHOT_H
+#define FERRY_RUNTIME_FILE_SNAPSHOT_H
+
+#include "runtime/copy/copy_list.h"
+
+/* All zeros is none. */
+typedef struct snapshot {
+    ferry_context *context;
+    size_t bytes;
+    block *memory;
+    stamp filled;
+} snapshot;
+
+/*
+ * Queues the copy of the list's sources, and makes the list name that copy instead. Blocks while
+ * the context's other snapshots leave no room.
+ */
+ferry_status snapshot_take(snapshot *taken, ferry_queue *queue, copy_list *list);
+
+/* A lane for the write itself, which is no queue's. Blocks while that is full. */
+ferry_status snapshot_choose_lane(ferry_context *context, lane **chosen);
+
+/* Nothing may be reading it any more. */
+void snapshot_release(snapshot *taken);
+
+#endif

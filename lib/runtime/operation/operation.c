@@ -1,0 +1,200 @@
+#include "runtime/operation/operation.h"
+
+#include "runtime/buffer/dma_buf.h"
+#include "runtime/buffer/placement.h"
+
+ferry_status claim_view(claim *made, const ferry_view *view, const ferry_context *context,
+                        ferry_mode mode, purpose why)
+{
+    box shape;
+    TRY(view_check(view, context, &shape));
+    *made = claim_box(view->buffer, &shape, mode, why);
+    return FERRY_OK;
+}
+
+void operation_init(operation *op, ticket entry, claim *claims, size_t count)
+{
+    op->ticket = entry;
+    op->claims = claims;
+    op->claim_count = count;
+    op->file = NULL;
+    op->kernel = NULL;
+    op->file_use_count = 0;
+    op->accepted = false;
+    op->culprit = NULL;
+    op->site = entry.queue ? entry.queue->site : context_host(claims[0].buffer->context);
+    op->shortage = (shortage){.where = op->site};
+    VECTOR_BORROW(&op->order, op->few_in_order);
+    VECTOR_BORROW(&op->locks, op->few_locks);
+    VECTOR_BORROW(&op->uses, op->few_uses);
+    dependencies_init(&op->waits);
+}
+
+static int by_buffer_and_offset(const void *left, const void *right)
+{
+    const claim *a = *(claim *const *)left, *b = *(claim *const *)right;
+    if (a->buffer != b->buffer)
+        return (uintptr_t)a->buffer < (uintptr_t)b->buffer ? -1 : 1;
+    return (a->addressed.offset > b->addressed.offset) -
+           (a->addressed.offset < b->addressed.offset);
+}
+
+/* A launch's few claims are in order before qsort would have started. */
+static void sort_claims(claim **order, size_t count)
+{
+    if (count > FERRY_MAX_ARGS) {
+        qsort((void *)order, count, sizeof *order, by_buffer_and_offset);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        claim *moved = order[i];
+        size_t at = i;
+        for (; at && by_buffer_and_offset(&moved, &order[at - 1]) < 0; at--)
+            order[at] = order[at - 1];
+        order[at] = moved;
+    }
+}
+
+/* Every operation takes the buffers' locks in the order of their addresses, and then a file's. */
+static ferry_status list_locks(operation *op)
+{
+    for (size_t i = 0; i < op->claim_count; i++)
+        if (op->claims[i].buffer)
+            TRY(VECTOR_PUSH(&op->order, &op->claims[i]));
+    claim **order = op->order.items;
+    sort_claims(order, op->order.count);
+    for (size_t i = 0; i < op->order.count; i++)
+        if (!i || order[i]->buffer != order[i - 1]->buffer)
+            TRY(VECTOR_PUSH(&op->locks, &order[i]->buffer->tracker));
+    return op->file ? VECTOR_PUSH(&op->locks, op->file) : FERRY_OK;
+}
+
+static void unlock_all(operation *op)
+{
+    VECTOR_EACH (each, &op->order) {
+        if ((*each)->merge.into)
+            replica_settle((*each)->buffer, &(*each)->merge, op->accepted);
+        (*each)->merge = (merger){0};
+    }
+    VECTOR_EACH (each, &op->locks)
+        pthread_mutex_unlock(&(*each)->lock);
+}
+
+static void free_operation(operation *op)
+{
+    VECTOR_EACH (each, &op->order)
+        VECTOR_FREE(&(*each)->parts);
+    VECTOR_FREE(&op->order);
+    VECTOR_FREE(&op->locks);
+    VECTOR_FREE(&op->uses);
+    dependencies_free(&op->waits);
+}
+
+void operation_end(operation *op)
+{
+    unlock_all(op);
+    free_operation(op);
+}
+
+/* Spares the segments that it would use, and returns the least device memory that it needs. */
+static size_t spare_and_measure(const operation *op)
+{
+    size_t total = 0, reached = 0;
+    const ferry_buffer *previous = NULL;
+    VECTOR_EACH (link, &op->order) {
+        const claim *each = *link;
+        if (!each->addressed.width || each->purpose == FOR_SOURCE)
+            continue;
+        box whole = box_range(0, each->buffer->size);
+        const box *shape = each->buffer->contiguous ? &whole : &each->addressed;
+        shortage_spare(&op->shortage, each->buffer, shape);
+        if (each->buffer->home == op->site ||
+            placement_prefers_alias(each->buffer, op->site, box_bytes(shape)))
+            continue;
+        size_t begin = each->buffer == previous ? max_size(shape->offset, reached) : shape->offset;
+        reached = max_size(begin, box_end(shape));
+        total += reached - begin;
+        previous = each->buffer;
+    }
+    return total;
+}
+
+/* Holds the locks if it succeeds. FERRY_NOT_READY, once room is made, asks for another attempt. */
+static ferry_status attempt(operation *op)
+{
+    op->refused = 0;
+    VECTOR_EACH (each, &op->locks)
+        pthread_mutex_lock(&(*each)->lock);
+    ferry_status status = operation_prepare(op);
+    if (status == FERRY_OK)
+        return FERRY_OK;
+    size_t total = op->refused ? spare_and_measure(op) : 0;
+    unlock_all(op);
+    if (!op->refused)
+        return status;
+    TRY(shortage_relieve(&op->shortage, op->refused, total));
+    return FERRY_NOT_READY;
+}
+
+static void notice_crossing(operation *op)
+{
+    const lane *own = op->ticket.queue ? op->ticket.queue->lane : NULL;
+    bool crosses = false;
+    for (size_t i = 0; i < op->waits.count; i++)
+        crosses |= lane_of(op->waits.items[i].on) != own;
+    for (size_t i = 0; crosses && i < op->locks.count; i++)
+        tracker_expect_crossing(op->locks.items[i]);
+}
+
+ferry_status operation_begin(operation *op)
+{
+    ferry_status status = list_locks(op);
+    if (status == FERRY_OK)
+        do
+            status = attempt(op);
+        while (status == FERRY_NOT_READY);
+    shortage_end(&op->shortage);
+    if (status == FERRY_OK)
+        notice_crossing(op);
+    else
+        free_operation(op);
+    return status;
+}
+
+void operation_accept(operation *op)
+{
+    op->accepted = true;
+    for (const claim *each = op->claims; each < op->claims + op->claim_count; each++) {
+        if (each->purpose == FOR_SOURCE || each->purpose == FOR_WRAPPED || !each->holder)
+            continue;
+        placement_note_use(each->buffer, op->site);
+        if (site_is_host(each->holder) && !site_is_host(op->site))
+            hub_count(&op->site->context->hub, FERRY_ROUTE_ALIAS, 0, 1);
+    }
+}
+
+ferry_status operation_submit(operation *op, task *work)
+{
+    VECTOR_EACH (each, &op->locks)
+        work->fenced |= tracker_take_eagerness(*each);
+    work->label.call = op->ticket.call;
+    if (op->order.count)
+        work->label.buffer = op->order.items[0]->buffer->account;
+    task *bracketed = NULL;
+    ferry_status status = dma_buf_bracket(work, op->uses.items, op->uses.count, &bracketed);
+    if (status == FERRY_OK)
+        status = ticket_submit(&op->ticket, bracketed ? bracketed : work, &op->waits);
+    if (status == FERRY_OK) {
+        coherence_commit(op->uses.items, op->uses.count, op->ticket.at);
+        operation_accept(op);
+    }
+    free(bracketed);
+    operation_end(op);
+    return status;
+}
+
+ferry_status operation_run(operation *op, task *work)
+{
+    TRY(operation_submit(op, work));
+    return ticket_finish(&op->ticket);
+}

@@ -1,0 +1,90 @@
+/*
+ * What every call on buffers goes through. operation_begin locks the buffers, checks the accesses,
+ * finds memory for them and queues the copies they need. The caller then builds its task from the
+ * accesses' regions, and operation_submit queues it, commits the accesses and unlocks.
+ */
+#ifndef FERRY_RUNTIME_OPERATION_OPERATION_H
+#define FERRY_RUNTIME_OPERATION_OPERATION_H
+
+#include "runtime/buffer/backing.h"
+#include "runtime/buffer/eviction.h"
+#include "runtime/queue/queue.h"
+
+typedef enum purpose {
+    FOR_WORK, /* any other work on the operation's device */
+    FOR_KERNEL,
+    FOR_ADDRESS, /* the program gets its address: a lease, or a native call */
+    FOR_SOURCE,  /* a copy reads it, from wherever it is current */
+    FOR_WRAPPED, /* in the wrapped or shared memory, wherever that is */
+    FOR_DETACH,  /* the same, for the last time */
+} purpose;
+
+/* One without a buffer is on plain memory, and operations pass over it. */
+typedef struct claim {
+    ferry_buffer *buffer;
+    box addressed, accessed;
+    ferry_mode mode;
+    purpose purpose;
+    site *toward; /* where a source is copied to */
+
+    /* Set by operation_begin, unless nothing is addressed. */
+    site *holder;      /* the context's host, for host pages */
+    segment *segment;  /* on a device */
+    region memory;     /* of what is addressed */
+    source_list parts; /* instead of those three, for a source that is not all in one place */
+    uint64_t current;
+    merger merge;
+} claim;
+
+typedef struct operation {
+    ticket ticket; /* with no queue, the host itself is the user */
+    claim *claims;
+    size_t claim_count;
+    tracker *file; /* of a file that it also uses, or NULL */
+    const use *file_uses;
+    size_t file_use_count;
+    const char *kernel; /* that it launches, or NULL */
+
+    site *site;
+    bool accepted;
+    dependencies waits;
+    shortage shortage;
+    const claim *culprit;  /* whose access was refused, if that is why it failed */
+    size_t refused;        /* the size of the device memory that it could not get */
+    VECTOR(claim *) order; /* the claims on buffers, by buffer and then by offset */
+    VECTOR(tracker *) locks;
+    use_list uses;
+    claim *few_in_order[FERRY_MAX_ARGS];
+    tracker *few_locks[FERRY_MAX_ARGS + 1];
+    use few_uses[2 * FERRY_MAX_ARGS + 1];
+} operation;
+
+static inline claim claim_box(ferry_buffer *buffer, const box *shape, ferry_mode mode, purpose why)
+{
+    return (claim){
+        .buffer = buffer, .addressed = *shape, .accessed = *shape, .mode = mode, .purpose = why};
+}
+
+/* A claim on all of a buffer's view, which it checks. */
+ferry_status claim_view(claim *made, const ferry_view *view, const ferry_context *context,
+                        ferry_mode mode, purpose why);
+
+/* An operation is too large to be zeroed on the fast path, so this sets just what is needed. */
+void operation_init(operation *op, ticket entry, claim *claims, size_t count);
+
+/* It blocks if it must evict. After a failure the operation is over. Otherwise exactly one of the
+ * next two must follow. */
+ferry_status operation_begin(operation *op);
+ferry_status operation_submit(operation *op, task *work);
+void operation_end(operation *op);
+
+/* Declares that it goes ahead, which operation_submit does itself. */
+void operation_accept(operation *op);
+
+/* operation_submit, and then ticket_finish. */
+ferry_status operation_run(operation *op, task *work);
+
+/* From prepare.c: what operation_begin does under the locks. */
+ferry_status operation_prepare(operation *op);
+
+#endif

@@ -1,0 +1,194 @@
+/* Finding memory for an operation's claims, and bringing it up to date. */
+#include "runtime/buffer/copy_costs.h"
+#include "runtime/buffer/host_pins.h"
+#include "runtime/buffer/placement.h"
+#include "runtime/buffer/refresh.h"
+#include "runtime/operation/operation.h"
+
+static lane *lane_for(const operation *op)
+{
+    return op->ticket.queue ? op->ticket.queue->lane : NULL;
+}
+
+static trace_label label_of(const operation *op, const claim *each)
+{
+    static const char *const accesses[] = {
+        [FERRY_READ] = "read", [FERRY_WRITE] = "write", [FERRY_READ_WRITE] = "read_write"};
+    return (trace_label){op->ticket.call, op->kernel, accesses[each->mode], each->buffer->account};
+}
+
+static ferry_status check(claim *each, uint64_t lost)
+{
+    bool detaches = each->purpose == FOR_DETACH;
+    TRY(buffer_check_usable(each->buffer));
+    if (detaches)
+        TRY(buffer_check_not_leased(each->buffer));
+    if (each->buffer->read_only && (each->mode & FERRY_WRITE) && each->purpose != FOR_WRAPPED &&
+        each->accessed.width)
+        return fail(FERRY_INVALID_ARGUMENT, "the buffer wraps memory that is read-only");
+    each->current = UINT64_MAX;
+    ferry_status status = coherence_check(&each->buffer->tracker.map, &each->accessed, each->mode,
+                                          lost, &each->current);
+    return detaches && status == FERRY_UNINITIALIZED ? FERRY_OK : status; /* all was discarded */
+}
+
+static ferry_status choose_holder(const operation *op, claim *each)
+{
+    ferry_buffer *buffer = each->buffer;
+    site *user = op->site;
+    bool at_home = each->purpose == FOR_WRAPPED || each->purpose == FOR_DETACH;
+    each->holder = at_home ? buffer->home : user;
+    bool can_point = each->purpose != FOR_ADDRESS || user->space.ops->has_pointers;
+    if (!at_home && can_point &&
+        placement_prefers_alias(buffer, user, box_bytes(&each->addressed))) {
+        TRY(host_replica_back(buffer, user, &each->addressed));
+        if (host_pins_acquire(buffer, user, &each->addressed))
+            each->holder = context_host(user->context);
+    }
+    return FERRY_OK;
+}
+
+/* From the claim to the end of the chain that overlaps it: one segment will serve them all. */
+static box span_with_followers(const operation *op, size_t index)
+{
+    const claim *first = op->order.items[index];
+    size_t end = box_end(&first->addressed);
+    for (size_t i = index + 1; i < op->order.count; i++) {
+        const claim *next = op->order.items[i];
+        if (next->buffer != first->buffer || next->addressed.offset >= end)
+            break;
+        if (next->purpose != FOR_SOURCE && next->addressed.width)
+            end = max_size(end, box_end(&next->addressed));
+    }
+    return box_range(first->addressed.offset, end - first->addressed.offset);
+}
+
+static ferry_status make_segment(operation *op, size_t index)
+{
+    claim **order = op->order.items, *each = order[index];
+    bool sole = (!index || order[index - 1]->buffer != each->buffer) &&
+                (index + 1 == op->order.count || order[index + 1]->buffer != each->buffer);
+    box span = span_with_followers(op, index);
+    bool overwrites = each->mode == FERRY_WRITE && box_bytes(&each->accessed) == span.width;
+    backing need = {.shape = &span,
+                    .on = each->holder == op->site ? lane_for(op) : NULL,
+                    .may_split = sole && !each->buffer->lease_count,
+                    .tentative = sole && overwrites ? &each->merge : NULL,
+                    .refused = &op->refused,
+                    .why = label_of(op, each)};
+    return replica_back_device(each->buffer, each->holder, &need);
+}
+
+static ferry_status find_memory(operation *op, size_t index)
+{
+    claim *each = op->order.items[index];
+    TRY(choose_holder(op, each));
+    if (site_is_host(each->holder))
+        return host_replica_back(each->buffer, op->site, &each->addressed);
+
+    segment *found = replica_segment_over(each->buffer, each->holder, &each->addressed);
+    if (each->holder == op->site && shortage_blocks(&op->shortage, found)) {
+        op->refused = 1;
+        return shortage_refuse(&op->shortage);
+    }
+    if (!found) {
+        TRY(make_segment(op, index));
+        found = replica_segment_over(each->buffer, each->holder, &each->addressed);
+    }
+    segment_note_use(found, &each->addressed);
+    return FERRY_OK;
+}
+
+/* Managed pages are the host's storage, but a device that knows them takes them for its own. */
+static void locate(const operation *op, claim *each)
+{
+    ferry_buffer *buffer = each->buffer;
+    each->segment = site_is_host(each->holder)
+                        ? NULL
+                        : replica_segment_over(buffer, each->holder, &each->addressed);
+    each->memory = each->segment ? segment_region(each->segment, &each->addressed)
+                                 : host_replica_region(buffer, &each->addressed);
+    if (buffer->manager && !each->segment && op->site->space.has_managed)
+        each->memory.space = &op->site->space;
+}
+
+/* A backend may need the whole allocation to itself when a kernel uses a part of it. */
+static ferry_status add_uses(operation *op, claim *each)
+{
+    cell_map *map = &each->buffer->tracker.map;
+    unsigned storage = each->holder->storage;
+    TRY(VECTOR_PUSH(&op->uses, (use){map, each->accessed, storage, (use_kind)each->mode}));
+    if (each->purpose != FOR_KERNEL || !each->segment || !each->memory.box.offset ||
+        !op->site->space.ops->kernels_claim_allocations)
+        return FERRY_OK;
+    box whole = box_range(each->segment->origin, each->segment->memory.box.width);
+    use_kind kind = each->mode & FERRY_WRITE ? USE_CLAIM_ALLOCATION : USE_OBSERVE_ALLOCATION;
+    return VECTOR_PUSH(&op->uses, (use){map, whole, storage, kind});
+}
+
+static ferry_status make_current(operation *op, claim *each)
+{
+    if (!(each->current & STORAGE_BIT(each->holder->storage))) {
+        tracker_expect_crossing(&each->buffer->tracker);
+        TRY(refresh(each->buffer, each->holder, &each->accessed, lane_for(op), label_of(op, each)));
+    }
+    locate(op, each);
+    return add_uses(op, each);
+}
+
+static ferry_status read_in_parts(operation *op, claim *each, const copy_costs *costs)
+{
+    ferry_buffer *buffer = each->buffer;
+    TRY(sources_of_all(&buffer->tracker.map, &each->accessed, costs, &each->parts));
+    VECTOR_EACH (part, &each->parts) {
+        if (part->source == HOST_STORAGE)
+            TRY(host_replica_back(buffer, op->site, &part->box));
+        TRY(VECTOR_PUSH(&op->uses, (use){&buffer->tracker.map, part->box, part->source, USE_READ}));
+    }
+    return FERRY_OK;
+}
+
+/* A source is read where it is. */
+static ferry_status find_source(operation *op, claim *each)
+{
+    ferry_buffer *buffer = each->buffer;
+    copy_costs costs;
+    copy_costs_to(buffer, each->toward, &costs);
+    site *cheapest =
+        each->current ? buffer->context->sites[cheapest_source(&costs, each->current)] : NULL;
+    segment *whole = cheapest ? replica_segment_over(buffer, cheapest, &each->addressed) : NULL;
+    if (!cheapest || (!whole && !site_is_host(cheapest)))
+        return read_in_parts(op, each, &costs);
+
+    if (whole)
+        residents_touch(&cheapest->residents, &whole->resident);
+    else
+        TRY(host_replica_back(buffer, op->site, &each->addressed));
+    each->holder = cheapest;
+    locate(op, each);
+    return add_uses(op, each);
+}
+
+/* All claims take each step before any takes the next: one's memory may be merged for another. */
+ferry_status operation_prepare(operation *op)
+{
+    uint64_t lost = context_lost(op->site->context);
+    claim **order = op->order.items;
+    TRY(space_check(&op->site->space));
+    for (size_t i = 0; i < op->order.count; i++) {
+        op->culprit = order[i];
+        TRY(check(order[i], lost));
+    }
+    op->culprit = NULL;
+    for (size_t i = 0; i < op->order.count; i++)
+        if (order[i]->addressed.width && order[i]->purpose != FOR_SOURCE)
+            TRY(find_memory(op, i));
+    for (claim *each = op->claims; each < op->claims + op->claim_count; each++)
+        if (each->buffer && each->addressed.width)
+            TRY((each->purpose == FOR_SOURCE ? find_source : make_current)(op, each));
+    for (size_t i = 0; i < op->file_use_count; i++) {
+        cell_map_adapt(op->file_uses[i].map, &op->file_uses[i].box);
+        TRY(VECTOR_PUSH(&op->uses, op->file_uses[i]));
+    }
+    return coherence_prepare(op->uses.items, op->uses.count, &op->waits);
+}

@@ -1,0 +1,165 @@
+/* Buffers on memory that the program also reaches by itself. */
+#include "runtime/buffer/pointer.h"
+#include "runtime/context/device.h"
+#include "runtime/lane/fence.h"
+#include "runtime/operation/operation.h"
+
+static ferry_status borrow(ferry_buffer *buffer, space *device, void *pointer, bool pinned)
+{
+    pointee lent;
+    TRY(pointer_resolve(buffer->context, pointer, buffer->size, &lent));
+    if (buffer->shareable)
+        return fail(FERRY_INVALID_ARGUMENT, "wrapped memory cannot be made shareable");
+    if (buffer->manager && !lent.managed)
+        return fail(FERRY_INVALID_ARGUMENT, "%p is not managed memory", pointer);
+    if (buffer->manager)
+        lent.memory.space = NULL;
+    buffer->wraps = true;
+    buffer->home = lent.memory.space ? site_of(lent.memory.space) : context_host(buffer->context);
+    if (!buffer->size)
+        return FERRY_OK;
+    TRY(replica_wrap(buffer, &lent.memory));
+    pointer_pin_for(lent.pages, &lent.memory, device);
+    if (pinned && !lent.memory.space && !buffer->manager && device->ops->pins_in_place)
+        TRY(pin_acquire(device, pointer, buffer->size, &buffer->host.pins));
+    return ferry_declare_write(ferry_whole(buffer));
+}
+
+ferry_status ferry_buffer_wrap(ferry_device *device, void *pointer, size_t bytes,
+                               const ferry_buffer_options *options, ferry_buffer **buffer)
+{
+    REQUIRE(device);
+    REQUIRE(pointer);
+    REQUIRE(buffer);
+    ferry_buffer_options chosen;
+    ferry_buffer *made = NULL;
+    TRY(buffer_options_read(&chosen, options, device->site->context));
+    TRY(buffer_create(device->site->context, bytes, &chosen, &made));
+    ferry_status status = borrow(made, &device->site->space, pointer, chosen.pin);
+    if (status != FERRY_OK) {
+        ferry_buffer_release(made);
+        return status;
+    }
+    made->read_only = chosen.read_only;
+    made->released = chosen.released;
+    made->user = chosen.user;
+    *buffer = made;
+    return FERRY_OK;
+}
+
+static ferry_status begin_at_home(operation *op, ticket entry, claim *wrapped, ferry_view view,
+                                  ferry_mode mode, purpose why)
+{
+    TRY(process_check());
+    if (!view.buffer->wraps && !(view.buffer->shareable && why == FOR_WRAPPED))
+        return fail(FERRY_INVALID_ARGUMENT, "the buffer does not wrap the program's memory");
+    TRY(claim_view(wrapped, &view, entry.queue ? entry.queue->context : view.buffer->context, mode,
+                   why));
+    operation_init(op, entry, wrapped, 1);
+    return operation_begin(op);
+}
+
+static ferry_status begin_declaration(operation *op, ticket entry, claim *wrapped, ferry_view view)
+{
+    TRY(begin_at_home(op, entry, wrapped, view, FERRY_WRITE, FOR_WRAPPED));
+    if (!coherence_take_write_back(&view.buffer->tracker.map, &wrapped->accessed))
+        return FERRY_OK;
+    dependencies write_backs;
+    dependencies_init(&write_backs);
+    ferry_status listed = coherence_list_busy(&view.buffer->tracker.map, &wrapped->accessed,
+                                              HOST_STORAGE, &write_backs);
+    operation_end(op);
+    if (thread_may_block()) /* so that the next attempt is safe */
+        dependencies_wait(&write_backs, NEVER);
+    dependencies_free(&write_backs);
+    TRY(listed);
+    return fail(FERRY_BUSY,
+                "an eviction wrote a device's newer bytes back to this memory, maybe over the "
+                "program's; write them again, and in future call ferry_discard first");
+}
+
+ferry_status ferry_declare_write(ferry_view view)
+{
+    REQUIRE(view.buffer);
+    operation op;
+    claim wrapped;
+    TRY(begin_declaration(&op, TICKET(NULL, NULL), &wrapped, view));
+    coherence_commit(op.uses.items, op.uses.count, (stamp){0});
+    operation_end(&op);
+    return FERRY_OK;
+}
+
+ferry_status ferry_declare_write_on(ferry_queue *queue, ferry_view view)
+{
+    REQUIRE(queue);
+    REQUIRE(view.buffer);
+    TRY(queue_enter(queue));
+    operation op;
+    claim wrapped;
+    TRY(begin_declaration(&op, TICKET(queue, NULL), &wrapped, view));
+    return operation_run(&op, &(task){.bytes = sizeof(task), .fenced = true});
+}
+
+/* The read is committed before it is waited for, which makes it a use of those bytes. */
+static ferry_status begin_publishing(ferry_view view, dependencies *waits)
+{
+    operation op;
+    claim wrapped;
+    TRY(begin_at_home(&op, (ticket){.call = "ferry_publish"}, &wrapped, view, FERRY_READ,
+                      FOR_WRAPPED));
+    ferry_status status = coherence_prepare(op.uses.items, op.uses.count, waits);
+    if (status == FERRY_OK)
+        coherence_commit(op.uses.items, op.uses.count, (stamp){0});
+    operation_end(&op);
+    return status;
+}
+
+ferry_status ferry_publish(ferry_view view)
+{
+    REQUIRE(view.buffer);
+    TRY(thread_check_may_block());
+    ferry_lease *lease = NULL;
+    dependencies waits;
+    dependencies_init(&waits);
+    ferry_status status =
+        view.buffer->wraps ? begin_publishing(view, &waits) : ferry_map(view, FERRY_READ, &lease);
+    if (status == FERRY_OK)
+        status = dependencies_wait(&waits, NEVER);
+    ferry_lease_release(lease);
+    dependencies_free(&waits);
+    return status;
+}
+
+/* Queues the write-back and bars further use. `waits` receives all that is still unfinished. */
+static ferry_status begin_detach(ferry_buffer *buffer, dependencies *waits)
+{
+    operation op;
+    claim wrapped;
+    TRY(begin_at_home(&op, (ticket){.call = "ferry_buffer_detach"}, &wrapped, ferry_whole(buffer),
+                      FERRY_READ, FOR_DETACH));
+    ferry_status status = coherence_prepare(op.uses.items, op.uses.count, waits);
+    if (status == FERRY_OK)
+        status = coherence_list_pending(&buffer->tracker.map, waits);
+    buffer->detached = status == FERRY_OK;
+    operation_end(&op);
+    return status;
+}
+
+ferry_status ferry_buffer_detach(ferry_buffer *buffer)
+{
+    REQUIRE(buffer);
+    TRY(thread_check_may_block());
+    dependencies waits;
+    dependencies_init(&waits);
+    ferry_status status = begin_detach(buffer, &waits);
+    if (status == FERRY_OK) {
+        status = dependencies_wait(&waits, NEVER);
+        pthread_mutex_lock(&buffer->tracker.lock);
+        buffer->detached = status == FERRY_OK; /* else the other replicas are all there is */
+        if (buffer->detached)
+            replica_destroy_all(buffer);
+        pthread_mutex_unlock(&buffer->tracker.lock);
+    }
+    dependencies_free(&waits);
+    return status;
+}

@@ -1,0 +1,55 @@
+#include "runtime/queue/bounce.h"
+
+#include "runtime/context/context.h"
+#include "runtime/lane/fence.h"
+
+#include <string.h>
+
+#define HALF_BYTES (2 * MOST_BOUNCED)
+#define ALIGNMENT 256
+
+void bounce_init(bounce *scratch)
+{
+    *scratch = (bounce){0};
+    pthread_mutex_init(&scratch->lock, NULL);
+}
+
+void bounce_destroy(bounce *scratch, ferry_context *context, stamp last_use)
+{
+    reap_block(context, last_use, scratch->memory);
+}
+
+static bool make_room(bounce *scratch, site *where, size_t bytes)
+{
+    if (!scratch->memory &&
+        pool_take(where->host_pool, 2 * HALF_BYTES, &scratch->memory) != FERRY_OK)
+        return false;
+    if (stamp_done(scratch->last_use[scratch->half]))
+        scratch->used = 0; /* its start is still in the cache */
+    if (scratch->used + bytes <= HALF_BYTES)
+        return true;
+    if (!stamp_wait(scratch->last_use[!scratch->half], AT_ONCE))
+        return false;
+    scratch->half = !scratch->half;
+    scratch->used = 0;
+    return true;
+}
+
+void *bounce_begin(bounce *scratch, site *where, const void *data, size_t bytes)
+{
+    pthread_mutex_lock(&scratch->lock);
+    if (!make_room(scratch, where, bytes)) {
+        pthread_mutex_unlock(&scratch->lock);
+        return NULL;
+    }
+    char *copy = (char *)scratch->memory->handle + scratch->half * HALF_BYTES + scratch->used;
+    scratch->used += round_up(bytes, ALIGNMENT);
+    return memcpy(copy, data, bytes);
+}
+
+void bounce_end(bounce *scratch, stamp reader)
+{
+    if (reader.line)
+        scratch->last_use[scratch->half] = reader;
+    pthread_mutex_unlock(&scratch->lock);
+}

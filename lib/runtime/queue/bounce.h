@@ -1,0 +1,30 @@
+/*
+ * A queue's pinned scratch memory. A small upload from pageable memory is copied here, so that its
+ * call returns at once instead of waiting for the queue. The two halves are filled in turn.
+ */
+#ifndef FERRY_RUNTIME_QUEUE_BOUNCE_H
+#define FERRY_RUNTIME_QUEUE_BOUNCE_H
+
+#include "runtime/context/site.h"
+
+#define MOST_BOUNCED (512 * KIB)
+
+typedef struct bounce {
+    pthread_mutex_t lock;
+    block *memory;
+    unsigned half;
+    size_t used; /* of that half */
+    stamp last_use[2];
+} bounce;
+
+void bounce_init(bounce *scratch);
+void bounce_destroy(bounce *scratch, ferry_context *context, stamp last_use);
+
+/*
+ * Copies up to MOST_BOUNCED bytes in, and keeps the bounce locked until bounce_end names the
+ * task that reads them. NULL if there is no room without waiting.
+ */
+void *bounce_begin(bounce *scratch, site *where, const void *data, size_t bytes);
+void bounce_end(bounce *scratch, stamp reader);
+
+#endif

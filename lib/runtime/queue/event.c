@@ -1,0 +1,150 @@
+#include "runtime/queue/event.h"
+
+#include "runtime/context/reaper.h"
+#include "runtime/lane/fence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct timing {
+    task task;
+    ferry_event *event;
+} timing;
+
+ferry_status watch_create(ferry_progress progress, void *user, uint64_t total, watch **created)
+{
+    if (!(*created = malloc(sizeof **created)))
+        return fail_no_memory();
+    **created = (watch){1, {.progress = progress, .user = user, .total = total}};
+    return FERRY_OK;
+}
+
+void watch_release(watch *shared)
+{
+    if (shared && ref_drop(&shared->references))
+        free(shared);
+}
+
+ferry_status event_create(ferry_context *context, ferry_event **event)
+{
+    ferry_event *made = malloc(sizeof *made);
+    if (!made)
+        return fail_no_memory();
+    *made =
+        (ferry_event){.users = 1, .context = context, .tally = context_retain_for_event(context)};
+    *event = made;
+    return FERRY_OK;
+}
+
+/* Having no time is no failure of the queue's; ferry_event_elapsed reports it. */
+static ferry_status note_time(task *self, lane *on)
+{
+    on->space->ops->fence_record(on->space, on->stream, true, &((timing *)self)->event->time);
+    return FERRY_OK;
+}
+
+void event_bind(ferry_event *event, stamp at, bool timed)
+{
+    event->at = at;
+    timing work = {{.bytes = sizeof work, .run = note_time, .always = true, .fenced = true}, event};
+    if (timed)
+        lane_submit(lane_of(at), &work.task, NULL, &event->timed_at);
+}
+
+void ferry_event_retain(ferry_event *event)
+{
+    if (event)
+        ref_take(&event->users);
+}
+
+static void destroy(void *object)
+{
+    ferry_event *event = object;
+    if (event->time) {
+        space *on = lane_of(event->at)->space;
+        on->ops->fence_release(on, event->time);
+    }
+    watch_release(event->watch);
+    free(event);
+}
+
+void ferry_event_release(ferry_event *event)
+{
+    if (!event || process_is_forked() || !ref_drop(&event->users))
+        return;
+    ferry_context *context = event->context;
+    event_tally *tally = event->tally;
+    if (event->timed_at.line && !stamp_wait_issued(event->timed_at, AT_ONCE))
+        reap_after(context, event->timed_at, destroy, event);
+    else
+        destroy(event);
+    context_release_for_event(context, tally);
+}
+
+ferry_status stamp_report(stamp at, uint64_t deadline)
+{
+    if (!stamp_wait(at, deadline))
+        return fail(FERRY_NOT_READY, "the work has not finished yet");
+    failure *cause = stamp_failure(at);
+    if (!cause)
+        return FERRY_OK;
+    timeline_untold(at.line, at.number, at.number, true);
+    return failure_raise(cause);
+}
+
+ferry_status deadline_in(double seconds, uint64_t *deadline)
+{
+    TRY(process_check());
+    if (isnan(seconds))
+        return fail(FERRY_INVALID_ARGUMENT, "the time-out is not a number");
+    *deadline = clock_deadline(seconds);
+    return *deadline == AT_ONCE ? FERRY_OK : thread_check_may_block();
+}
+
+ferry_status ferry_event_wait_for(ferry_event *event, double seconds)
+{
+    REQUIRE(event);
+    uint64_t deadline = NEVER;
+    TRY(deadline_in(seconds, &deadline));
+    return stamp_report(event->at, deadline);
+}
+
+ferry_status ferry_event_wait(ferry_event *event)
+{
+    return ferry_event_wait_for(event, INFINITY);
+}
+
+ferry_status ferry_event_cancel(ferry_event *event)
+{
+    REQUIRE(event);
+    TRY(process_check());
+    if (!event->watch)
+        return fail(FERRY_UNSUPPORTED, "only the reading or writing of a file can be cancelled");
+    event->watch->oversight.cancelled = true;
+    return FERRY_OK;
+}
+
+static ferry_status wait_for_time(ferry_event *event)
+{
+    TRY(ferry_event_wait(event));
+    stamp_wait(event->timed_at, NEVER);
+    TRY(space_check(lane_of(event->at)->space));
+    return event->time ? FERRY_OK
+                       : fail(FERRY_DRIVER_ERROR, "the driver could not note the event's time");
+}
+
+ferry_status ferry_event_elapsed(ferry_event *start, ferry_event *end, double *seconds)
+{
+    REQUIRE(start);
+    REQUIRE(end);
+    REQUIRE(seconds);
+    space *on = lane_of(start->at)->space;
+    if (!start->timed_at.line || !end->timed_at.line)
+        return fail(FERRY_INVALID_ARGUMENT, "the event has no time; create its queue with `timed`");
+    if (on != lane_of(end->at)->space)
+        return fail(FERRY_INVALID_ARGUMENT,
+                    "the events are of different devices, whose clocks differ");
+    TRY(wait_for_time(start));
+    TRY(wait_for_time(end));
+    return on->ops->fence_elapsed(on, start->time, end->time, seconds);
+}

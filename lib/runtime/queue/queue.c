@@ -1,0 +1,235 @@
+#include "runtime/queue/queue.h"
+
+#include "base/options.h"
+#include "runtime/context/device.h"
+#include "runtime/context/reaper.h"
+#include "runtime/lane/fence.h"
+#include "runtime/queue/event.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct callback_task {
+    task task;
+    ferry_callback callback;
+    void *user;
+    uint64_t first;
+} callback_task;
+
+/* A stream of the program's says itself which member it is of, by being accepted there. */
+static ferry_status take_lane(ferry_device *device, const ferry_queue_options *options,
+                              void *const *adopted, lane **taken)
+{
+    if (!options->member && !adopted)
+        return site_take_lane(device->members[device->turns++ % device->count], options->timed,
+                              NULL, taken);
+    bool tried = false;
+    ferry_status status = FERRY_INVALID_ARGUMENT;
+    for (size_t i = 0; i < device->count && status == FERRY_INVALID_ARGUMENT; i++) {
+        if (options->member && options->member != &device->members[i]->space.hardware->info)
+            continue;
+        status = site_take_lane(device->members[i], options->timed, adopted, taken);
+        tried = true;
+    }
+    return tried ? status
+                 : fail(FERRY_INVALID_ARGUMENT, "%s is no member of the device",
+                        options->member->selector);
+}
+
+ferry_status queue_create(ferry_device *device, const ferry_queue_options *options,
+                          void *const *adopted, ferry_queue **queue)
+{
+    REQUIRE(device);
+    REQUIRE(queue);
+    TRY(process_check());
+    ferry_queue_options chosen;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    lane *taken = NULL;
+    TRY(take_lane(device, &chosen, adopted, &taken));
+    site *where = site_of(taken->space);
+    ferry_queue *made = malloc(sizeof *made);
+    if (!made) {
+        site_return_lane(where, taken);
+        return fail_no_memory();
+    }
+    *made = (ferry_queue){.users = 1,
+                          .context = where->context,
+                          .device = device,
+                          .site = where,
+                          .lane = taken,
+                          .first = taken->submitted + 1,
+                          .timed = chosen.timed};
+    bounce_init(&made->bounce);
+    ferry_device_retain(device);
+    *queue = made;
+    return FERRY_OK;
+}
+
+ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options *options,
+                                ferry_queue **queue)
+{
+    return queue_create(device, options, NULL, queue);
+}
+
+void ferry_queue_retain(ferry_queue *queue)
+{
+    if (queue)
+        ref_take(&queue->users);
+}
+
+static void return_lane(void *used)
+{
+    site_return_lane(site_of(((lane *)used)->space), used);
+}
+
+void ferry_queue_release(ferry_queue *queue)
+{
+    if (!queue || process_is_forked() || !ref_drop(&queue->users))
+        return;
+    stamp tail = lane_tail(queue->lane);
+    if (queue->lane->shared && !thread_may_block())
+        reap_after(queue->context, tail, return_lane, queue->lane);
+    else
+        return_lane(queue->lane);
+    bounce_destroy(&queue->bounce, queue->context, tail);
+    ferry_device_release(queue->device);
+    free(queue);
+}
+
+ferry_device *ferry_queue_device(const ferry_queue *queue)
+{
+    return queue ? queue->device : NULL;
+}
+
+const ferry_hardware *ferry_queue_hardware(const ferry_queue *queue)
+{
+    return queue ? &queue->site->space.hardware->info : NULL;
+}
+
+static ferry_status check_not_captured(const ferry_queue *queue)
+{
+    if (lane_is_captured(queue->lane))
+        return fail(FERRY_UNSUPPORTED, "the queue's stream is being captured into a graph, which "
+                                       "Ferry's work cannot be part of; end the capture first");
+    return FERRY_OK;
+}
+
+ferry_status queue_enter(ferry_queue *queue)
+{
+    TRY(process_check());
+    if (queue->lane->shared) {
+        TRY(thread_check_may_block());
+        TRY(check_not_captured(queue));
+    }
+    return lane_throttle(queue->lane);
+}
+
+ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits)
+{
+    ferry_queue *queue = entry->queue;
+    if (entry->done)
+        TRY(event_create(queue->context, &entry->event));
+    if (entry->done && (entry->event->watch = entry->watch))
+        ref_take(&entry->watch->references);
+    work->label.call = entry->call;
+    work->awaited = entry->waits && !work->apart;
+    bool timed = queue->timed && !entry->aside;
+    work->fenced |= entry->done && !timed;
+    ferry_status status = lane_submit(ticket_lane(entry), work, waits, &entry->at);
+    if (status != FERRY_OK)
+        ferry_event_release(entry->event);
+    else if (entry->done)
+        event_bind(entry->event, entry->at, timed);
+    return status;
+}
+
+/* What the program puts on a shared stream next must find this task there already. */
+ferry_status ticket_finish(ticket *entry)
+{
+    bool shared = !entry->aside && entry->queue->lane->shared;
+    if (shared)
+        stamp_wait_issued(entry->event && entry->event->timed_at.line ? entry->event->timed_at
+                                                                      : entry->at,
+                          NEVER);
+    bool reports = entry->waits || (shared && stamp_failure(entry->at));
+    ferry_status status = reports ? stamp_report(entry->at, NEVER) : FERRY_OK;
+    if (status == FERRY_OK && entry->done)
+        *entry->done = entry->event;
+    else
+        ferry_event_release(entry->event);
+    return status;
+}
+
+/* For a task that uses no buffer. */
+static ferry_status ticket_run(ticket *entry, task *work, const dependencies *waits)
+{
+    TRY(ticket_submit(entry, work, waits));
+    return ticket_finish(entry);
+}
+
+ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds)
+{
+    REQUIRE(queue);
+    uint64_t deadline = NEVER;
+    TRY(deadline_in(seconds, &deadline));
+    TRY(check_not_captured(queue));
+    lane *on = queue->lane;
+    stamp tail = lane_tail(on);
+    if (on->shared && deadline != AT_ONCE && !on->space->lost) /* behind the program's own work */
+        TRY(lane_submit(on, &(task){.bytes = sizeof(task), .always = true}, NULL, &tail));
+    if (!stamp_wait(tail, deadline))
+        return fail(FERRY_NOT_READY, "the queue's work has not finished yet");
+    failure *cause = timeline_untold(tail.line, queue->first, tail.number, true);
+    return cause ? failure_raise(cause) : FERRY_OK;
+}
+
+ferry_status ferry_queue_wait(ferry_queue *queue)
+{
+    return ferry_queue_wait_for(queue, INFINITY);
+}
+
+ferry_status ferry_queue_record(ferry_queue *queue, ferry_event **event)
+{
+    REQUIRE(queue);
+    REQUIRE(event);
+    TRY(queue_enter(queue));
+    return ticket_run(&(ticket){.queue = queue, .done = event}, &(task){.bytes = sizeof(task)},
+                      NULL);
+}
+
+ferry_status ferry_queue_after(ferry_queue *queue, ferry_event *event)
+{
+    REQUIRE(queue);
+    REQUIRE(event);
+    TRY(check_same_context(queue->context, event->context, "event"));
+    TRY(queue_enter(queue));
+    dependency only = {event->at, true};
+    return ticket_run(&(ticket){.queue = queue}, &(task){.bytes = sizeof(task), .joins = true},
+                      &(dependencies){.items = &only, .count = 1});
+}
+
+static ferry_status run_callback(task *self, lane *on)
+{
+    const callback_task *work = (callback_task *)self;
+    failure *cause = timeline_untold(&on->line, work->first, self->number, false);
+    thread_forbid_blocking(true);
+    work->callback(cause ? failure_raise(cause) : FERRY_OK, work->user);
+    thread_forbid_blocking(false);
+    return FERRY_OK;
+}
+
+ferry_status ferry_queue_call(ferry_queue *queue, ferry_callback callback, void *user)
+{
+    REQUIRE(queue);
+    REQUIRE(callback);
+    TRY(queue_enter(queue));
+    callback_task work = {
+        {.bytes = sizeof work, .run = run_callback, .blocks = true, .always = true},
+        callback,
+        user,
+        queue->first};
+    ferry_queue_retain(queue); /* the callback may release it before this call is over */
+    ferry_status status = ticket_run(&(ticket){.queue = queue}, &work.task, NULL);
+    ferry_queue_release(queue);
+    return status;
+}

@@ -1,0 +1,50 @@
+#ifndef FERRY_RUNTIME_QUEUE_QUEUE_H
+#define FERRY_RUNTIME_QUEUE_QUEUE_H
+
+#include "runtime/context/context.h"
+#include "runtime/queue/bounce.h"
+
+struct ferry_queue {
+    refcount users;
+    ferry_context *context;
+    ferry_device *device;
+    site *site;
+    lane *lane;
+    uint64_t first; /* the number of its first task: the lane may have served others before */
+    bool timed;
+    bounce bounce;
+};
+
+/* On a new stream, or on `*adopted`. */
+ferry_status queue_create(ferry_device *device, const ferry_queue_options *options,
+                          void *const *adopted, ferry_queue **queue);
+
+/* Starts every call that queues work. It may block, so no lock is held yet. */
+ferry_status queue_enter(ferry_queue *queue);
+
+/* One task's way through a public call. */
+typedef struct ticket {
+    ferry_queue *queue;
+    ferry_event **done;  /* or NULL */
+    const char *call;    /* the public one */
+    bool waits;          /* the call returns only when the task has finished */
+    lane *aside;         /* if the task goes there, instead of into the queue */
+    struct watch *watch; /* for the event, if the task can be cancelled */
+    ferry_event *event;
+    stamp at;
+} ticket;
+
+#define TICKET(queue_, done_) ((ticket){.queue = (queue_), .done = (done_), .call = __func__})
+
+static inline lane *ticket_lane(const ticket *entry)
+{
+    return entry->aside ? entry->aside : entry->queue->lane;
+}
+
+/* Submits without blocking, so it may be called under locks. */
+ferry_status ticket_submit(ticket *entry, task *work, const dependencies *waits);
+
+/* Follows a successful submission, with no lock held: blocks as needed, and hands the event out. */
+ferry_status ticket_finish(ticket *entry);
+
+#endif
