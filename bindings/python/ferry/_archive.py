@@ -72,9 +72,9 @@ class _Errand:
             user=id(self._state),
         )
 
-    def run(self, function: Any, *arguments: object) -> None:
+    def run(self, function: Any, *arguments: object, outputs: tuple[object, ...] = ()) -> None:
         try:
-            function(*arguments, self._options)
+            function(*arguments, self._options, *outputs)
         except CancelledError:
             self.raise_interruption()
             raise
@@ -200,7 +200,7 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         items = None if names is None and not slices else self._items(wanted, slices or {})
         made = (ctypes.c_void_p * len(wanted))()
         with self._held() as archive:
-            errand.run(lib.archive_load, queue, archive, items, len(made), made)
+            errand.run(lib.archive_load, queue, archive, items, len(made), outputs=(made,))
         tensors = {name: adopt_tensor(each, queue.device) for name, each in zip(wanted, made)}
         errand.raise_interruption()
         return tensors
@@ -219,7 +219,7 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         targets = {n: as_tensor(each, self._context, written=True) for n, each in arrays.items()}
         errand, items = _Errand(progress, caching), self._items(targets, slices or {})
         with self._held() as archive:
-            errand.run(lib.archive_load, queue, archive, items, len(items), None)
+            errand.run(lib.archive_load, queue, archive, items, len(items), outputs=(None,))
         for name, target in targets.items():
             hand_back(arrays[name], target)
         errand.raise_interruption()
