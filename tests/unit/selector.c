@@ -1,4 +1,4 @@
-#include "runtime/selector.h"
+#include "runtime/context/selector.h"
 
 #include <criterion/criterion.h>
 
