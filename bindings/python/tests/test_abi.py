@@ -12,7 +12,8 @@ from ferry import _abi, _errors, _loan, _signatures
 
 HEADERS = sorted((ROOT / "include/ferry").glob("*.h"))
 ENUMS = {
-    "FERRY_": {**_abi.STATUS, **_abi.MODE, **_abi.PLACEMENT},
+    "FERRY_": {**_abi.STATUS, **_abi.MODE},
+    "FERRY_VALUE_": _abi.VALUE,
     "FERRY_CACHE_": _abi.CACHING,
     "FERRY_ENGINE_": _abi.ENGINE,
     "FERRY_CODE_": _abi.CODE,
@@ -41,6 +42,8 @@ def facts():
         yield from field_facts(f"ferry_{name}", struct)
     for prefix, names in ENUMS.items():
         yield from (f"{prefix}{name.upper()} == {number}" for name, number in names.items())
+    for name, number in _abi.PLACEMENT.items():
+        yield f"FERRY_{'PLACEMENT_AUTO' if name == 'auto' else name.upper()} == {number}"
     for fact in field_facts("struct DLManagedTensorVersioned", _loan.Managed):
         yield re.sub(r"\bdata\b", "tensor.data", fact)
 
@@ -55,6 +58,9 @@ def test_structs_and_enums_match():
 
 
 def word_for(declaration):
+    handle = re.fullmatch(r"\s*(?:const )?ferry_(\w+) \*\w+", declaration)
+    if handle and handle[1] in _abi.HANDLES:
+        return handle[1]
     if "*" in declaration:
         return "ptr"
     c_type = declaration.split()[0]
@@ -72,7 +78,10 @@ def test_signatures_match():
     for line in _signatures.SIGNATURES.splitlines():
         if line:
             result, name, *parameters = re.sub(r"\btext\b|\w+\*", "ptr", line).split()
-            assert declared[name] == [result, *(parameters or ["void"])], name
+            if name.endswith("_release"):
+                parameters = [name.partition("_")[0].replace("buffer", "ptr")]
+            words = [each.rstrip("?") for each in parameters]
+            assert declared[name] == [result, *(words or ["void"])], name
 
 
 def test_every_failure_has_an_exception():
