@@ -1,0 +1,44 @@
+"""Whether a block can run on this machine."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from blocks import Block, Fault
+
+BACKENDS = ("host", "opencl", "cuda")
+PROGRAMS = {"gfortran": ["gfortran"], "mpirun": ["mpirun", "mpicc"], "nvcc": ["nvcc"]}
+
+
+def has_real_gpu(backends: Collection[str]) -> bool:
+    return "cuda" in backends and Path("/dev/nvidiactl").exists() and not uses_double()
+
+
+def uses_double() -> bool:
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    return any(Path(folder).name == "double" for folder in folders)
+
+
+def is_here(need: str, backends: Collection[str]) -> bool:
+    if need in BACKENDS:
+        return need in backends
+    if need in PROGRAMS:
+        return all(map(shutil.which, PROGRAMS[need]))
+    if need == "gpu":
+        return has_real_gpu(backends)
+    if need == "torch":
+        return importlib.util.find_spec(need) is not None
+    raise Fault(f"'{need}' is nothing that a block can need")
+
+
+def reason_to_skip(block: Block, backends: Collection[str]) -> str | None:
+    """`backends` are those that have a device here."""
+    needs = block.needs + (["gfortran"] if block.language == "fortran" else [])
+    if missing := [need for need in needs if not is_here(need, backends)]:
+        return f"{block} needs {' and '.join(missing)}"
+    reason = block.mark("skip")
+    return reason and f"{block}: {reason}"
