@@ -73,7 +73,7 @@ class Build:
         (folder.path / "build").mkdir()
         for name in ("bin", "lib", "fortran"):
             (folder.path / "build" / name).symlink_to(self.tree / name)
-        for name in ("include", "examples"):
+        for name in ("include", "lib", "examples", ".ci"):
             (folder.path / name).symlink_to(ROOT / name)
         folder.write("machine.xml", (self.scratch / "machine.xml").read_text("utf-8"))
         return folder

@@ -12,7 +12,7 @@ NAME = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)*"
 
 # Tables and helpers stand between many names and getenv, so in a file that uses the environment,
 # every string in capitals counts as a variable, but for these.
-OTHER_WORDS = {"BATCH", "COMPOSITE", "MPICH", "PCI_BUS_ID"}
+OTHER_WORDS = {"BATCH", "COMPOSITE", "MPICH", "NVRTC", "PCI_BUS_ID"}
 
 
 def variables_in(code: str) -> set[str]:
