@@ -8,7 +8,7 @@ FERRY_KERNEL(doubling, (FERRY_ARRAY(float, v)), { v[ferry_x] *= 2; });
 static void set_up(void)
 {
     const float last = 42;
-    ferry_kernel_from(context, &doubling, &twice);
+    ferry_kernel_create_portable(context, &doubling, &twice);
     ferry_file_open(context, "large.bin", FERRY_READ_WRITE, &input);
     ferry_file_open(context, "doubled.bin", FERRY_WRITE, &output);
     ferry_file_write(queue, input, file_bytes - sizeof last, ferry_plain(&last, sizeof last), NULL);
