@@ -4,13 +4,12 @@
 #include "runtime/reaper.h"
 #include "runtime/refresh.h"
 
-/* What is released or in use may be stuck behind other work. After this long, something else goes.
- */
+/* What is released or in use may be stuck behind other work. After this, something else goes. */
 #define PATIENCE_SECONDS 1
 /* A write-back also fails if what it waited for did, and then there is nothing left to save. */
 #define WRITE_BACK_ATTEMPTS 3
 /* An attempt can itself release memory that the next one needs, by merging segments. */
-#define LAST_RESORTS 4
+#define MOST_POOL_WAITS 3
 
 bool shortage_blocks(const shortage *own, const segment *wanted)
 {
@@ -65,13 +64,13 @@ static ferry_status write_back(segment *victim, site *where, inspection *look)
 {
     ferry_buffer *buffer = victim->buffer;
     VECTOR_EACH (part, &look->unsaved) {
-        TRY(replica_back_host(buffer, where, &part->box));
+        TRY(host_replica_back(buffer, where, &part->box));
         look->written += box_bytes(&part->box);
     }
     TRY(refresh_parts(buffer, context_host(buffer->context), &look->unsaved, NULL,
-                      (motive){.access = "eviction"}));
+                      (trace_label){.access = "eviction"}));
     VECTOR_EACH (part, &look->unsaved) {
-        atlas *map = &buffer->tracker.map;
+        cell_map *map = &buffer->tracker.map;
         ferry_status status =
             coherence_prepare(&(use){map, part->box, HOST_STORAGE, USE_READ}, 1, &look->waits);
         if (buffer_is_open_to_others(buffer))
@@ -89,12 +88,11 @@ static bool are_issued(const dependencies *waits, uint64_t deadline)
     return true;
 }
 
-/* Under its lock. Whether it is idle is settled first, so a failed copy from it is known by then.
- */
+/* Under its lock. Idleness is settled first, so that a failed copy from it is known by then. */
 static ferry_status inspect(const shortage *own, segment *victim, inspection *look)
 {
     site *where = own->where;
-    atlas *map = &victim->buffer->tracker.map;
+    cell_map *map = &victim->buffer->tracker.map;
     box all = segment_box(victim);
     uint64_t lost = context_lost(where->context);
     look->verdict = SPARED;
@@ -103,7 +101,7 @@ static ferry_status inspect(const shortage *own, segment *victim, inspection *lo
     if (!segment_may_go(victim))
         return FERRY_OK;
     TRY(segment_list_busy(victim, &look->waits));
-    if (!own->last_resorts && !are_issued(&look->waits, AT_ONCE)) {
+    if (!own->forced && !are_issued(&look->waits, AT_ONCE)) {
         look->verdict = own->impatient ? SPARED : STUCK;
         return FERRY_OK;
     }
@@ -173,10 +171,10 @@ static size_t bytes_to_free(const shortage *own, size_t bytes)
     return shortfall ? shortfall : bytes;
 }
 
-/* The first of the last resorts. A new number forgets what was spared. */
+/* A new number forgets what was spared. */
 static ferry_status evict_even_if_stuck(shortage *own, size_t wanted)
 {
-    own->last_resorts = 1;
+    own->forced = true;
     take_new_number(own);
     return evict(own, wanted, &(size_t){0});
 }
@@ -185,11 +183,11 @@ static ferry_status take_last_resort(shortage *own, size_t bytes)
 {
     pool *blocks = own->where->device_pool;
     reap_leftovers(own->where->context);
-    if (!own->last_resorts) /* its own segments may be in the way, or larger than it needs */
+    if (!own->forced) /* its own segments may be in the way, or larger than it needs */
         TRY(evict_even_if_stuck(own, SIZE_MAX));
     else
         pool_await(blocks,
-                   ++own->last_resorts < LAST_RESORTS ? bytes_to_free(own, bytes) : SIZE_MAX,
+                   ++own->pool_waits < MOST_POOL_WAITS ? bytes_to_free(own, bytes) : SIZE_MAX,
                    NEVER);
     pool_trim(blocks);
     return FERRY_OK;
@@ -204,7 +202,7 @@ static ferry_status free_something(shortage *own, size_t bytes)
                    clock_deadline(PATIENCE_SECONDS));
         return FERRY_OK;
     }
-    if (!own->last_resorts)
+    if (!own->forced)
         TRY(evict(own, bytes_to_free(own, bytes), &freed));
     return freed ? FERRY_OK : take_last_resort(own, bytes);
 }
@@ -230,7 +228,7 @@ static ferry_status check_size(site *where, size_t bytes, size_t total)
 ferry_status shortage_relieve(shortage *own, size_t bytes, size_t total)
 {
     TRY(check_size(own->where, bytes, total));
-    if (own->last_resorts < LAST_RESORTS)
+    if (own->pool_waits < MOST_POOL_WAITS)
         return free_something(own, bytes);
     error_describe(*ferry_last_error(),
                    "%s; leases, contiguous buffers and plain allocations cannot be evicted",

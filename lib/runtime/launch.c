@@ -1,5 +1,5 @@
 #include "runtime/device.h"
-#include "runtime/express.h"
+#include "runtime/fast_launch.h"
 #include "runtime/observe/span.h"
 #include "runtime/program.h"
 
@@ -15,27 +15,11 @@ static void note_bounce(const launch_task *work, lane *on)
 static ferry_status run_launch(task *self, lane *on)
 {
     launch_task *work = (launch_task *)self;
-    span ran = {.category = "kernel", .name = self->motive.kernel, .dims = &work->call.dims};
+    span ran = {.category = "kernel", .name = self->label.kernel, .dims = &work->call.dims};
     span_begin(&ran, self, on);
     TRY(span_end(&ran, on->space->ops->launch(on->space, on->stream, work->kernel, call_of(work))));
     if (work->call.bounced)
         note_bounce(work, on);
-    return FERRY_OK;
-}
-
-static ferry_status check_signature(const signature *portable, const ferry_arg *args, size_t count)
-{
-    TRY(launch_check_count(count, portable->name, portable->arg_count));
-    for (size_t i = 0; i < count; i++) {
-        size_t expected = portable->arg_bytes[i];
-        if (!expected && !args[i].mode)
-            return fail(FERRY_INVALID_ARGUMENT, "argument %zu of the kernel `%s` is a view", i,
-                        portable->name);
-        if (expected && (args[i].mode || args[i].shared || args[i].value_bytes != expected))
-            return fail(FERRY_INVALID_ARGUMENT,
-                        "argument %zu of the kernel `%s` is a value of %zu bytes", i,
-                        portable->name, expected);
-    }
     return FERRY_OK;
 }
 
@@ -49,8 +33,8 @@ static ferry_status describe(launch_task *work, site *where, ferry_kernel *kerne
     const entry_point *entry = NULL;
     TRY(kernel_on(kernel, where, &entry));
     if (entry->portable)
-        TRY(check_signature(entry->portable, args, count));
-    work->task = (task){.run = items ? run_launch : NULL, .motive.kernel = kernel->name};
+        TRY(signature_check(entry->portable, args, count));
+    work->task = (task){.run = items ? run_launch : NULL, .label.kernel = kernel->name};
     work->call = (launch){.dims = *dims};
     work->kernel = entry->handle;
     TRY(arguments_pack(work, args, count, entry->portable ? dims->items : NULL));
@@ -79,7 +63,7 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
     launch_task work;
     ticket entry = TICKET(queue, done);
     TRY(describe(&work, queue->site, kernel, &dims, args, arg_count));
-    ferry_status status = express_submit(&entry, &work, args, arg_count);
+    ferry_status status = fast_launch_submit(&entry, &work, args, arg_count);
     if (status == FERRY_NOT_READY)
         return run_as_operation(entry, &work, args, arg_count);
     return status == FERRY_OK ? ticket_finish(&entry) : status;

@@ -5,7 +5,6 @@
 #include "runtime/fence.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* It sleeps between polls, where a driver would spin. */
 #define SHORTEST_PAUSE_NANOSECONDS 50000u
@@ -60,8 +59,7 @@ static reaping *first_in(const waiting_room *room)
     return (reaping *)range_map_from(&room->by_task, 0);
 }
 
-/* Under the lock, which it drops to ask a driver or to destroy. Tells whether it got any further.
- */
+/* Under the lock, which it drops to ask a driver or to destroy. True if it got any further. */
 static bool serve_first(reaper *keeper, waiting_room *room)
 {
     if (!room->by_task.root)
@@ -243,4 +241,15 @@ void reap_after(ferry_context *context, stamp at, destructor destroy, void *obje
 {
     dependency only = {at, false};
     reap(context, &(dependencies){.items = &only, .count = 1}, destroy, object);
+}
+
+static void give_back(void *memory)
+{
+    pool_give(memory);
+}
+
+void reap_block(ferry_context *context, stamp at, block *memory)
+{
+    if (memory)
+        reap_after(context, at, give_back, memory);
 }
