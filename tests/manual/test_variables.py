@@ -10,27 +10,27 @@ from tree import files_in, text_of
 
 NAME = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)*"
 
-# Tables and helpers stand between many names and getenv, so in a file that uses the environment,
-# every string in capitals counts as a variable, but for these.
-OTHER_WORDS = {"BATCH", "COMPOSITE", "MPICH", "NVRTC", "PCI_BUS_ID"}
+# Tables and helpers stand between many names and getenv. So a string in capitals counts as a
+# variable if it has an underscore, or if its file uses the environment, unless it is one of these.
+OTHER_WORDS = re.compile(r"BATCH|COMPOSITE|MPICH|NVRTC|PCI_BUS_ID|F[68]_E\w+|U?DMA_?BUF_\w+")
 
 
 def variables_in(code: str) -> set[str]:
-    if not re.search(r"\b(\w*getenv|setenv|unsetenv|putenv|export_variable)\(", code):
-        return set()
-    return set(re.findall(rf'"({NAME})(?:=[^"]*)?"', code)) - OTHER_WORDS
+    uses_environment = re.search(r"\b(getenv|setenv|unsetenv|putenv)\(", code)
+    words = re.findall(rf'"({NAME})(?:=[^"]*)?"', code)
+    return {w for w in words if (uses_environment or "_" in w) and not OTHER_WORDS.fullmatch(w)}
 
 
 class Variables(unittest.TestCase):
     maxDiff = None
 
     def test_the_page_agrees_with_the_source(self) -> None:
-        sources = [each for each in files_in("lib", "tools", "bench") if each.suffix == ".c"]
+        sources = [each for each in files_in("lib", "tools", "bench") if each.suffix in (".c", ".h")]
         used = {name for each in sources for name in variables_in(text_of(each))}
         rows = re.findall(r"^\|.*", text_of(ROOT / "docs/environment.md"), re.MULTILINE)
-        listed = set(re.findall(rf"`({NAME})(?:=[^`]*)?`", " ".join(rows))) - OTHER_WORDS
+        listed = set(re.findall(rf"`({NAME})(?:=[^`]*)?`", " ".join(rows)))
         self.assertEqual(listed, used)
 
     def test_a_planted_variable_is_found(self) -> None:
-        code = 'static const char *name = "FERRY_WARP"; getenv(name); setenv("TZ", "", 1);'
-        self.assertEqual(variables_in(code), {"FERRY_WARP", "TZ"})
+        self.assertEqual(variables_in('const char *name = "FERRY_WARP";'), {"FERRY_WARP"})
+        self.assertEqual(variables_in('setenv("TZ", "", 1);'), {"TZ"})
