@@ -33,12 +33,28 @@ def checking_header() -> str:
     )
 
 
+def install(tree: Path, prefix: Path) -> dict[str, str]:
+    """Returns the environment in which it is found."""
+    cmake = os.environ.get("CMAKE_COMMAND", "cmake")
+    subprocess.check_output([cmake, "--install", tree, "--prefix", prefix])
+    libraries = next(prefix.rglob("libferry.so")).parent
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("FERRY_")}
+    environment = {"POCL_DEVICES": "pthread pthread", **MPI_SETTINGS, **inherited}
+    for name, folder in [
+        ("PATH", prefix / "bin"),
+        ("LD_LIBRARY_PATH", libraries),
+        ("PKG_CONFIG_PATH", libraries / "pkgconfig"),
+        ("CMAKE_PREFIX_PATH", prefix),
+    ]:
+        environment[name] = ":".join(filter(None, [str(folder), environment.get(name)]))
+    return environment
+
+
 class Build:
     def __init__(self, tree: Path, scratch: Path) -> None:
         self.tree = tree
         self.scratch = scratch
-        self.environment = self.make_environment(scratch / "prefix")
-        self.run([os.environ.get("CMAKE_COMMAND", "cmake"), "--install", tree, "--prefix", "prefix"])
+        self.environment = install(tree, scratch / "prefix")
         self.run(["ferry", "topo", "--export", "machine.xml"])
         devices = json.loads(self.run(["ferry", "devices", "--json"]))["devices"]
         self.backends = {device["backend"] for device in devices}
@@ -46,23 +62,10 @@ class Build:
         (scratch / "checking/ferry").mkdir(parents=True)
         (scratch / "checking/ferry/ferry.h").write_text(checking_header())
         self.c_compiler = os.environ.get("CC", "cc")
-        folders = [scratch / "checking", ROOT / "include", HERE / "c", HERE / "pages"]
+        folders = [scratch / "checking", scratch / "prefix/include", HERE / "c"]
         self.c_flags = C_FLAGS + [f"-I{each}" for each in folders]
         self.c_libraries = [str(scratch / "checked.o"), f"-L{tree}/lib", "-lferry", "-lm"]
         self.run([self.c_compiler, *self.c_flags, "-c", *HERE.glob("c/*.c")])
-
-    def make_environment(self, prefix: Path) -> dict[str, str]:
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("FERRY_")}
-        environment = {"POCL_DEVICES": "pthread pthread", **MPI_SETTINGS, **inherited}
-        for name, folder in [
-            ("PATH", self.tree / "bin"),
-            ("LD_LIBRARY_PATH", self.tree / "lib"),
-            ("PKG_CONFIG_PATH", prefix / "lib/pkgconfig"),
-            ("PKG_CONFIG_PATH", prefix / "lib64/pkgconfig"),
-            ("CMAKE_PREFIX_PATH", prefix),
-        ]:
-            environment[name] = ":".join(filter(None, [str(folder), environment.get(name)]))
-        return environment
 
     def run(self, command: Command) -> str:
         return subprocess.check_output(command, cwd=self.scratch, env=self.environment, text=True)

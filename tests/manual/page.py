@@ -68,7 +68,9 @@ class Page:
     def run_c_program(self, block: Block) -> None:
         if block.checks or block.mark("fails"):
             raise Fault(f"{block}: a whole program is checked by its output alone")
-        source = self.folder.write("program.c", f'#line {block.line + 1} "{block.page}"\n{block.code}')
+        source = self.folder.write(
+            "program.c", f'#line {block.line + 1} "{block.page}"\n{block.code}'
+        )
         if "mpirun" in block.needs:
             self.expect(block, ["mpirun", "-n", "2", self.compile_c(block, source, "mpicc")])
         else:

@@ -25,7 +25,9 @@ class Variables(unittest.TestCase):
     maxDiff = None
 
     def test_the_page_agrees_with_the_source(self) -> None:
-        sources = [each for each in files_in("lib", "tools", "bench") if each.suffix in (".c", ".h")]
+        sources = [
+            each for each in files_in("lib", "tools", "bench") if each.suffix in (".c", ".h")
+        ]
         used = {name for each in sources for name in variables_in(text_of(each))}
         rows = re.findall(r"^\|.*", text_of(ROOT / "docs/environment.md"), re.MULTILINE)
         listed = set(re.findall(rf"`({NAME})(?:=[^`]*)?`", " ".join(rows)))

@@ -7,7 +7,7 @@ import pytest
 
 import ferry
 
-# On a GPU node's stage, the manual is beside the tests' folder.
+# It is nearer on a GPU node's stage than in a checkout.
 HARNESS = next(
     folder / "tests/manual"
     for folder in Path(__file__).resolve().parents
@@ -15,7 +15,7 @@ HARNESS = next(
 )
 sys.path.append(str(HARNESS))
 
-from blocks import Block, Fault, check_output, page_name, pages, read_blocks  # noqa: E402
+from blocks import Block, Fault, check_output, pages, read_blocks  # noqa: E402
 from folder import Folder  # noqa: E402
 from needs import reason_to_skip  # noqa: E402
 
@@ -23,9 +23,8 @@ BLOCKS = [block for page in pages() for block in read_blocks(page) if block.lang
 
 
 def run(block: Block, folder: Path) -> None:
-    prelude = HARNESS / "pages" / f"{page_name(block.page)}.py"
-    parts = ["import ferry", "import numpy as np", prelude.read_text() if prelude.exists() else ""]
-    parts += [block.code, *(f"assert {check}" for check in block.checks)]
+    checks = [f"assert {check}" for check in block.checks]
+    parts = ["import ferry", "import numpy as np", block.code, *checks]
     place = Folder(folder)
     script = place.write("snippet.py", "\n".join(parts))
     check_output(block, place.run(block, [sys.executable, script]))
