@@ -14,10 +14,6 @@ BACKENDS = ("host", "opencl", "cuda")
 PROGRAMS = {"gfortran": ["gfortran"], "mpirun": ["mpirun", "mpicc"], "nvcc": ["nvcc"]}
 
 
-def has_real_gpu(backends: Collection[str]) -> bool:
-    return "cuda" in backends and Path("/dev/nvidiactl").exists() and not uses_double()
-
-
 def uses_double() -> bool:
     folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
     return any(Path(folder).name == "double" for folder in folders)
@@ -29,7 +25,7 @@ def is_here(need: str, backends: Collection[str]) -> bool:
     if need in PROGRAMS:
         return all(map(shutil.which, PROGRAMS[need]))
     if need == "gpu":
-        return has_real_gpu(backends)
+        return "cuda" in backends and not uses_double()
     if need == "torch":
         return importlib.util.find_spec(need) is not None
     raise Fault(f"'{need}' is nothing that a block can need")
