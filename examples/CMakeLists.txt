@@ -27,5 +27,6 @@ if(FERRY_HAVE_CUDA AND NOT FERRY_SANITIZE)
     endforeach()
   else()
     message(STATUS "examples/*.cu: left out. They need nvcc on PATH or in CUDACXX.")
+    unset(CMAKE_CUDA_COMPILER CACHE) # so that one which is installed later is found
   endif()
 endif()

@@ -40,6 +40,6 @@ bool parse_plan_options(const command *self, const plan_arguments *arguments,
                           &options->gpus_per_rank) &&
            parse_if_given(self, "--threads-per-core", arguments->threads_per_core, 1,
                           &options->threads_per_core) &&
-           parse_if_given(self, "--reserve-cores", arguments->reserve_cores, 0,
+           parse_if_given(self, "--reserved-cores", arguments->reserved_cores, 0,
                           &options->reserved_cores);
 }

@@ -9,11 +9,11 @@
 #define PLAN_OPTIONS_HELP                                                        \
     "  --gpus-per-rank N     give each rank exactly N GPUs, shared if need be\n" \
     "  --threads-per-core N  use at most N hardware threads of each core\n"      \
-    "  --reserve-cores N     hold back N cores, the first of each NUMA node in turn\n"
+    "  --reserved-cores N    hold back N cores, the first of each NUMA node in turn\n"
 
 /* The values as typed: NULL for an option that was not given. */
 typedef struct plan_arguments {
-    const char *gpus_per_rank, *threads_per_core, *reserve_cores;
+    const char *gpus_per_rank, *threads_per_core, *reserved_cores;
 } plan_arguments;
 
 /* The entries of a command_option list that fill a plan_arguments. */
@@ -21,7 +21,7 @@ typedef struct plan_arguments {
 #define PLAN_OPTIONS(arguments)                                           \
     {.name = "gpus-per-rank", .value = &(arguments).gpus_per_rank},       \
     {.name = "threads-per-core", .value = &(arguments).threads_per_core}, \
-    {.name = "reserve-cores", .value = &(arguments).reserve_cores}
+    {.name = "reserved-cores", .value = &(arguments).reserved_cores}
 // clang-format on
 
 /* These return false after reporting a usage error. */

@@ -2,6 +2,7 @@ include(CheckLanguage)
 check_language(Fortran)
 if(NOT CMAKE_Fortran_COMPILER)
   message(STATUS "Fortran binding: left out. It needs a Fortran 2018 compiler on PATH or in FC.")
+  unset(CMAKE_Fortran_COMPILER CACHE) # so that one which is installed later is found
   return()
 endif()
 enable_language(Fortran)

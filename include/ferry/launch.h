@@ -156,7 +156,10 @@ static inline ferry_arg ferry_f64(double value)
 FERRY_API ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims dims,
                                     const ferry_arg *args, size_t arg_count, ferry_event **done);
 
-/* ferry_launch with one or more arguments in line, and no event. It gives the status. */
+/*
+ * Calls ferry_launch with one or more arguments in line, and no event, and gives its status. A grid
+ * that is written out in braces needs parentheses around it.
+ */
 #ifdef __cplusplus
 #define FERRY_LAUNCH(queue, kernel, dims, ...)                             \
     [&] {                                                                  \

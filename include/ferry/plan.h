@@ -75,7 +75,7 @@ FERRY_API ferry_status ferry_place(unsigned local_rank, unsigned local_ranks,
  * Makes this process's own plan, and binds nothing. The plan describes only its rank. It stays
  * within the CPUs that the process is bound to and the GPUs that are visible to it, and keeps whole
  * either set that the launcher or `ferry run` has already made this rank's own. Of several vendors'
- * GPUs, it uses those of the one that has the most. It asks the context's backends for the GPUs.
+ * GPUs, it uses CUDA's, or else those of the one that has the most. It asks the context's backends.
  *
  * Ownership: the caller releases `*plan`. Blocking: while a driver loads, the first time.
  * Threads: safe.

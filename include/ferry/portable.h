@@ -8,10 +8,11 @@
  *
  * The body runs once for each item of the grid and for no other, with its index in the size_t's
  * ferry_x, ferry_y and ferry_z. It may `return`. It is C that has the exact-width types of
- * <stdint.h>, size_t, bool, the common functions of <math.h> and the file's own macros, but no
- * function or type of the file's, no pointer variable into an array, no barrier, atomic or assert,
- * and no name that OpenCL reserves, such as `local` or `half`. The arguments of sqrt and its kind
- * must be doubles; those of sqrtf are converted. Backends may round differently.
+ * <stdint.h>, size_t, bool, abs, those functions of <math.h> that take only floats, doubles and
+ * ints, and the file's own macros. It has no function or type of the file's, no pointer variable
+ * into an array, no barrier, atomic or assert, and no name that OpenCL or C++ reserves, such as
+ * `local`, `half` or `new`. The arguments of sqrt and its kind must be doubles; those of sqrtf are
+ * converted. Backends may round differently.
  *
  * A kernel has 1 to 16 parameters, of which no scalar is a bool. On every backend, a launch is an
  * invalid argument unless it matches them: ferry_in for exactly the const arrays, views that start
@@ -23,8 +24,8 @@
 #include <ferry/launch.h>
 
 /* A parameter that takes a view, and one that takes a value. */
-#define FERRY_ARRAY(type, name) (ARRAY, type, name)
-#define FERRY_SCALAR(type, name) (SCALAR, type, name)
+#define FERRY_ARRAY(type, name) (FERRY_ARRAY_, type, name)
+#define FERRY_SCALAR(type, name) (FERRY_SCALAR_, type, name)
 
 /* Defines `name` as a static ferry_portable. */
 #define FERRY_KERNEL(name, parameters, ...)                                                      \
@@ -56,17 +57,17 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
 #define FERRY_TEXT_(...) #__VA_ARGS__
 
-#define FERRY_DECLARE_(kind, type, name) type FERRY_STAR_##kind name,
-#define FERRY_STAR_ARRAY *
-#define FERRY_STAR_SCALAR
-#define FERRY_UNPACK_(kind, type, name) type FERRY_STAR_##kind name = FERRY_READ_##kind(type);
-#define FERRY_READ_ARRAY(type) (type *)*ferry_a++
-#define FERRY_READ_SCALAR(type) *(type *)*ferry_a++
+#define FERRY_DECLARE_(kind, type, name) type kind##STAR_ name,
+#define FERRY_ARRAY_STAR_ *
+#define FERRY_SCALAR_STAR_
+#define FERRY_UNPACK_(kind, type, name) type kind##STAR_ name = kind##READ_(type);
+#define FERRY_ARRAY_READ_(type) (type *)*ferry_a++
+#define FERRY_SCALAR_READ_(type) *(type *)*ferry_a++
 #define FERRY_PASS_(kind, type, name) name,
 #define FERRY_DESCRIBE_(kind, type, name) \
-    {FERRY_TEXT_(type), FERRY_TEXT_(name), sizeof(type), FERRY_IS_ARRAY_##kind},
-#define FERRY_IS_ARRAY_ARRAY true
-#define FERRY_IS_ARRAY_SCALAR false
+    {FERRY_TEXT_(type), FERRY_TEXT_(name), sizeof(type), kind##IS_ARRAY_},
+#define FERRY_ARRAY_IS_ARRAY_ true
+#define FERRY_SCALAR_IS_ARRAY_ false
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Applies `f` to each of a list of up to 16 parameters. */

@@ -46,7 +46,7 @@ Test(plan, options_reach_the_plan)
     write_machine((machine_traits){0});
     json_t *rank = rank_in(PLAN("-n", "2", "--json", "--threads-per-core", "1"), 0);
     cr_assert_str_eq(text_field(rank, "cpus"), "0,2,4,6");
-    rank = rank_in(PLAN("-n", "2", "--json", "--reserve-cores", "2"), 1);
+    rank = rank_in(PLAN("-n", "2", "--json", "--reserved-cores", "2"), 1);
     cr_assert_str_eq(text_field(rank, "cpus"), "10-15");
     rank = rank_in(PLAN("-n", "1", "--json", "--gpus-per-rank", "3"), 0);
     cr_assert_eq(json_array_size(array_field(rank, "gpus")), 3);
@@ -89,5 +89,5 @@ Test(plan, mistakes_are_usage_errors)
         expect_failure(FERRY("plan", "-n", *count), 2, "whole number");
     expect_failure(FERRY("plan", "-n", "2", "--gpus-per-rank", "0"), 2, "--gpus-per-rank takes");
     expect_failure(FERRY("plan", "-n", "2", "--threads-per-core", "all"), 2, "'all'");
-    expect_failure(FERRY("plan", "-n", "2", "--reserve-cores", "-1"), 2, "'-1'");
+    expect_failure(FERRY("plan", "-n", "2", "--reserved-cores", "-1"), 2, "'-1'");
 }

@@ -105,5 +105,5 @@ Test(run, mistakes_are_named_and_nothing_runs)
     expect_failure(FERRY("run"), 2, "no command");
     expect_failure(FERRY("run", "--report", "--"), 2, "no command");
     expect_failure(FERRY("run", "-n"), 2, "needs a value");
-    expect_failure(FERRY("run", "--reserve-cores", "60000", "echo", "ran"), 1, "60000");
+    expect_failure(FERRY("run", "--reserved-cores", "60000", "echo", "ran"), 1, "60000");
 }

@@ -139,7 +139,7 @@ Test(run_variables, plan_options_apply)
         seen("", "-n 2 --rank 1 --gpus-per-rank 1 --threads-per-core 1 --report", "${#FERRY_GPUS}");
     expect_line(result, "12");
     expect_mention(result->err, "cpus 8,10,12,14 ");
-    expect_line(seen("", "-n 2 --rank 1 --reserve-cores 2", "$OMP_NUM_THREADS"), "3");
+    expect_line(seen("", "-n 2 --rank 1 --reserved-cores 2", "$OMP_NUM_THREADS"), "3");
 }
 
 Test(run_variables, openmp_gets_a_pinned_thread_for_each_core)

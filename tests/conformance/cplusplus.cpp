@@ -3,10 +3,14 @@
 
 #include <math.h>
 
+/* Numerical codes have such macros of their own. */
+#define SCALAR float
+#define ARRAY SCALAR *
+
 FERRY_KERNEL(clear, (FERRY_ARRAY(uint8_t, bytes)), bytes[ferry_x] = 0;);
 
 /* clang-format off */
-FERRY_KERNEL(blend, (FERRY_ARRAY(float, y), FERRY_ARRAY(const float, x), FERRY_SCALAR(float, a)),
+FERRY_KERNEL(blend, (FERRY_ARRAY(float, y), FERRY_ARRAY(const float, x), FERRY_SCALAR(SCALAR, a)),
     const bool skips = ferry_y > ferry_z;
     if (skips)
         return;

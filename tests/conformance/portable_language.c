@@ -3,6 +3,7 @@
 
 #include <CL/cl.h>
 #include <math.h>
+#include <stdlib.h>
 
 /* clang-format off */
 #define MATH(X)                                                                                \
@@ -14,7 +15,11 @@
     X(fmaf(a, b, a)) X(sqrtf(2)) X(powf(b, 2)) X(fmaxf(a, 1))                             \
     X(fminf(a, INFINITY)) X(fmaxf(a, -HUGE_VALF)) X(!!isnan(a * NAN)) X(!!isinf(a * INFINITY)) \
     X(!!isfinite(a)) X(!!signbit(-a)) X(sizeof(unsigned long long)) X(sizeof 1LLU)             \
-    X(0xffffffffffffffffULL * 3ULL >> 60)
+    X(0xffffffffffffffffULL * 3ULL >> 60) X(acoshf(b)) X(asinhf(b)) X(atanhf(a)) X(erfcf(a))   \
+    X(ilogbf(b)) X(lgammaf(b)) X(logbf(b)) X(tgammaf(b)) X(fdimf(b, a)) X(nextafterf(a, b))    \
+    X(remainderf(b, a)) X(ldexpf(a, 3)) X(scalbnf(a, 3)) X(nearbyintf(b)) X(lrintf(b))         \
+    X(llrintf(b)) X(lroundf(b)) X(llroundf(-b)) X(abs((int)-b) - 5) X(labs((long)-b) - 5)      \
+    X(llabs((long long)-b) - 5)
 
 #define STORE(value) out[next++] = (value);
 
@@ -38,7 +43,8 @@ FERRY_KERNEL(widen,
 );
 
 FERRY_KERNEL(precise, (FERRY_ARRAY(double, out), FERRY_SCALAR(double, a)),
-    out[0] = sqrt(a * a) + fabs(-0.5);
+    out[0] = sqrt(a * a) + fabs(-0.5) + (nearbyint(a) - scalbn(a / 2, 1)) +
+             (double)(lround(a) - lrint(a) + llround(a) - llrint(a));
 );
 /* clang-format on */
 

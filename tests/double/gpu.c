@@ -155,7 +155,7 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
 
 static int attribute_value(CUdevice_attribute attribute, CUdevice dev)
 {
-    switch (attribute) {
+    switch ((int)attribute) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return 4;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
@@ -176,7 +176,7 @@ static int attribute_value(CUdevice_attribute attribute, CUdevice dev)
         return 0;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
         return (int)gpus[dev].pci_bus;
-    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID:
+    case 134: /* CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, which headers before 12.2 lack */
         return (int)setting("FERRY_DOUBLE_NUMA_NODE", (unsigned long)-1);
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:
         return GPU_MAX_PITCH;
