@@ -108,9 +108,7 @@ static unsigned long count_wrong(const ring *r, int origin, uint64_t *words)
 /* Checks after every hop: after whole laps alone, an array that never moved would pass. */
 static unsigned long circulate(const ring *r)
 {
-    uint64_t *words = malloc(BYTES);
-    if (!words)
-        MPI_Abort(MPI_COMM_WORLD, 1);
+    static uint64_t words[BYTES / sizeof(uint64_t)]; /* ordinary, pageable memory */
     unsigned long wrong = 0;
     fill(r, words);
     for (int i = 0, origin = r->rank; i < HOPS; i++) {
@@ -118,7 +116,6 @@ static unsigned long circulate(const ring *r)
         origin = (origin + r->ranks - 1) % r->ranks;
         wrong += count_wrong(r, origin, words);
     }
-    free(words);
     MPI_Allreduce(MPI_IN_PLACE, &wrong, 1, MPI_UNSIGNED_LONG, MPI_SUM, MPI_COMM_WORLD);
     return wrong;
 }
