@@ -8,7 +8,7 @@
 #include <ferry/ferry.h>
 
 #define BENCH_PAIRS 9
-#define BENCH_MAX_RESULTS 256 /* of one case: 16 nodes by 8 GPUs, each way */
+#define BENCH_MAX_RESULTS 1024 /* of one case: `peers` on 16 GPUs has 872 */
 #define BENCH_MESSAGE_BYTES 512
 
 typedef struct bench_suite bench_suite;

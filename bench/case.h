@@ -20,7 +20,7 @@
 extern const bench_case bench_pinned, bench_duplex, bench_pageable, bench_sweep, bench_fresh,
     bench_pin, bench_pool, bench_scatter, bench_halo, bench_roundtrip, bench_launch, bench_latency,
     bench_file_cached, bench_file_cold, bench_file_write, bench_relay, bench_numa, bench_all_gpus,
-    bench_few_cpus, bench_task, bench_scaling;
+    bench_few_cpus, bench_task, bench_scaling, bench_device, bench_peers;
 
 /* One run of one case, or of a part of it. */
 struct bench_run {
@@ -61,6 +61,7 @@ typedef struct bench_side {
     bool (*iterate)(const struct bench_side *side);
     const bench_memory *to;   /* cleared before a repetition and checked after it; may be NULL */
     const bench_memory *from; /* filled with the pattern; may be NULL */
+    const bench_target *on;   /* whose queue or stream makes a plain copy; NULL for the default */
     void *state;
     size_t operations;             /* in one iteration; 0 means 1 */
     const struct bench_side *next; /* another copy that runs at the same time, or NULL */

@@ -8,9 +8,11 @@
 #define ALWAYS_STAGED_BYTES (16 * BENCH_MIB)
 #define SHORT_COPY_BYTES (64 * BENCH_MIB) /* about a millisecond on the fastest PCIe link */
 
-/* The destination's target, unless only the source is on a device. */
+/* By default the destination's target, unless only the source is on a device. */
 static const bench_target *target_of(const bench_side *side)
 {
+    if (side->on)
+        return side->on;
     return memory_is_host(side->to) ? side->from->target : side->to->target;
 }
 
@@ -56,6 +58,8 @@ static bool issue(const bench_side *copy, raw_call call)
 {
     const bench_target *target = target_of(copy);
     const bench_memory *to = copy->to, *from = copy->from;
+    if (!memory_is_host(to) && !memory_is_host(from))
+        return target->driver->copy(target->raw, to->raw, from->raw, to->bytes);
     return memory_is_host(to)
                ? target->driver->read(target->raw, call, to->pointer, from->raw, 0, to->bytes)
                : target->driver->write(target->raw, call, to->raw, 0, from->pointer, to->bytes);
@@ -96,6 +100,18 @@ bool copies_upload(bench_run *run, copies_api api, bench_target *target, bench_s
         .iterate = raw ? bench_raw_async : bench_ferry_memcpy,
         .to = bench_alloc(run, target, raw ? MEMORY_RAW_DEVICE : MEMORY_FERRY_DEVICE),
         .from = bench_alloc(run, target, raw ? MEMORY_RAW_PINNED : MEMORY_FERRY_PINNED),
+    };
+    return side->to && side->from;
+}
+
+bool copies_between(bench_run *run, copies_api api, bench_target *to, bench_target *from,
+                    bench_side *side)
+{
+    memory_kind kind = api == COPIES_RAW ? MEMORY_RAW_DEVICE : MEMORY_FERRY_DEVICE;
+    *side = (bench_side){
+        .iterate = api == COPIES_RAW ? bench_raw_async : bench_ferry_memcpy,
+        .to = bench_alloc(run, to, kind),
+        .from = bench_alloc(run, from, kind),
     };
     return side->to && side->from;
 }

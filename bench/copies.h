@@ -1,10 +1,10 @@
-/* Plain copies between the host and a device, which many cases are made of. */
+/* Plain copies to, from and between devices, which many cases are made of. */
 #ifndef BENCH_COPIES_H
 #define BENCH_COPIES_H
 
 #include "bench/case.h"
 
-/* These are `iterate` functions. The raw ones copy between the host and a device, either way. */
+/* These are `iterate` functions. The blocking one needs the host at one end. */
 bool bench_ferry_memcpy(const bench_side *side);
 bool bench_raw_async(const bench_side *side);
 bool bench_raw_blocking(const bench_side *side);
@@ -31,7 +31,11 @@ bool copies_upload(bench_run *run, copies_api api, bench_target *target, bench_s
 bool copies_upload_from(bench_run *run, copies_api api, bench_target *target, unsigned node,
                         bench_side *side);
 
-/* A side of two such copies, of which the second goes the other way. */
+/* A side that copies device memory of the run's size, within a target or between two. */
+bool copies_between(bench_run *run, copies_api api, bench_target *to, bench_target *from,
+                    bench_side *side);
+
+/* A side of two pinned copies, of which the second goes the other way. */
 bool copies_duplex(bench_run *run, copies_api api, bench_target *up, bench_target *down,
                    bench_side copies[2]);
 

@@ -31,7 +31,7 @@ typedef struct raw_box {
 
 typedef struct raw_driver {
     const char *pinned_name, *pageable_name, *file_name, *box_name; /* of the baselines */
-    const char *alloc_name, *alloc_free_name;
+    const char *alloc_name, *alloc_free_name, *copy_name;
 
     /* Opens the hardware under `probe`, a queue that serves no other purpose. */
     raw_device *(*open)(ferry_queue *probe);
@@ -48,7 +48,14 @@ typedef struct raw_driver {
     bool (*read)(raw_device *device, raw_call call, void *to, raw_block from, size_t offset,
                  size_t bytes);
 
+    /*
+     * Lets the device's copies reach the other's memory directly, if the hardware can. NULL if the
+     * driver has no copies between devices.
+     */
+    bool (*link)(raw_device *device, raw_device *other, bool *direct);
+
     /* These are RAW_ASYNC. */
+    bool (*copy)(raw_device *device, raw_block to, raw_block from, size_t bytes);
     bool (*write_box)(raw_device *device, raw_block to, const void *from, const raw_box *box);
     bool (*read_box)(raw_device *device, void *to, raw_block from, const raw_box *box);
     bool (*write_list)(raw_device *device, raw_block to, const raw_list *list);

@@ -7,31 +7,29 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#define SYMBOLS(X)         \
-    X(cuGetErrorName)      \
-    X(cuStreamGetCtx)      \
-    X(cuCtxSetCurrent)     \
-    X(cuStreamCreate)      \
-    X(cuStreamDestroy)     \
-    X(cuStreamSynchronize) \
-    X(cuMemAlloc)          \
-    X(cuMemFree)           \
-    X(cuMemHostAlloc)      \
-    X(cuMemFreeHost)       \
-    X(cuMemcpyHtoDAsync)   \
-    X(cuMemcpyDtoHAsync)   \
+#define SYMBOLS(X)           \
+    X(cuGetErrorName)        \
+    X(cuStreamGetCtx)        \
+    X(cuCtxSetCurrent)       \
+    X(cuStreamCreate)        \
+    X(cuStreamDestroy)       \
+    X(cuStreamSynchronize)   \
+    X(cuMemAlloc)            \
+    X(cuMemFree)             \
+    X(cuMemHostAlloc)        \
+    X(cuMemFreeHost)         \
+    X(cuCtxGetDevice)        \
+    X(cuDeviceCanAccessPeer) \
+    X(cuCtxEnablePeerAccess) \
+    X(cuMemcpy)              \
+    X(cuMemcpyAsync)         \
+    X(cuMemcpyHtoDAsync)     \
     X(cuMemcpy3DAsync)
-
-/* Every real driver has these, and the test double does not. */
-#define REAL_SYMBOLS(X) \
-    X(cuMemcpy)         \
-    X(cuMemcpyAsync)
 
 _Static_assert(sizeof(CUdeviceptr) == sizeof(uintptr_t), "a raw_list goes to the driver as it is");
 
 static struct {
     SYMBOLS(RAW_DECLARE)
-    REAL_SYMBOLS(RAW_DECLARE)
     bool is_double;
 #if CUDA_VERSION >= 12080
     /*
@@ -72,7 +70,7 @@ static bool load(void)
     api.batch_13_0 = dlsym(library, "cuMemcpyBatchAsync_v2");
 #endif
     api.is_double = dlsym(library, "ferry_double_control") != NULL;
-    return api.is_double || (library REAL_SYMBOLS(RAW_LOAD));
+    return true;
 }
 
 static bool is_double(void)
@@ -167,35 +165,42 @@ static bool copy(raw_device *device, raw_call call, CUdeviceptr to, CUdeviceptr 
     return CALL(cuMemcpy, to, from, bytes);
 }
 
-/* cuMemcpy works on the default stream. */
-static CUstream stream_for(const raw_device *device, raw_call call)
-{
-    return call == RAW_ASYNC ? device->stream : NULL;
-}
-
-/* cuMemcpy may return with its last DMA still under way. */
+/* cuMemcpy works on the default stream, and may return with its last DMA still under way. */
 static bool finish(raw_device *device, raw_call call)
 {
-    return enter(device) && CALL(cuStreamSynchronize, stream_for(device, call));
+    return enter(device) && CALL(cuStreamSynchronize, call == RAW_ASYNC ? device->stream : NULL);
 }
 
 static bool write_block(raw_device *device, raw_call call, raw_block to, size_t offset,
                         const void *from, size_t bytes)
 {
-    CUdeviceptr address = raw_address_in(to, offset);
-    if (!api.is_double)
-        return copy(device, call, address, (CUdeviceptr)from, bytes);
-    return enter(device) && CALL(cuMemcpyHtoDAsync, address, from, bytes, stream_for(device, call));
+    return copy(device, call, raw_address_in(to, offset), (CUdeviceptr)from, bytes);
 }
 
 static bool read_block(raw_device *device, raw_call call, void *to, raw_block from, size_t offset,
                        size_t bytes)
 {
-    CUdeviceptr address = raw_address_in(from, offset);
-    if (!api.is_double)
-        return copy(device, call, (CUdeviceptr)to, address, bytes);
-    return enter(device) && CALL(cuMemcpyDtoHAsync, to, address, bytes, stream_for(device, call)) &&
-           (call == RAW_ASYNC || finish(device, call));
+    return copy(device, call, (CUdeviceptr)to, raw_address_in(from, offset), bytes);
+}
+
+/* Between GPUs that are not linked, the driver passes the bytes through host memory. */
+static bool copy_block(raw_device *device, raw_block to, raw_block from, size_t bytes)
+{
+    return copy(device, RAW_ASYNC, (CUdeviceptr)to.handle, (CUdeviceptr)from.handle, bytes);
+}
+
+static bool link_to(raw_device *device, raw_device *other, bool *direct)
+{
+    CUdevice own = 0, peer = 0;
+    int possible = 0;
+    if (!enter(other) || !CALL(cuCtxGetDevice, &peer) || !enter(device) ||
+        !CALL(cuCtxGetDevice, &own) || !CALL(cuDeviceCanAccessPeer, &possible, own, peer))
+        return false;
+    CUresult result = possible ? api.cuCtxEnablePeerAccess(other->context, 0) : CUDA_SUCCESS;
+    /* Without NVSwitch, a GPU has room for eight peers. */
+    *direct = possible && result != CUDA_ERROR_TOO_MANY_PEERS;
+    return !*direct || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
+           succeeded("cuCtxEnablePeerAccess", result);
 }
 
 /* Adds the box to a copy whose ends are set. */
@@ -289,6 +294,7 @@ const raw_driver *const raw_cuda = &(const raw_driver){
     .box_name = "cuMemcpy3DAsync, pinned",
     .alloc_name = "cuMemHostAlloc",
     .alloc_free_name = "cuMemHostAlloc + cuMemFreeHost",
+    .copy_name = "cuMemcpyAsync",
     .open = open_device,
     .open_beside = open_beside,
     .close = close_device,
@@ -298,6 +304,8 @@ const raw_driver *const raw_cuda = &(const raw_driver){
     .free = free_block,
     .write = write_block,
     .read = read_block,
+    .link = link_to,
+    .copy = copy_block,
     .write_box = write_box,
     .read_box = read_box,
     .write_list = write_list,

@@ -59,6 +59,11 @@ static bool read_block(raw_device *device, raw_call call, void *to, raw_block fr
     return true;
 }
 
+static bool copy_block(raw_device *device, raw_block to, raw_block from, size_t bytes)
+{
+    return write_block(device, RAW_ASYNC, to, 0, from.handle, bytes);
+}
+
 static void copy_box(char *to, const char *from, const raw_box *box)
 {
     for (size_t z = box->origin[2]; z < box->origin[2] + box->extent[2]; z++) {
@@ -109,6 +114,7 @@ const raw_driver *const raw_memcpy = &(const raw_driver){
     .box_name = "a loop of memcpy",
     .alloc_name = "posix_memalign",
     .alloc_free_name = "posix_memalign + free",
+    .copy_name = "memcpy",
     .open = open_device,
     .close = close_device,
     .alloc_device = alloc_device,
@@ -116,6 +122,7 @@ const raw_driver *const raw_memcpy = &(const raw_driver){
     .free = free_block,
     .write = write_block,
     .read = read_block,
+    .copy = copy_block,
     .write_box = write_box,
     .read_box = read_box,
     .write_list = write_list,

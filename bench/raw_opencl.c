@@ -21,6 +21,7 @@
     X(clEnqueueReadBuffer)      \
     X(clEnqueueWriteBufferRect) \
     X(clEnqueueReadBufferRect)  \
+    X(clEnqueueCopyBuffer)      \
     X(clFlush)                  \
     X(clFinish)
 
@@ -144,6 +145,12 @@ static bool read_block(raw_device *device, raw_call call, void *to, raw_block fr
                 bytes, to, 0, NULL, NULL);
 }
 
+static bool copy_block(raw_device *device, raw_block to, raw_block from, size_t bytes)
+{
+    return CALL(clEnqueueCopyBuffer, device->queue, from.handle, to.handle, 0, 0, bytes, 0, NULL,
+                NULL);
+}
+
 static bool write_box(raw_device *device, raw_block to, const void *from, const raw_box *box)
 {
     return CALL(clEnqueueWriteBufferRect, device->queue, to.handle, CL_FALSE, box->origin,
@@ -201,6 +208,7 @@ const raw_driver *const raw_opencl = &(const raw_driver){
     .box_name = "clEnqueue{Write,Read}BufferRect, pinned",
     .alloc_name = "clCreateBuffer + map",
     .alloc_free_name = "clCreateBuffer + map + unmap + release",
+    .copy_name = "clEnqueueCopyBuffer",
     .open = open_device,
     .open_beside = open_beside,
     .close = close_device,
@@ -209,6 +217,7 @@ const raw_driver *const raw_opencl = &(const raw_driver){
     .free = free_block,
     .write = write_block,
     .read = read_block,
+    .copy = copy_block,
     .write_box = write_box,
     .read_box = read_box,
     .write_list = write_list,

@@ -67,13 +67,10 @@ static bool measure(bench_run *run)
     bench_target *other = bench_open_target(run, run->target->context, other_hardware->selector);
     if (!other)
         return false;
-    const bench_side there = {.iterate = bench_ferry_memcpy,
-                              .to = bench_alloc(run, other, MEMORY_FERRY_DEVICE),
-                              .from = bench_alloc(run, run->target, MEMORY_FERRY_DEVICE)};
     bench_target *first = other_hardware->backend == FERRY_BACKEND_CUDA ? other : run->target;
     bench_target *second = bench_open_beside(run, first);
-    bench_side duplex[2];
-    return there.to && there.from && second &&
+    bench_side there, duplex[2];
+    return second && copies_between(run, COPIES_FERRY, other, run->target, &there) &&
            copies_duplex(run, COPIES_RAW, first, second, duplex) && compare(run, there, duplex) &&
            compare(run, bench_reversed(there), duplex);
 }

@@ -27,6 +27,8 @@ static bool is_of(json_t *result, const char *name)
 
 static const char *expected_unit(json_t *result)
 {
+    if (is_of(result, "peers") && strcmp(text_field(result, "variant"), "latency") == 0)
+        return "us";
     for (const char *const *name = WORDS("pool", "roundtrip", "latency", "task", "scaling"); *name;
          name++)
         if (is_of(result, *name))
@@ -137,6 +139,9 @@ static void expect_all_cases(json_t *report, sizes of_run)
     expect_rows_or_skip(report, "file-cold", of_run.pages * PAGE, 1);
     expect_rows_or_skip(report, "file-write", of_run.pages * PAGE, 1);
     expect_rows_or_skip(report, "relay", of_run.whole, 2);
+    expect_rows(report, "device", of_run.whole, 1);
+    cr_assert_geq(entries_for(report, "results", "peers"),
+                  entries_for(report, "skipped", "peers") ? 0 : 7);
     cr_assert_geq(entries_for(report, "results", "numa"),
                   entries_for(report, "skipped", "numa") ? 0 : 2);
     cr_assert_eq(entries_for(report, "results", "all-gpus"), 2);
@@ -359,6 +364,42 @@ Test(bench, the_matrix_has_every_gpu_each_way)
     cr_assert_str_eq(text_of_row(report, 0, "to"), "cuda:0");
     cr_assert_str_eq(text_of_row(report, 5, "from"), "cuda:2");
     expect_mention(text_of_row(report, 5, "variant"), "node ");
+}
+
+static json_t *peer_result(json_t *report, const char *variant, const char *from, const char *to)
+{
+    json_t *results = array_field(report, "results");
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        json_t *result = json_array_get(results, i);
+        if (!strcmp(text_field(result, "variant"), variant) &&
+            !strcmp(text_field(result, "from"), from) && !strcmp(text_field(result, "to"), to))
+            return result;
+    }
+    cr_assert_fail("no result '%s' from %s to %s", variant, from, to);
+    return NULL;
+}
+
+Test(bench, peers_has_every_pair_and_relays_where_there_is_no_link)
+{
+    use_the_double();
+    setenv("FERRY_DOUBLE_GPUS", "3", 1);
+    setenv("FERRY_DOUBLE_PEERS", "0=1,1-2", 1);
+    json_t *report = quickly("peers", "cuda:2", "5001");
+    expect_rows(report, "peers", 5001, 6 + 6);
+    expect_rows(report, "peers", 10002, 3 + 2); /* only cuda:1 has several peers */
+    expect_rows(report, "peers", 8, 6);
+    for (const char *const *kind = WORDS("write", "read", "both ways", "latency"); *kind; kind++) {
+        cr_assert_str_eq(text_field(peer_result(report, *kind, "cuda:0", "cuda:1"), "route"),
+                         "peer");
+        cr_assert_str_eq(text_field(peer_result(report, *kind, "cuda:0", "cuda:2"), "route"),
+                         "relay");
+    }
+    peer_result(report, "all to one", "cuda:*", "cuda:1");
+    peer_result(report, "one to all", "cuda:1", "cuda:*");
+
+    setenv("FERRY_DOUBLE_GPUS", "1", 1);
+    unsetenv("FERRY_DOUBLE_PEERS");
+    expect_skip(quickly("peers", "cuda:0", "4k"), "two CUDA GPUs");
 }
 
 Test(bench, all_gpus_counts_the_bytes_of_each)

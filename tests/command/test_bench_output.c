@@ -167,6 +167,18 @@ Test(bench_output, a_matrix_of_many_devices_continues_below)
     expect_mention(squeezed(table()), " 16.0 17.0\n\n GB/s to cuda:8\n node 0 18.0\n");
 }
 
+Test(bench_output, peers_is_also_a_matrix_for_each_kind_of_copy)
+{
+    save("run.json", ROWS({"peers", "write", "cuda:0", "cuda:1", .ferry = 370},
+                          {"peers", "write", "cuda:1", "cuda:0", .ferry = 25},
+                          {"peers", "latency", "cuda:0", "cuda:1", "us", .ferry = 7},
+                          {"peers", "all to one", "cuda:*", "cuda:1", .ferry = 99}));
+    const char *text = squeezed(table());
+    expect_mention(text, " GB/s write cuda:0 cuda:1\n cuda:0 - 370\n cuda:1 25.0 -\n");
+    expect_mention(text, " us latency cuda:1\n cuda:0 7.00\n");
+    cr_assert_eq(occurrences(text, "99.0"), 1);
+}
+
 Test(bench_output, named_cases_select_from_both_runs)
 {
     save("run.json", ROWS({.name = "pinned"}, {"halo", .ferry = 1}));

@@ -109,7 +109,8 @@ CUresult submit_copy(CUstream stream, struct operand destination, struct operand
     struct end to, from;
     TRY(locate(&destination, extent, true, &to));
     TRY(locate(&source, extent, false, &from));
-    if (lacks_peer_access(to.region, from.region))
+    /* Ferry names no memory as unified, and a program that does may count on that staging. */
+    if (destination.type != CU_MEMORYTYPE_UNIFIED && lacks_peer_access(to.region, from.region))
         return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 
     bool stage = !from.region && from.span <= STAGED_BYTES && from.span == extent.width;

@@ -15,7 +15,8 @@
  *   FERRY_DOUBLE_INIT_ERROR  what cuInit returns; 34 comes from every call, as from the stub
  *
  * Unlike a real driver, it refuses a copy between two GPUs unless the current context has enabled
- * access to the other one. Modules come from the NVRTC double, or are PTX text; see ptx/ptx.h.
+ * access to the other one, or the copy is by unified addresses, as cuMemcpyAsync's is.
+ * Modules come from the NVRTC double, or are PTX text; see ptx/ptx.h.
  * Only the former can be linked, and have dynamic shared memory; neither has barriers.
  * cuMemCreate and cuMemMap need a current context, of the GPU that the memory is on.
  * A capture counts its stream's work and drops it; its graph cannot be launched.

@@ -12,8 +12,8 @@ bool print_cases(const record *run, size_t first);
 void print_skips(FILE *stream, const record *run);
 void report_failed_case(const char *name, const char *reason);
 
-/* The rows of the `numa` case, by node and device. */
-bool print_node_matrices(const result_row *rows, size_t count);
+/* The rows of one case as matrices, if it is `numa` or `peers`. */
+bool print_matrices(const result_row *rows, size_t count);
 
 bool print_changes(const comparison *found);
 void print_differences(FILE *stream, const comparison *found);

@@ -117,7 +117,7 @@ static bool print_case(const result_row *rows, size_t count)
     for (size_t i = 0; i < count; i++)
         if (is_first_of_its_kind(rows, i, has_same_baseline))
             print_group(&rows[i], count - i);
-    return strcmp(rows->name, "numa") != 0 || print_node_matrices(rows, count);
+    return print_matrices(rows, count);
 }
 
 bool print_cases(const record *run, size_t first)

@@ -1,0 +1,30 @@
+/* A copy within one device's memory. Each byte counts once, although it is read and written. */
+#include "bench/copies.h"
+
+#define SMALL_BYTES (16 * BENCH_MIB) /* both ends fit a large GPU's L2 cache */
+
+static bool compare(const bench_run *run, size_t bytes)
+{
+    bench_run part = bench_run_part(run);
+    part.bytes = bytes;
+    bench_target *target = run->target;
+    bench_comparison comparison = {
+        .baseline_name = target->driver->copy_name, .route = FERRY_ROUTE_DIRECT, .is_short = true};
+    bool measured = copies_between(&part, COPIES_FERRY, target, target, &comparison.ferry) &&
+                    copies_between(&part, COPIES_RAW, target, target, &comparison.baseline) &&
+                    bench_compare(&part, &comparison);
+    bench_run_end(&part);
+    return measured;
+}
+
+static bool measure(bench_run *run)
+{
+    return (run->bytes <= SMALL_BYTES || compare(run, SMALL_BYTES)) && compare(run, run->bytes);
+}
+
+const bench_case bench_device = {
+    .name = "device",
+    .summary = "a copy within the device's memory, also 16 MiB",
+    .bytes = BENCH_GIB,
+    .measure = measure,
+};
