@@ -84,6 +84,23 @@ FERRY_API ferry_status ferry_launch_native(ferry_queue *queue, const char *name,
                                            ferry_event **done);
 
 /*
+ * As ferry_launch_native, but the calling thread calls the function, before this returns. That
+ * saves a thread hop, and lets the function use the caller's stack and thread-local handles. Inside
+ * it, a call that could wait for queued work is FERRY_WOULD_BLOCK, as in a callback.
+ *
+ * Ownership: the caller releases `*done`; plain memory must last until the operation has finished.
+ * Blocking: as an operation, and while the queue waits for something that the driver cannot wait
+ * for, such as a file, a callback or another backend; on the host, until earlier work has finished.
+ * Threads: safe.
+ * Errors: as ferry_launch_native. This call returns the function's failure, and that of what it
+ * reads, so no wait on the queue does.
+ */
+FERRY_API ferry_status ferry_launch_inline(ferry_queue *queue, const char *name,
+                                           ferry_native_function function, void *user,
+                                           const ferry_arg *args, size_t arg_count,
+                                           ferry_event **done);
+
+/*
  * Makes a queue on a CUDA stream of the device's primary context, the one that the CUDA runtime
  * uses. NULL is the legacy default stream. While the stream is captured into a graph, operations on
  * the queue are FERRY_UNSUPPORTED.

@@ -120,6 +120,8 @@ void null_interop(const target *on)
     REFUSED(ferry_launch_native(on->queue, "f", NULL, NULL, NULL, 0, NULL));
     REFUSED(ferry_launch_native(on->queue, "f", never_called, NULL, NULL, 1, NULL));
     REFUSED(ferry_launch_native(on->queue, "f", never_called, NULL, &arg, SIZE_MAX, NULL));
+    REFUSED(ferry_launch_inline(NULL, "f", never_called, NULL, NULL, 0, NULL));
+    REFUSED(ferry_launch_inline(on->queue, "f", NULL, NULL, NULL, 0, NULL));
     REFUSED(ferry_profiler_start(NULL));
     REFUSED(ferry_profiler_stop(NULL));
     IGNORED(ferry_trace_push(NULL, NULL));

@@ -212,5 +212,9 @@ ferry_status operation_run(operation *op, command *work)
         op->submission.done = NULL;
     TRY(operation_enqueue(op, work));
     operation_unlock(op);
-    return count ? write_back(request, results, count) : submission_finish(&op->submission);
+    submission_execute_own(&op->submission);
+    if (!count || (request.runs_here && timepoint_failed(op->submission.at)))
+        return submission_finish(&op->submission);
+    request.runs_here = false;
+    return write_back(request, results, count);
 }

@@ -3,7 +3,6 @@
 #include "runtime/ops/arguments.h"
 #include "runtime/program/program.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* A launch's views that are locked, and in place where its queue needs them. */
@@ -82,7 +81,9 @@ static ferry_status submit_launch(submission *request, command *work, const ferr
         pthread_mutex_unlock(&views.locked[--views.count]->lock);
     if (!in_place)
         return arguments_run(*request, work, args, count);
-    return status == FERRY_OK ? submission_finish(request) : status;
+    TRY(status);
+    submission_execute_own(request);
+    return submission_finish(request);
 }
 
 ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims dims,
@@ -111,14 +112,17 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
     return submit_launch(&SUBMISSION(queue, done), &work, args, arg_count);
 }
 
-ferry_status ferry_launch_native(ferry_queue *queue, const char *name,
-                                 ferry_native_function function, void *user, const ferry_arg *args,
-                                 size_t arg_count, ferry_event **done)
+static ferry_status launch_function(submission *request, const char *name,
+                                    ferry_native_function function, void *user,
+                                    const ferry_arg *args, size_t arg_count)
 {
+    ferry_queue *queue = request->queue;
     REQUIRE(queue);
     REQUIRE(name);
     REQUIRE(function);
     REQUIRE_ITEMS(args, arg_count);
+    if (request->runs_here)
+        TRY(thread_check_may_block());
     TRY(queue_enter(queue));
     tracer *listener = queue->context->tracer;
     const name_stats *traced = listener ? name_table_get(&listener->names, name) : NULL;
@@ -126,10 +130,26 @@ ferry_status ferry_launch_native(ferry_queue *queue, const char *name,
     command work = {.kind = COMMAND_NATIVE_CALL,
                     .label.kernel = traced ? traced->name : "native",
                     .launch = {.function = function, .user = user}};
-    snprintf(work.launch.name, sizeof work.launch.name, "%s", name);
+    memcpy(work.launch.name, name, strnlen(name, sizeof work.launch.name - 1));
     argument_block storage;
     TRY(arguments_pack(&work, &storage, args, arg_count, NULL));
     if (work.launch.call.shared_bytes)
         return fail(FERRY_INVALID_ARGUMENT, "a native call takes no shared memory");
-    return submit_launch(&SUBMISSION(queue, done), &work, args, arg_count);
+    return submit_launch(request, &work, args, arg_count);
+}
+
+ferry_status ferry_launch_native(ferry_queue *queue, const char *name,
+                                 ferry_native_function function, void *user, const ferry_arg *args,
+                                 size_t arg_count, ferry_event **done)
+{
+    return launch_function(&SUBMISSION(queue, done), name, function, user, args, arg_count);
+}
+
+ferry_status ferry_launch_inline(ferry_queue *queue, const char *name,
+                                 ferry_native_function function, void *user, const ferry_arg *args,
+                                 size_t arg_count, ferry_event **done)
+{
+    submission request = SUBMISSION(queue, done);
+    request.runs_here = true;
+    return launch_function(&request, name, function, user, args, arg_count);
 }

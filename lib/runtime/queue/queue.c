@@ -134,6 +134,7 @@ ferry_status submission_enqueue(submission *request, command *work, dependencies
         ref_take(&request->progress->references);
     work->label.call = request->call;
     work->awaited = request->synchronous;
+    work->by_submitter = request->runs_here;
     if (request->done || request->synchronous)
         work->held_in = request->done ? &request->event->held : &request->held;
     bool timed = queue->timed && !request->other_lane;
@@ -160,8 +161,8 @@ ferry_status submission_finish(submission *request)
                                   ? request->event->timed_at
                                   : request->at,
                               NEVER);
-    bool reports =
-        request->synchronous || (shared && !request->only_marks && timepoint_failed(request->at));
+    bool issued = request->runs_here || (shared && !request->only_marks);
+    bool reports = request->synchronous || (issued && timepoint_failed(request->at));
     ferry_status status = reports ? timepoint_report(request->at, NEVER) : FERRY_OK;
     if (status == FERRY_OK && request->synchronous)
         status = lane_report_oldest(request->queue->first, request->at);

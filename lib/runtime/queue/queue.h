@@ -7,6 +7,7 @@
 
 #include "runtime/context/context.h"
 #include "runtime/queue/bounce.h"
+#include "runtime/submit/lane.h"
 
 struct ferry_queue {
     refcount users;
@@ -37,6 +38,7 @@ typedef struct submission {
     const char *call;   /* This is the public function's name. */
     bool synchronous;   /* The call returns only when the command has finished. */
     bool only_marks;    /* The command only marks a point, so its failure is for its event alone. */
+    bool runs_here;     /* The calling thread executes the command, before the call returns. */
     lane *other_lane;   /* If not NULL, the command goes there instead of into the queue. */
     transfer_progress *progress; /* If not NULL, the event can cancel the command. */
 
@@ -55,6 +57,16 @@ static inline lane *submission_lane(const submission *request)
 
 /* Submits without blocking, so it may be called under locks. */
 ferry_status submission_enqueue(submission *request, command *work, dependencies *waits);
+
+/*
+ * Executes the command if it `runs_here`. Its lane stands still until then, so this comes right
+ * after unlocking.
+ */
+static inline void submission_execute_own(const submission *request)
+{
+    if (request->runs_here)
+        lane_run_own(request->at);
+}
 
 /* Follows a successful submission, with no lock held: blocks as needed, and hands the event out. */
 ferry_status submission_finish(submission *request);

@@ -90,6 +90,7 @@ typedef struct command {
     bool runs_if_lost;   /* It is executed even on a lost device. */
     bool fenced;         /* Somebody will soon wait for just this command. */
     bool awaited;        /* Its submitter will wait for it, and calls lane_run_reserved first. */
+    bool by_submitter;   /* No other thread may execute it, and its submitter calls lane_run_own. */
     bool caller_commits; /* The submitter calls coherence_commit, so submit.c does not. */
     bool reported_elsewhere; /* No wait on its queue returns its failure. */
 

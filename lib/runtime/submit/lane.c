@@ -207,7 +207,7 @@ static void run_list(lane *on, deferred_command *list)
 
 static bool thread_has_work(const lane *on)
 {
-    return on->first && on->runner == RUNNER_THREAD;
+    return on->first && on->runner == RUNNER_THREAD && !on->first->command.by_submitter;
 }
 
 /* This needs the lock. It spins for a moment before it sleeps. */
@@ -224,6 +224,16 @@ static void wait_for_work(lane *on)
     }
 }
 
+/* Detaches the deferred commands before `*end`, which is a link of their list. */
+static deferred_command *take_until(lane *on, deferred_command **end)
+{
+    deferred_command *list = on->first;
+    if (!(on->first = *end))
+        on->last = &on->first;
+    *end = NULL;
+    return list;
+}
+
 static void *run_thread(void *argument)
 {
     lane *on = argument;
@@ -232,12 +242,21 @@ static void *run_thread(void *argument)
         wait_for_work(on);
         if (!thread_has_work(on))
             continue;
-        deferred_command *list = on->first;
-        on->first = NULL;
-        on->last = &on->first;
-        run_list(on, list);
+        deferred_command **end = on->left_to_submitters ? &on->first : on->last;
+        while (*end && !(*end)->command.by_submitter)
+            end = &(*end)->next;
+        run_list(on, take_until(on, end));
     }
     return NULL;
+}
+
+/* This needs the lock. */
+static void run_first_here(lane *on)
+{
+    KEEP_LAST_ERROR();
+    on->runner = RUNNER_SUBMITTER;
+    run_list(on, take_until(on, &on->first->next));
+    lane_wake_thread(on);
 }
 
 void lane_run_reserved(timepoint at)
@@ -246,16 +265,18 @@ void lane_run_reserved(timepoint at)
     if (on->issued >= at.number)
         return;
     LOCK_SCOPE(&on->lock);
-    deferred_command *own = on->first;
-    if (on->runner == RUNNER_RESERVED && own->command.number == at.number) {
-        KEEP_LAST_ERROR();
-        if (!(on->first = own->next))
-            on->last = &on->first;
-        own->next = NULL;
-        on->runner = RUNNER_SUBMITTER;
-        run_list(on, own);
-        lane_wake_thread(on);
-    }
+    if (on->runner == RUNNER_RESERVED && on->first->command.number == at.number)
+        run_first_here(on);
+}
+
+void lane_run_own(timepoint at)
+{
+    lane *on = lane_of(at);
+    timepoint_wait_issued((timepoint){at.line, at.number - 1}, NEVER);
+    LOCK_SCOPE(&on->lock);
+    assert(on->first && on->first->command.number == at.number);
+    on->left_to_submitters--;
+    run_first_here(on);
 }
 
 static deferred_command *take_entry(lane *on, size_t bytes)
@@ -324,6 +345,7 @@ static ferry_status defer(lane *on, const command *work, const dependencies *wai
 
     if (work->awaited && on->issued == on->submitted)
         on->runner = RUNNER_RESERVED;
+    on->left_to_submitters += work->by_submitter;
     *on->last = entry;
     on->last = &entry->next;
     atomic_store_explicit(&on->submitted, work->number, memory_order_release);
@@ -408,7 +430,7 @@ ferry_status lane_enqueue(lane *on, command *work, const dependencies *waits, ti
         TRY(space_check(on->space));
     /* A call that must block until its command has run could not give up, so it is refused now. */
     timepoint hidden = find_hidden_by_capture(on, waits);
-    if (hidden.line && !work->runs_if_lost && (work->awaited || on->shared))
+    if (hidden.line && !work->runs_if_lost && (work->awaited || work->by_submitter || on->shared))
         return fail_behind_capture();
     bool now = can_run_now(on, work, waits);
     LOCK_SCOPE(&on->lock);

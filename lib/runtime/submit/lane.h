@@ -30,6 +30,12 @@ ferry_status lane_enqueue(lane *on, command *work, const dependencies *waits, ti
  */
 void lane_run_reserved(timepoint at);
 
+/*
+ * Executes a command that is `by_submitter`, once the earlier ones have been issued. The lane
+ * stands still until this is called. No lock may be held.
+ */
+void lane_run_own(timepoint at);
+
 /* Queues a marker. On a shared stream it follows the program's own work so far. */
 static inline ferry_status lane_mark(lane *on, timepoint *at)
 {

@@ -63,6 +63,7 @@ typedef struct lane {
      */
     struct deferred_command *spares;
     lane_runner runner;
+    size_t left_to_submitters; /* This many of the deferred commands are `by_submitter`. */
 
     struct fence *oldest, *newest;
     /* This fence is released after the next is recorded, so that no waiter pays for that. */
