@@ -42,9 +42,10 @@ FERRY_API ferry_status ferry_host_alloc(ferry_device *device, size_t bytes,
 FERRY_API ferry_status ferry_device_alloc(ferry_device *device, size_t bytes, void **pointer);
 
 /*
- * Frees what ferry_host_alloc, ferry_device_alloc or ferry_opencl_adopt_memory gave. The memory is
- * reused only after the work queued so far in its context has finished, and the program's own on
- * the streams that it shares with a queue.
+ * Frees what ferry_host_alloc, ferry_device_alloc, ferry_device_alloc_shareable,
+ * ferry_memory_import or ferry_opencl_adopt_memory gave. The memory is reused only after the work
+ * queued so far in its context has finished, and the program's own on the streams that it shares
+ * with a queue.
  *
  * Ownership: ends the caller's. Blocking: no. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT for any other pointer but NULL.

@@ -1,9 +1,11 @@
 /*
- * Buffers whose host pages other processes and drivers use too, with no copy.
+ * Memory that other processes and drivers use too, with no copy: a buffer's host pages, or a GPU's
+ * own memory.
  *
  * Each process orders only its own work, and knows only its own replicas. To hand bytes over, the
  * writer calls ferry_publish and then tells the reader, which calls ferry_declare_write. Before the
- * writer changes them again, the reader's work on them must have finished.
+ * writer changes them again, the reader's work on them must have finished. For plain memory
+ * that no buffer wraps, the writer only waits for its queue before it tells the reader.
  *
  * Ferry puts DMA_BUF_IOCTL_SYNC around its own use of a dma-buf's pages, and around leases of them.
  * That waits for the fences of other drivers, so taking such a lease can block.
@@ -45,5 +47,47 @@ FERRY_API ferry_status ferry_buffer_export(ferry_buffer *buffer, ferry_export_ki
 FERRY_API ferry_status ferry_buffer_import(ferry_context *context, int descriptor, size_t bytes,
                                            const ferry_buffer_options *options,
                                            ferry_buffer **buffer);
+
+/*
+ * Allocates device memory that other processes can import, and that is otherwise like that of
+ * ferry_device_alloc. It starts as zeros. It counts in the device's budget, rounded up to 2 MiB,
+ * but is never reused by the pool, and is slow to allocate: make few and large ones.
+ *
+ * Ownership: the caller frees `*pointer` with ferry_free.
+ * Blocking: while buffers are evicted for it, and while it is zeroed. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for 0 bytes; FERRY_UNSUPPORTED on the host, on OpenCL, and where
+ * the CUDA driver has no descriptors for memory; FERRY_OUT_OF_MEMORY if eviction does not make
+ * room.
+ */
+FERRY_API ferry_status ferry_device_alloc_shareable(ferry_device *device, size_t bytes,
+                                                    void **pointer);
+
+/*
+ * Makes a new descriptor, with FD_CLOEXEC, for what ferry_device_alloc_shareable gave. Whoever has
+ * it can read and write all of that allocation. Send it over a Unix socket with SCM_RIGHTS, along
+ * with the allocation's size.
+ *
+ * Ownership: the caller closes `*descriptor`; the memory lasts as long as any descriptor or import
+ * of it, also after ferry_free and after this process has ended.
+ * Blocking: no. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for any other pointer, such as an imported one.
+ */
+FERRY_API ferry_status ferry_memory_export(const void *pointer, int *descriptor);
+
+/*
+ * Maps exported memory for a device, on which copies, kernels and ferry_buffer_wrap then take it as
+ * they take the device's own. It may lie on a peer of that GPU. `bytes` is what the exporter
+ * allocated, since a descriptor does not tell. An import counts in no budget.
+ *
+ * Ownership: the caller frees `*pointer` with ferry_free, and keeps the descriptor, which it may
+ * close at once.
+ * Blocking: no; the driver takes time. Threads: safe.
+ * Errors: FERRY_INVALID_ARGUMENT for 0 bytes, or a descriptor that is not exported memory of a GPU
+ * that this process can use; FERRY_OUT_OF_RANGE if the driver cannot map that many bytes of it;
+ * FERRY_NO_ROUTE if the device has no peer access to it; FERRY_UNSUPPORTED as
+ * ferry_device_alloc_shareable.
+ */
+FERRY_API ferry_status ferry_memory_import(ferry_device *device, int descriptor, size_t bytes,
+                                           void **pointer);
 
 #endif

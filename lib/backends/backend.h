@@ -38,6 +38,9 @@ typedef struct location {
     bool piecewise;
 } location;
 
+/* Stands in for a descriptor, to ask shareable_map for a new allocation. */
+#define NEW_MEMORY (-1)
+
 struct backend {
     /* Work is done when its call returns, so callers keep it off the program's threads. */
     bool synchronous;
@@ -176,6 +179,17 @@ struct backend {
     ferry_status (*managed_allocate)(space *on, size_t bytes, void **pointer);
     /* Queues the migration of a range of managed memory to this space, or to the host. */
     ferry_status (*managed_prefetch)(space *on, void *stream, const region *range, bool to_host);
+
+    /*
+     * Maps the memory that a descriptor stands for, or new memory that is all zeros. `*shareable`
+     * is for the next two slots. A backend has all three or none.
+     */
+    ferry_status (*shareable_map)(space *on, int descriptor, size_t bytes, void **handle,
+                                  void **shareable);
+    /* Ends this process's use of the memory, which no queued work uses any more. */
+    void (*shareable_unmap)(space *on, void *shareable);
+    /* Makes a descriptor, with FD_CLOEXEC, for memory that was mapped as new. */
+    ferry_status (*shareable_export)(space *on, void *shareable, int *descriptor);
 
     /* Whether the vendor's profiling tool is attached to the process. It loads no driver. */
     bool (*tool_attached)(void);

@@ -14,8 +14,9 @@ typedef struct address {
     pages *pages;       /* The pages that it lies in, if it is host memory. */
     void *owner;        /* The context that allocated it, or NULL if ferry_free cannot free it. */
     ferry_lease *lease; /* The lease whose opaque address it is, or NULL. */
+    void *shareable; /* The backend's own record of memory that other processes map too, or NULL. */
     bool managed;
-    bool adopted; /* The memory is the program's own. */
+    bool adopted; /* The memory is the program's own, or imported. */
 } address;
 
 /* Gives the memory's own pointer or, if its space has none, an unreadable opaque address. */

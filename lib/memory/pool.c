@@ -105,12 +105,14 @@ static ferry_status back_with_pages(pool *blocks, block *made, page_policy polic
     return FERRY_OK;
 }
 
-static ferry_status back_on_device(pool *blocks, block *made)
+static ferry_status back_on_device(pool *blocks, block *made, bool shareable)
 {
     space *on = blocks->space;
     if (takes_host_memory(blocks))
         TRY(headroom_make(on->machine->cgroups, NULL, made->bytes, NULL));
-    ferry_status status = on->ops->allocate(on, made->bytes, &made->handle);
+    ferry_status status = shareable ? on->ops->shareable_map(on, NEW_MEMORY, made->bytes,
+                                                             &made->handle, &made->shareable)
+                                    : on->ops->allocate(on, made->bytes, &made->handle);
     if (status == FERRY_OK)
         on->allocated += made->bytes;
     else
@@ -125,7 +127,10 @@ static void blocks_free(block *list)
     for (block *item; (item = block_pop(&list));) {
         space *on = item->pool->space;
         if (!item->pool->thread_pools && item->handle) {
-            on->ops->deallocate(on, item->handle);
+            if (item->shareable)
+                on->ops->shareable_unmap(on, item->shareable);
+            else
+                on->ops->deallocate(on, item->handle);
             on->allocated -= item->bytes;
         }
         pages_destroy(item->pages);
@@ -135,29 +140,35 @@ static void blocks_free(block *list)
     }
 }
 
-static ferry_status charge_and_back(pool *blocks, block *made, page_policy policy)
+/* What a new block is to be like. */
+typedef struct block_kind {
+    page_policy policy; /* on the host */
+    bool shareable;     /* on a device */
+} block_kind;
+
+static ferry_status charge_and_back(pool *blocks, block *made, block_kind kind)
 {
-    if (policy.kind != FERRY_NUMA_FIRST_TOUCH &&
+    if (kind.policy.kind != FERRY_NUMA_FIRST_TOUCH &&
         !(made->charged = budget_charge(&blocks->budget, made->bytes, false)))
         return fail(FERRY_OUT_OF_MEMORY,
                     "cannot allocate %zu bytes %s %s: the pool's limit is %zu, and %zu are in use",
                     made->bytes, blocks->thread_pools ? "of host memory for" : "on",
                     blocks->space->hardware->info.selector, (size_t)blocks->budget.limit,
                     pool_describe(blocks).used_bytes);
-    ferry_status status =
-        blocks->thread_pools ? back_with_pages(blocks, made, policy) : back_on_device(blocks, made);
+    ferry_status status = blocks->thread_pools ? back_with_pages(blocks, made, kind.policy)
+                                               : back_on_device(blocks, made, kind.shareable);
     blocks->allocations += status == FERRY_OK;
     return status;
 }
 
-static ferry_status try_allocate(pool *blocks, size_t size, page_policy policy, block **allocated)
+static ferry_status try_allocate(pool *blocks, size_t size, block_kind kind, block **allocated)
 {
     block *made = calloc(1, sizeof *made);
     if (!made)
         return fail_no_memory();
     made->pool = blocks;
     made->bytes = size;
-    ferry_status status = charge_and_back(blocks, made, policy);
+    ferry_status status = charge_and_back(blocks, made, kind);
     if (status == FERRY_OK)
         *allocated = made;
     else
@@ -165,11 +176,11 @@ static ferry_status try_allocate(pool *blocks, size_t size, page_policy policy, 
     return status;
 }
 
-static ferry_status block_allocate(pool *blocks, size_t size, page_policy policy, block **allocated)
+static ferry_status block_allocate(pool *blocks, size_t size, block_kind kind, block **allocated)
 {
-    ferry_status status = try_allocate(blocks, size, policy, allocated);
+    ferry_status status = try_allocate(blocks, size, kind, allocated);
     return status == FERRY_OUT_OF_MEMORY && pool_trim(blocks)
-               ? try_allocate(blocks, size, policy, allocated)
+               ? try_allocate(blocks, size, kind, allocated)
                : status;
 }
 
@@ -256,7 +267,8 @@ static ferry_status take(pool *blocks, size_t bytes, bool for_staging, block **t
     block *found = reuse(blocks, size);
     if (!found) {
         size_t needed = comes_from_slab(blocks, size) ? GRANULE : size;
-        TRY(block_allocate(blocks, needed, prefer_node(blocks->space->node), &found));
+        TRY(block_allocate(blocks, needed, (block_kind){.policy = prefer_node(blocks->space->node)},
+                           &found));
         if (comes_from_slab(blocks, size))
             return divide_slab(blocks, found, size, taken);
     }
@@ -277,7 +289,14 @@ ferry_status pool_take_for_staging(pool *blocks, size_t bytes, block **taken)
 
 ferry_status pool_take_single(pool *blocks, size_t bytes, page_policy policy, block **taken)
 {
-    TRY(block_allocate(blocks, max_size(bytes, 1), policy, taken));
+    TRY(block_allocate(blocks, max_size(bytes, 1), (block_kind){.policy = policy}, taken));
+    (*taken)->single = true;
+    return FERRY_OK;
+}
+
+ferry_status pool_take_shareable(pool *blocks, size_t bytes, block **taken)
+{
+    TRY(block_allocate(blocks, block_size(bytes), (block_kind){.shareable = true}, taken));
     (*taken)->single = true;
     return FERRY_OK;
 }

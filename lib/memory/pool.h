@@ -22,8 +22,9 @@ typedef struct block {
     struct block *slab; /* The larger block that it is a part of, or NULL. */
     size_t parts_taken; /* If it is a slab, this counts its parts that are in use. */
     size_t bytes;
-    void *handle; /* A pointer if it is host memory, and otherwise the backend's handle. */
-    pages *pages; /* The pages that it lies in, if it is host memory. */
+    void *handle;    /* A pointer if it is host memory, and otherwise the backend's handle. */
+    pages *pages;    /* The pages that it lies in, if it is host memory. */
+    void *shareable; /* What the backend exports it by, or NULL. */
 } block;
 
 /*
@@ -44,6 +45,9 @@ ferry_status pool_take_for_staging(pool *blocks, size_t bytes, block **taken);
  * touch is neither pinned nor charged to the budget.
  */
 ferry_status pool_take_single(pool *blocks, size_t bytes, page_policy policy, block **taken);
+/* A device block that can be exported. pool_give frees it, since another process may still use it.
+ */
+ferry_status pool_take_shareable(pool *blocks, size_t bytes, block **taken);
 
 void pool_give(block *idle);
 

@@ -28,10 +28,10 @@ add_cuda_test(cuda
   interop/contexts.c interop/contract.c interop/dlpack.c interop/fault.c interop/fork.c
   interop/linking.c interop/managed.c interop/mapped.c interop/memory.c interop/native.c
   interop/nsight.c interop/own_work.c interop/pins.c interop/pointers.c interop/program.c interop/reservation.c
-  interop/shared.c interop/streams.c)
+  interop/shareable.c interop/shared.c interop/streams.c)
 target_link_libraries(ferry-test-cuda PRIVATE ferry_cuda_binaries ferry_nvtx_tool)
 add_cuda_test(cuda-faults
   faults/builds.c faults/pageable_copy.c faults/discovery.c faults/call_counts.c faults/errors.c
   faults/eviction.c faults/gather.c faults/loss.c faults/managed.c faults/members.c
   faults/tracing.c faults/overlap.c faults/peer_failures.c faults/peers.c faults/injection.c
-  faults/out_of_memory.c faults/sources.c faults/sweep.c)
+  faults/out_of_memory.c faults/shareable.c faults/sources.c faults/sweep.c)

@@ -18,7 +18,9 @@
  * access to the other one, or the copy is by unified addresses, as cuMemcpyAsync's is.
  * Modules come from the NVRTC double, or are PTX text; see ptx/ptx.h.
  * Only the former can be linked, and have dynamic shared memory; neither has barriers.
- * cuMemCreate and cuMemMap need a current context, of the GPU that the memory is on.
+ * cuMemCreate needs a current context of the GPU that the memory is on, and cuMemMap one of the GPU
+ * that is to use it. Such memory counts as used until its creator releases the handle. Exported
+ * memory is really shared, between processes that number their GPUs alike.
  * A capture counts its stream's work and drops it; its graph cannot be launched.
  *
  * Calls go by their names without a suffix, as in "cuMemAlloc". An unknown name or GPU aborts.
@@ -42,6 +44,7 @@ struct double_object_counts {
     size_t allocations, allocated_bytes;    /* device and managed memory */
     size_t registrations, registered_bytes; /* pinned host memory, of either origin */
     size_t streams, events, modules;
+    size_t mapping_objects; /* address reservations, and handles of physical memory */
     size_t context_retains; /* a context from cuCtxCreate counts as one */
     size_t abandoned;       /* so far: what was still alive when its context ended */
 };

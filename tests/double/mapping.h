@@ -15,4 +15,7 @@ struct span {
 /* All zeros if the address is not reserved. */
 struct span reservation_around(uintptr_t address);
 
+/* The reservations and the handles of physical memory, which no context owns. */
+size_t mapping_count_live(void);
+
 #endif

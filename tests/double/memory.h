@@ -24,6 +24,7 @@ struct region {
     bool pooled;                            /* it is from cuMemAllocAsync */
     CUmemAccess_flags gpu_access[MAX_GPUS]; /* apart from what needs peer access */
     CUmemAccess_flags cpu_access;           /* of a mapping */
+    const struct gpu *holder;               /* of a mapping's device memory */
     CUdevice *prefetched_to;                /* for each page of managed memory */
 };
 

@@ -35,6 +35,11 @@ void peers_init(void)
     }
 }
 
+bool peers_reach(int user, int holder)
+{
+    return user == holder || links[user][holder] != LINK_NONE;
+}
+
 CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
 {
     ENTER(NEEDS_INIT);

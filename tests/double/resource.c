@@ -1,6 +1,7 @@
 #include "resource.h"
 
 #include "context.h"
+#include "mapping.h"
 
 #include <search.h>
 #include <stdint.h>
@@ -76,6 +77,7 @@ struct double_object_counts resource_count_live(void)
         .streams = counts[RESOURCE_STREAM],
         .events = counts[RESOURCE_EVENT],
         .modules = counts[RESOURCE_MODULE],
+        .mapping_objects = mapping_count_live(),
         .context_retains = context_retains(),
         .abandoned = abandoned,
     };

@@ -15,13 +15,7 @@
     X(cuCtxSetCurrent, "", 4000, true)             \
     X(cuCtxSynchronize, "", 2000, true)            \
     X(cuLaunchHostFunc, "", 10000, true)           \
-    X(cuMemAddressReserve, "", 10020, true)        \
     X(cuMemAllocAsync, "", 11020, false)           \
-    X(cuMemCreate, "", 10020, true)                \
-    X(cuMemMap, "", 10020, true)                   \
-    X(cuMemRelease, "", 10020, true)               \
-    X(cuMemSetAccess, "", 10020, true)             \
-    X(cuMemUnmap, "", 10020, true)                 \
     X(cuMemFreeHost, "", 2000, true)               \
     X(cuMemGetAccess, "", 10020, false)            \
     X(cuMemHostAlloc, "", 2020, true)              \

@@ -16,6 +16,10 @@
     X(managed_prefetch) \
     X(pin)              \
     X(unpin)            \
+    /* shareable.c */   \
+    X(shareable_map)    \
+    X(shareable_unmap)  \
+    X(shareable_export) \
     /* locate.c */      \
     X(locate)           \
     X(may_access)       \

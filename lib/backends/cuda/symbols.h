@@ -46,6 +46,16 @@ typedef CUresult (*PFN_cuFuncGetParamInfo_v12040)(CUfunction, size_t, size_t *, 
     X(cuMemcpy3DAsync, "_v2", 3020, true)                 \
     X(cuMemAllocManaged, "", 6000, false)                 \
     X(cuMemPrefetchAsync, "", 8000, false)                \
+    X(cuMemGetAllocationGranularity, "", 10020, false)    \
+    X(cuMemCreate, "", 10020, false)                      \
+    X(cuMemRelease, "", 10020, false)                     \
+    X(cuMemAddressReserve, "", 10020, false)              \
+    X(cuMemAddressFree, "", 10020, false)                 \
+    X(cuMemMap, "", 10020, false)                         \
+    X(cuMemUnmap, "", 10020, false)                       \
+    X(cuMemSetAccess, "", 10020, false)                   \
+    X(cuMemExportToShareableHandle, "", 10020, false)     \
+    X(cuMemImportFromShareableHandle, "", 10020, false)   \
     X(cuDeviceCanAccessPeer, "", 4000, false)             \
     X(cuDeviceGetP2PAttribute, "", 8000, false)           \
     X(cuCtxEnablePeerAccess, "", 4000, false)             \

@@ -234,13 +234,13 @@ ferry_status eviction_make_room(eviction_round *own, size_t bytes, size_t total)
     return FERRY_OUT_OF_MEMORY;
 }
 
-ferry_status take_device_block(device_state *where, size_t bytes, block **taken)
+ferry_status take_device_block(device_state *where, __typeof__(pool_take) *take, size_t bytes,
+                               block **taken)
 {
     ON_SCOPE_EXIT(eviction_end) eviction_round own = {.where = where};
     for (;;) {
-        ferry_status status = eviction_blocks(&own, NULL)
-                                  ? eviction_refuse(&own)
-                                  : pool_take(where->device_pool, bytes, taken);
+        ferry_status status = eviction_blocks(&own, NULL) ? eviction_refuse(&own)
+                                                          : take(where->device_pool, bytes, taken);
         if (status != FERRY_OUT_OF_MEMORY)
             return status;
         TRY(eviction_make_room(&own, bytes, bytes));

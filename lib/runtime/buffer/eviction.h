@@ -46,8 +46,9 @@ ferry_status eviction_make_room(eviction_round *own, size_t bytes, size_t total)
 
 void eviction_end(eviction_round *own);
 
-/* Takes from the device's pool, evicting if need be. */
-ferry_status take_device_block(device_state *where, size_t bytes, block **taken);
+/* Takes from the device's pool with pool_take or its like, evicting if need be. */
+ferry_status take_device_block(device_state *where, __typeof__(pool_take) *take, size_t bytes,
+                               block **taken);
 
 /* Evicts until the pool is within its limit, or nothing more can go. */
 ferry_status evict_to_limit(device_state *where);

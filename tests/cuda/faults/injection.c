@@ -48,7 +48,8 @@ void end_after_loss(void)
 void end_with_leak_check(void)
 {
     end_after_loss();
-    size_t abandoned = driver.control->live_objects().abandoned;
+    struct double_object_counts left = driver.control->live_objects();
+    size_t abandoned = left.abandoned + left.mapping_objects;
     cr_assert_eq(abandoned, 0, "%zu of the driver's objects were never released", abandoned);
 }
 
