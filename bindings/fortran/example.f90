@@ -53,7 +53,7 @@ program example
     call ferry_context_create(context)
     call ferry_device_open(context, selector, device)
     call ferry_queue_create(device, queue)
-    call ferry_buffer_create(context, rows * columns * c_sizeof(0.0_c_float), matrix)
+    call ferry_buffer_create(context, [rows, columns], 0.0_c_float, matrix)
 
     call set_up()
     call scale_by(2.0_c_float)
@@ -72,7 +72,8 @@ contains
         real(c_float), pointer :: a(:, :)
         type(ferry_lease) :: lease
         integer :: j
-        call ferry_map(ferry_whole(matrix), FERRY_WRITE, lease, a, [rows, columns])
+        nullify (a)
+        call ferry_map(matrix, FERRY_WRITE, lease, a)
         do j = 1, columns
             a(:, j) = real(j, c_float)
         end do
@@ -108,8 +109,7 @@ contains
     ! Only the last column comes back.
     subroutine check()
         real(c_float) :: column(rows)
-        call ferry_copy_out(queue, column, &
-                            ferry_slice(matrix, (columns - 1) * c_sizeof(column), c_sizeof(column)))
+        call ferry_copy_out(queue, column, ferry_section(matrix, [1, columns], [rows, columns]))
         if (any(nint(column) /= 2 * columns)) error stop "the last column is wrong"
         print '(a, f0.1)', "saved scaled.bin, whose last element is ", column(rows)
     end subroutine

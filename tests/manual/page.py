@@ -14,6 +14,7 @@ from needs import BACKENDS, reason_to_skip
 
 BASH = ["bash", "-euo", "pipefail", "-c"]
 FORTRAN_FLAGS = ["-std=f2018", "-Wall", "-Wextra", "-Werror", "-fcheck=all", "-Ibuild/fortran"]
+FORTRAN_FLAGS += ["-fopenacc", "-Wno-unused-dummy-argument"]
 
 
 class Page:
@@ -79,8 +80,10 @@ class Page:
     def run_fortran(self, block: Block) -> None:
         source = self.directory.write("program.f90", block.code)
         libraries = ["-Lbuild/lib", "-lferry_fortran", "-lferry"]
-        self.directory.run(block, ["gfortran", *FORTRAN_FLAGS, source, "-o", "program", *libraries])
-        self.expect(block, ["./program"])
+        is_parallel = "mpirun" in block.needs
+        compiler = "mpifort" if is_parallel else "gfortran"
+        self.directory.run(block, [compiler, *FORTRAN_FLAGS, source, "-o", "program", *libraries])
+        self.expect(block, ["mpirun", "-n", "2", "./program"] if is_parallel else ["./program"])
 
     def run_shell(self, block: Block) -> None:
         self.expect(block, [*BASH, block.code], int(block.mark("fails") or 0))

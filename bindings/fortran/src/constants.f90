@@ -19,6 +19,10 @@ module ferry_constants
         enumerator :: FERRY_READ = 1, FERRY_WRITE, FERRY_READ_WRITE
         enumerator :: FERRY_PLACEMENT_AUTO = 0, FERRY_RESIDENT, FERRY_ZERO_COPY, FERRY_MANAGED
         enumerator :: FERRY_CACHE_AUTO = 0, FERRY_CACHE_USE, FERRY_CACHE_BYPASS
+        enumerator :: FERRY_MEMORY_PAGEABLE = 1, FERRY_MEMORY_PINNED, FERRY_MEMORY_DEVICE
+        enumerator :: FERRY_MEMORY_MANAGED
+        enumerator :: FERRY_NUMA_NEAR = 0, FERRY_NUMA_ON_NODE, FERRY_NUMA_INTERLEAVE
+        enumerator :: FERRY_NUMA_FIRST_TOUCH
         enumerator :: FERRY_VALUE_SCRATCH = 3
     end enum
 end module

@@ -4,7 +4,7 @@ module ferry_conversions
     use, intrinsic :: iso_c_binding
     implicit none
     private
-    public :: c_text, terminated, hold, from_c, integers_at
+    public :: c_text, terminated, hold, from_c, integers_at, or_null
 
     ! Owns a C string for the length of a call.
     type :: c_text
@@ -34,6 +34,12 @@ contains
         if (.not. present(text)) return
         holder%chars = transfer(terminated(text), [c_null_char])
         hold = c_loc(holder%chars)
+    end function
+
+    pure type(c_ptr) function or_null(address)
+        type(c_ptr), intent(in), optional :: address
+        or_null = c_null_ptr
+        if (present(address)) or_null = address
     end function
 
     ! NULL gives an empty string.

@@ -6,7 +6,12 @@ module ferry_errors
     use ferry_structs, only: c_error
     implicit none
     private
-    public :: report, refuse, ferry_status_name
+    public :: report, refuse, succeeded, decimal, ferry_status_name
+
+    ! A number for a message, padded with blanks.
+    interface decimal
+        module procedure decimal_of_int32, decimal_of_int64
+    end interface
 
     interface
         type(c_ptr) function c_last_error() bind(c, name="ferry_last_error")
@@ -44,6 +49,23 @@ contains
         stat = FERRY_INVALID_ARGUMENT
         if (present(errmsg)) errmsg = message
     end subroutine
+
+    ! Of the call that was just given `stat`. Without one, a failure would have stopped the program.
+    pure logical function succeeded(stat)
+        integer, intent(in), optional :: stat
+        succeeded = .true.
+        if (present(stat)) succeeded = stat == FERRY_OK
+    end function
+
+    pure character(20) function decimal_of_int32(number) result(text)
+        integer(c_int32_t), intent(in) :: number
+        write (text, '(i0)') number
+    end function
+
+    pure character(20) function decimal_of_int64(number) result(text)
+        integer(c_int64_t), intent(in) :: number
+        write (text, '(i0)') number
+    end function
 
     function ferry_status_name(status) result(name)
         integer, intent(in) :: status

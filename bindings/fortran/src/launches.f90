@@ -9,7 +9,7 @@ module ferry_launches
     implicit none
     private
     public :: ferry_grid, ferry_in, ferry_out, ferry_inout, ferry_part, ferry_scratch, ferry_value
-    public :: ferry_launch, number_from
+    public :: ferry_launch, number_from, args_for_c
 
     ! It holds a number itself, so that an expression can be an argument. C has room for only 8
     ! bytes, too few for a double complex.
@@ -109,6 +109,17 @@ contains
         arg%c%value_bytes = size(bytes)
     end function
 
+    ! The list points into `args` for the numbers.
+    function args_for_c(args) result(list)
+        type(ferry_arg), target, intent(in) :: args(:)
+        type(c_arg) :: list(size(args))
+        integer :: i
+        do i = 1, size(args)
+            list(i) = args(i)%c
+            if (args(i)%is_number) list(i)%value = c_loc(args(i)%number)
+        end do
+    end function
+
     subroutine ferry_launch(queue, kernel, dims, args, done, stat, errmsg)
         type(ferry_queue), intent(in) :: queue
         type(ferry_kernel), intent(in) :: kernel
@@ -117,13 +128,7 @@ contains
         type(ferry_event), target, intent(out), optional :: done
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        type(c_arg) :: list(size(args))
-        integer :: i
-        do i = 1, size(args)
-            list(i) = args(i)%c
-            if (args(i)%is_number) list(i)%value = c_loc(args(i)%number)
-        end do
-        call report(c_launch(queue%handle, kernel%handle, dims, list, size(list, kind=c_size_t), &
-                             slot_of(done)), stat, errmsg)
+        call report(c_launch(queue%handle, kernel%handle, dims, args_for_c(args), &
+                             size(args, kind=c_size_t), slot_of(done)), stat, errmsg)
     end subroutine
 end module

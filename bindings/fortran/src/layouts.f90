@@ -1,55 +1,30 @@
-! The checks that keep an array and its bytes in step. Each refuses what it finds wrong.
+! The bounds of arrays, and the checks that keep an array and its bytes in step. Each refuses what
+! it finds wrong.
 module ferry_layouts
     use, intrinsic :: iso_c_binding
-    use ferry_buffers, only: ferry_view_bytes
     use ferry_constants
     use ferry_errors
+    use ferry_sections
     use ferry_structs, only: ferry_view
     implicit none
     private
-    public :: layout, cfi_is_contiguous, is_one_block, has_bytes_of, is_shaped, fits_view
+    public :: layout, ferry_view_bytes, has_bytes_of, is_shaped, fits_view, suits_pointer
+    public :: is_part_of
 
-    integer, parameter :: MOST_RANK = 5
+    integer, parameter :: MAX_POINTER_RANK = 5
 
-    ! The bounds that an array pointer is to get.
+    ! A contiguous array. Without bytes to an element, it stands for none.
     type :: layout
-        integer(c_size_t) :: lower(MOST_RANK) = 1, upper(MOST_RANK) = 1
-        integer(c_size_t) :: count = 0, bytes = 0
+        integer :: rank = 0
+        integer(c_size_t) :: lower(MAX_RANK) = 1, upper(MAX_RANK) = 1
+        integer(c_size_t) :: element_bytes = 0, count = 0, bytes = 0
     end type
-
-    interface
-        ! From ISO_Fortran_binding.h. gfortran's IS_CONTIGUOUS is true of a pointer to one
-        ! component of an array's elements; this is not.
-        integer(c_int) function cfi_is_contiguous(array) bind(c, name="CFI_is_contiguous")
-            import
-            type(*), intent(in) :: array(..)
-        end function
-    end interface
 
 contains
 
-    ! Letting the compiler pack a section would hand Ferry a temporary that the work outlives.
-    logical function is_one_block(array, bits, contiguous, view, stat, errmsg) result(ok)
-        type(*), target, asynchronous, intent(in) :: array(..)
-        integer, intent(in) :: bits
-        logical, intent(in) :: contiguous
-        type(ferry_view), intent(out) :: view
-        integer, intent(out), optional :: stat
-        character(*), intent(inout), optional :: errmsg
-        integer(c_size_t) :: count
-        count = size(array, kind=c_size_t)
-        ok = count == 0 .or. rank(array) == 0 .or. (count > 0 .and. contiguous)
-        ! A view of no memory, which every operation refuses.
-        view = ferry_view(width=1, height=1, depth=1)
-        if (count < 0) then
-            call refuse("the array is of assumed size; pass a section with bounds", stat, errmsg)
-        else if (.not. ok) then
-            call refuse("the array is not contiguous", stat, errmsg)
-        else
-            if (present(stat)) stat = FERRY_OK
-            view%width = count * (bits / 8)
-            if (count > 0) view%plain = c_loc(array)
-        end if
+    pure integer(c_size_t) function ferry_view_bytes(view)
+        type(ferry_view), intent(in) :: view
+        ferry_view_bytes = view%width * view%height * view%depth
     end function
 
     logical function has_bytes_of(view, bytes, stat, errmsg) result(ok)
@@ -57,12 +32,10 @@ contains
         integer(c_size_t), intent(in) :: bytes
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        character(100) :: message
         ok = ferry_view_bytes(view) == bytes
         if (ok) return
-        write (message, '(a, i0, a, i0)') "the array has ", bytes, " bytes, but the view has ", &
-            ferry_view_bytes(view)
-        call refuse(trim(message), stat, errmsg)
+        call refuse("the array has " // trim(decimal(bytes)) // " bytes, but the view has " // &
+                    trim(decimal(ferry_view_bytes(view))), stat, errmsg)
     end function
 
     logical function is_shaped(rank, bits, extents, lower, bounds, stat, errmsg) result(ok)
@@ -72,7 +45,7 @@ contains
         type(layout), intent(out) :: bounds
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        ok = rank >= 1 .and. rank <= MOST_RANK .and. size(extents) == rank
+        ok = rank >= 1 .and. rank <= MAX_POINTER_RANK .and. size(extents) == rank
         if (ok .and. present(lower)) ok = size(lower) == rank
         if (.not. ok) then
             call refuse("the array needs a rank of 1 to 5, and shape and lower one entry for " // &
@@ -84,10 +57,13 @@ contains
             call refuse("the shape is negative or too large", stat, errmsg)
             return
         end if
+        if (present(stat)) stat = FERRY_OK
+        bounds%rank = rank
         if (present(lower)) bounds%lower(:rank) = lower
         bounds%upper(:rank) = bounds%lower(:rank) + extents - 1
+        bounds%element_bytes = bits / 8
         bounds%count = product(extents)
-        bounds%bytes = bounds%count * (bits / 8)
+        bounds%bytes = bounds%count * bounds%element_bytes
     end function
 
     ! Without a shape, the array is a vector of all of the view's elements.
@@ -111,9 +87,64 @@ contains
         if (.not. ok) call refuse("the view has gaps, or starts within an element", stat, errmsg)
     end function
 
-    pure logical function has_gaps(view)
-        type(ferry_view), intent(in) :: view
-        has_gaps = (view%height > 1 .and. view%row_pitch /= view%width) .or. &
-                   (view%depth > 1 .and. view%slice_pitch /= view%width * view%height)
+    logical function suits_pointer(bounds, rank, bits, stat, errmsg) result(ok)
+        type(layout), intent(in) :: bounds
+        integer, intent(in) :: rank, bits
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        ok = bounds%rank == rank .and. bounds%element_bytes == bits / 8 .and. rank >= 1 .and. &
+             rank <= MAX_POINTER_RANK
+        if (ok) return
+        call refuse("the buffer has rank " // trim(decimal(bounds%rank)) // " and elements of " // &
+                    trim(decimal(bounds%element_bytes)) // " bytes; the pointer needs the " // &
+                    "same, and a rank of 1 to 5", stat, errmsg)
+    end function
+
+    ! Finds the view of the elements first:last:step, with its offset from the array's start.
+    logical function is_part_of(bounds, first, last, step, view, stat, errmsg) result(ok)
+        type(layout), intent(in) :: bounds
+        integer(c_int64_t), intent(in) :: first(:), last(:)
+        integer, intent(in), optional :: step(:)
+        type(ferry_view), intent(out) :: view
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(section) :: part
+        integer(c_size_t) :: steps(size(first)), ends(size(first)), pitch, offset
+        integer :: d
+        view = NO_VIEW
+        ok = size(first) == bounds%rank .and. size(last) == bounds%rank
+        if (ok .and. present(step)) ok = size(step) == bounds%rank .and. all(step > 0)
+        if (.not. ok) then
+            call refuse("first, last and step need " // trim(decimal(bounds%rank)) // &
+                        " entries, one for each dimension, and steps above 0", stat, errmsg)
+            return
+        end if
+        steps = 1
+        if (present(step)) steps = step
+        part = section(bounds%rank, bounds%element_bytes, extents=0)
+        offset = 0
+        pitch = bounds%element_bytes
+        do d = 1, merge(bounds%rank, 0, all(first <= last))
+            ends(d) = first(d)
+            if (first(d) >= bounds%lower(d)) ends(d) = last(d) - mod(last(d) - first(d), steps(d))
+            ok = first(d) >= bounds%lower(d) .and. ends(d) <= bounds%upper(d)
+            if (.not. ok) then
+                call refuse("the section " // trim(span(first(d), last(d))) // " of dimension " // &
+                            trim(decimal(d)) // " leaves the bounds " // &
+                            trim(span(bounds%lower(d), bounds%upper(d))), stat, errmsg)
+                return
+            end if
+            part%extents(d) = (ends(d) - first(d)) / steps(d) + 1
+            part%strides(d) = pitch * min(steps(d), ends(d) - first(d))
+            offset = offset + pitch * (first(d) - bounds%lower(d))
+            pitch = pitch * (bounds%upper(d) - bounds%lower(d) + 1)
+        end do
+        ok = is_view(part, view, stat, errmsg)
+        view%offset = offset
+    end function
+
+    pure character(41) function span(first, last)
+        integer(c_size_t), intent(in) :: first, last
+        write (span, '(i0, ":", i0)') first, last
     end function
 end module

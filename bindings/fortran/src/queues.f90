@@ -8,7 +8,7 @@ module ferry_queues
     implicit none
     private
     public :: ferry_queue_create, ferry_queue_record, ferry_queue_after, ferry_event_elapsed
-    public :: ferry_event_cancel, ferry_wait, ferry_ready, ferry_release, slot_of
+    public :: ferry_event_cancel, ferry_wait, ferry_ready, ferry_release, slot_of, queue_options
 
     type, public :: ferry_queue
         type(c_ptr) :: handle = c_null_ptr
@@ -97,16 +97,19 @@ contains
         if (present(done)) slot_of = c_loc(done%handle)
     end function
 
+    type(c_queue_options) function queue_options(timed) result(options)
+        logical, intent(in), optional :: timed
+        options%size = c_sizeof(options)
+        if (present(timed)) options%timed = timed
+    end function
+
     subroutine ferry_queue_create(device, queue, timed, stat, errmsg)
         type(ferry_device), intent(in) :: device
         type(ferry_queue), intent(out) :: queue
         logical, intent(in), optional :: timed
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        type(c_queue_options) :: options
-        options%size = c_sizeof(options)
-        if (present(timed)) options%timed = timed
-        call report(c_queue_create(device%handle, options, queue%handle), stat, errmsg)
+        call report(c_queue_create(device%handle, queue_options(timed), queue%handle), stat, errmsg)
     end subroutine
 
     subroutine ferry_queue_record(queue, event, stat, errmsg)

@@ -9,7 +9,7 @@ module ferry_ranks
     implicit none
     private
     public :: ferry_launcher_query, ferry_place, ferry_plan_self, ferry_rank_bind
-    public :: ferry_thread_bind, ferry_release
+    public :: ferry_thread_bind, ferry_release, ferry_allgather
 
     type, public :: ferry_launcher
         character(:), allocatable :: name
@@ -29,7 +29,19 @@ module ferry_ranks
         character(:), allocatable :: selector, cpus, nic, note
         integer, allocatable :: numa_nodes(:)
         type(ferry_rank_gpu), allocatable :: gpus(:)
+        character(:), allocatable :: warning
     end type
+
+    abstract interface
+        ! Fills `all` with every local rank's `mine`, as MPI_Allgather does, and returns 0.
+        integer(c_int) function ferry_allgather(mine, all, bytes, data) bind(c)
+            import
+            integer(c_size_t), value :: bytes
+            integer(c_int8_t), intent(in) :: mine(bytes)
+            integer(c_int8_t), intent(inout) :: all(*)
+            type(c_ptr), value :: data
+        end function
+    end interface
 
     interface ferry_release
         module procedure release_rank
@@ -94,9 +106,12 @@ contains
     end subroutine
 
     type(c_plan_options) function options_of(gpus_per_rank, threads_per_core, reserved_cores, &
-                                             gpu_by_rank, all_cores, no_gpus) result(options)
+                                             gpu_by_rank, all_cores, no_gpus, allgather, &
+                                             allgather_data) result(options)
         integer, intent(in), optional :: gpus_per_rank, threads_per_core, reserved_cores
         logical, intent(in), optional :: gpu_by_rank, all_cores, no_gpus
+        procedure(ferry_allgather), optional :: allgather
+        type(c_ptr), intent(in), optional :: allgather_data
         options%size = c_sizeof(options)
         if (present(gpus_per_rank)) options%gpus_per_rank = gpus_per_rank
         if (present(threads_per_core)) options%threads_per_core = threads_per_core
@@ -104,37 +119,44 @@ contains
         if (present(gpu_by_rank)) options%gpu_by_rank = gpu_by_rank
         if (present(all_cores)) options%flags = options%flags + merge(1, 0, all_cores)
         if (present(no_gpus)) options%flags = options%flags + merge(2, 0, no_gpus)
+        if (present(allgather)) options%allgather = c_funloc(allgather)
+        options%allgather_data = or_null(allgather_data)
     end function
 
     ! `local_rank` counts from 0, as in MPI.
     subroutine ferry_place(local_rank, local_ranks, place, gpus_per_rank, threads_per_core, &
-                           reserved_cores, gpu_by_rank, stat, errmsg, all_cores, no_gpus)
+                           reserved_cores, gpu_by_rank, stat, errmsg, all_cores, no_gpus, &
+                           allgather, allgather_data)
         integer, intent(in) :: local_rank, local_ranks
         type(ferry_rank), intent(out) :: place
         integer, intent(in), optional :: gpus_per_rank, threads_per_core, reserved_cores
         logical, intent(in), optional :: gpu_by_rank, all_cores, no_gpus
+        procedure(ferry_allgather), optional :: allgather
+        type(c_ptr), intent(in), optional :: allgather_data
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(c_plan_options) :: options
         options = options_of(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank, &
-                             all_cores, no_gpus)
+                             all_cores, no_gpus, allgather, allgather_data)
         call report(c_place(local_rank, local_ranks, options, place%plan), stat, errmsg)
         if (c_associated(place%plan)) call describe_rank(place, local_rank)
     end subroutine
 
     subroutine ferry_plan_self(context, local_rank, local_ranks, place, gpus_per_rank, &
                                threads_per_core, reserved_cores, gpu_by_rank, stat, errmsg, &
-                               all_cores, no_gpus)
+                               all_cores, no_gpus, allgather, allgather_data)
         type(ferry_context), intent(in) :: context
         integer, intent(in) :: local_rank, local_ranks
         type(ferry_rank), intent(out) :: place
         integer, intent(in), optional :: gpus_per_rank, threads_per_core, reserved_cores
         logical, intent(in), optional :: gpu_by_rank, all_cores, no_gpus
+        procedure(ferry_allgather), optional :: allgather
+        type(c_ptr), intent(in), optional :: allgather_data
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(c_plan_options) :: options
         options = options_of(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank, &
-                             all_cores, no_gpus)
+                             all_cores, no_gpus, allgather, allgather_data)
         call report(c_plan_self(context%handle, local_rank, local_ranks, options, place%plan), &
                     stat, errmsg)
         if (c_associated(place%plan)) call describe_rank(place, local_rank)
@@ -154,6 +176,7 @@ contains
         call from_c(found%selector, place%selector)
         call from_c(found%cpus, place%cpus)
         call from_c(found%note, place%note)
+        call from_c(found%warning, place%warning)
         call from_c(pci_address(found%nic), place%nic)
         allocate (place%gpus(found%gpu_count))
         if (found%gpu_count == 0) return

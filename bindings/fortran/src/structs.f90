@@ -10,6 +10,10 @@ module ferry_structs
         type(c_ptr) :: plain = c_null_ptr
     end type
 
+    type, bind(c) :: ferry_piece
+        type(ferry_view) :: to, from
+    end type
+
     ! C's begin and end, renamed: a loop from skipped + 1 to last counts from 1.
     type, bind(c) :: ferry_tile
         integer(c_size_t) :: skipped(3), last(3)
@@ -18,6 +22,39 @@ module ferry_structs
     type, bind(c) :: ferry_dims
         integer(c_size_t) :: items(3) = 1
         integer(c_int) :: block(3) = 0
+    end type
+
+    ! natives.f90 has the functions that read `hardware` and `args`.
+    type, bind(c) :: ferry_native_call
+        integer(c_size_t) :: size
+        type(c_ptr) :: hardware, cuda_stream, opencl_queue, args
+        integer(c_size_t) :: arg_count
+        type(c_ptr) :: user
+    end type
+
+    type, bind(c) :: c_native_arg
+        type(c_ptr) :: pointer, memory
+        integer(c_size_t) :: offset
+    end type
+
+    type :: ferry_numa_options
+        integer :: policy = 0, node = 0
+        logical :: strict = .false.
+    end type
+
+    type, bind(c) :: c_numa_options
+        integer(c_size_t) :: size
+        integer(c_int) :: policy, node
+        logical(c_bool) :: strict
+    end type
+
+    type, bind(c) :: c_pointer_info
+        integer(c_size_t) :: size
+        integer(c_int) :: kind
+        type(c_ptr) :: hardware
+        logical(c_bool) :: from_ferry
+        type(c_ptr) :: base
+        integer(c_size_t) :: bytes
     end type
 
     type, bind(c) :: c_error

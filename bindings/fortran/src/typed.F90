@@ -3,17 +3,21 @@
 ! What typed.inc builds on.
 module ferry_untyped
     use, intrinsic :: iso_c_binding
-    use ferry_buffers, only: ferry_buffer, wrap_bytes
-    use ferry_constants, only: FERRY_OK
-    use ferry_copies, only: c_copy_in, c_copy_out, c_fill
+    use ferry_buffers, only: ferry_buffer, ferry_whole, has_bounds, move_into, set_bounds, &
+                             wrap_bytes => ferry_buffer_wrap
+    use ferry_copies, only: c_fill, copy_array
     use ferry_devices, only: ferry_device
-    use ferry_errors, only: report
+    use ferry_errors, only: refuse, report, succeeded
     use ferry_launches, only: ferry_arg, number_from
     use ferry_layouts
     use ferry_leases, only: ferry_lease, ferry_lease_pointer, ferry_map_bytes
-    use ferry_pinning
+    use ferry_pointers, only: allocate_on_device => ferry_device_alloc, &
+                              allocate_on_host => ferry_host_alloc, copy_views => ferry_memcpy, &
+                              free_address => ferry_free, free_address_after => ferry_free_after, &
+                              pin_bytes => ferry_host_pin, unpin_bytes => ferry_host_unpin
     use ferry_queues, only: ferry_event, ferry_queue, slot_of
-    use ferry_structs, only: ferry_view
+    use ferry_sections
+    use ferry_structs, only: ferry_numa_options, ferry_view
     implicit none
 end module
 

@@ -4,13 +4,16 @@
     private
     public :: ferry_plain, ferry_map, ferry_buffer_wrap, ferry_host_alloc, ferry_free
     public :: ferry_host_pin, ferry_host_unpin, ferry_copy_in, ferry_copy_out, ferry_fill
-    public :: ferry_value
+    public :: ferry_value, ferry_section, ferry_device_alloc, ferry_free_after, ferry_memcpy
 
     interface ferry_plain
         module procedure view_array
     end interface
+    interface ferry_section
+        module procedure view_wrapped_array
+    end interface
     interface ferry_map
-        module procedure map_array
+        module procedure map_array, map_buffer
     end interface
     interface ferry_buffer_wrap
         module procedure wrap_array
@@ -18,8 +21,17 @@
     interface ferry_host_alloc
         module procedure allocate_by_int32, allocate_by_int64
     end interface
+    interface ferry_device_alloc
+        module procedure device_array_by_int32, device_array_by_int64
+    end interface
     interface ferry_free
         module procedure free_array
+    end interface
+    interface ferry_free_after
+        module procedure free_array_after
+    end interface
+    interface ferry_memcpy
+        module procedure copy_between_arrays
     end interface
     interface ferry_host_pin
         module procedure pin_array
@@ -52,8 +64,46 @@ contains
         type(ferry_view), intent(out) :: view
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        is_viewable = is_one_block(array, storage_size(array), cfi_is_contiguous(array) /= 0, &
-                                   view, stat, errmsg)
+        type(section) :: part
+        integer(c_ptrdiff_t) :: subscripts(MAX_RANK)
+        integer(c_intptr_t) :: first
+        integer :: d
+        is_viewable = .false.
+        view = NO_VIEW
+        part = section(rank(array), storage_size(array) / 8)
+        do d = 1, merge(part%rank, 0, associated(array))
+            part%extents(d) = size(array, d, c_ptrdiff_t)
+        end do
+        if (.not. associated(array)) then
+            call refuse("the array is not allocated or associated", stat, errmsg)
+        else if (any(part%extents == 0)) then
+            is_viewable = is_view(part, view, stat, errmsg)
+        else if (is_component(array, part%element_bytes)) then
+            call refuse("the section is a component of an array's elements, whose address " // &
+                        "gfortran does not pass", stat, errmsg)
+        else
+            subscripts = 0
+            first = cfi_address(array, subscripts)
+            do d = 1, part%rank
+                if (part%extents(d) == 1) cycle
+                subscripts(d) = 1
+                part%strides(d) = cfi_address(array, subscripts) - first
+                subscripts(d) = 0
+            end do
+            is_viewable = is_view(part, view, stat, errmsg)
+            if (is_viewable) view%plain = transfer(first, view%plain)
+        end if
+    end function
+
+    logical function is_one_block(array, view, stat, errmsg)
+        ELEMENT, pointer, intent(in) :: array(..)
+        type(ferry_view), intent(out) :: view
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        is_one_block = is_viewable(array, view, stat, errmsg)
+        if (.not. has_gaps(view)) return
+        is_one_block = .false.
+        call refuse("the array is not contiguous", stat, errmsg)
     end function
 
     type(ferry_view) function view_array(array, stat, errmsg) result(view)
@@ -62,6 +112,28 @@ contains
         character(*), intent(inout), optional :: errmsg
         if (.not. is_viewable(array, view, stat, errmsg)) return
     end function
+
+    type(ferry_view) function view_wrapped_array(buffer, array, stat, errmsg) result(view)
+        type(ferry_buffer), intent(in) :: buffer
+        ELEMENT, pointer, intent(in) :: array(..)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        if (is_viewable(array, view, stat, errmsg)) call move_into(buffer, view, stat, errmsg)
+    end function
+
+    subroutine map_buffer(buffer, mode, lease, array, stat, errmsg)
+        type(ferry_buffer), intent(in) :: buffer
+        integer, intent(in) :: mode
+        type(ferry_lease), intent(out) :: lease
+        ELEMENT, pointer, intent(inout) :: array(..)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(layout) :: bounds
+        if (.not. has_bounds(buffer, bounds, stat, errmsg)) return
+        if (.not. suits_pointer(bounds, rank(array), storage_size(array), stat, errmsg)) return
+        call ferry_map_bytes(ferry_whole(buffer), mode, lease, stat, errmsg)
+        if (succeeded(stat)) call point(array, ferry_lease_pointer(lease), bounds)
+    end subroutine
 
     subroutine map_array(view, mode, lease, array, shape, lower, stat, errmsg)
         type(ferry_view), intent(in) :: view
@@ -125,11 +197,19 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(ferry_view) :: span
-        if (.not. is_viewable(array, span, stat, errmsg)) return
-        call wrap_bytes(device, span, buffer, pin, read_only, stat, errmsg)
+        type(layout) :: bounds
+        if (.not. is_one_block(array, span, stat, errmsg)) return
+        call wrap_bytes(device, span%plain, span%width, buffer, pin, read_only, stat, errmsg)
+        bounds%rank = rank(array)
+        bounds%lower(:rank(array)) = lbound(array, kind=c_size_t)
+        bounds%upper(:rank(array)) = ubound(array, kind=c_size_t)
+        bounds%element_bytes = storage_size(array) / 8
+        bounds%count = span%width / bounds%element_bytes
+        bounds%bytes = span%width
+        call set_bounds(buffer, bounds)
     end subroutine
 
-    subroutine allocate_by_int32(device, array, shape, lower, zeroed, stat, errmsg)
+    subroutine allocate_by_int32(device, array, shape, lower, zeroed, stat, errmsg, numa)
         type(ferry_device), intent(in) :: device
         ELEMENT, pointer, intent(inout) :: array(..)
         integer(c_int32_t), intent(in) :: shape(:)
@@ -137,10 +217,13 @@ contains
         logical, intent(in), optional :: zeroed
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        call allocate_by_int64(device, array, int(shape, c_int64_t), lower, zeroed, stat, errmsg)
+        type(ferry_numa_options), intent(in), optional :: numa
+        call allocate_by_int64(device, array, int(shape, c_int64_t), lower, zeroed, stat, errmsg, &
+                               numa)
     end subroutine
 
-    subroutine allocate_by_int64(device, array, shape, lower, zeroed, stat, errmsg)
+    ! An empty array gets no memory, since it has no address by which that could be freed.
+    subroutine allocate_by_int64(device, array, shape, lower, zeroed, stat, errmsg, numa)
         type(ferry_device), intent(in) :: device
         ELEMENT, pointer, intent(inout) :: array(..)
         integer(c_int64_t), intent(in) :: shape(:)
@@ -148,12 +231,40 @@ contains
         logical, intent(in), optional :: zeroed
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
+        type(ferry_numa_options), intent(in), optional :: numa
         type(layout) :: bounds
         type(c_ptr) :: address
         if (.not. is_shaped(rank(array), storage_size(array), shape, lower, bounds, &
                             stat, errmsg)) return
-        if (.not. allocate_bytes(device, bounds%bytes, zeroed, address, stat, errmsg)) return
-        call point(array, address, bounds)
+        if (bounds%bytes > 0) then
+            call allocate_on_host(device, bounds%bytes, address, zeroed, stat, errmsg, numa)
+        end if
+        if (succeeded(stat)) call point(array, address, bounds)
+    end subroutine
+
+    subroutine device_array_by_int32(device, array, shape, lower, stat, errmsg)
+        type(ferry_device), intent(in) :: device
+        ELEMENT, pointer, intent(inout) :: array(..)
+        integer(c_int32_t), intent(in) :: shape(:)
+        integer, intent(in), optional :: lower(:)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        call device_array_by_int64(device, array, int(shape, c_int64_t), lower, stat, errmsg)
+    end subroutine
+
+    subroutine device_array_by_int64(device, array, shape, lower, stat, errmsg)
+        type(ferry_device), intent(in) :: device
+        ELEMENT, pointer, intent(inout) :: array(..)
+        integer(c_int64_t), intent(in) :: shape(:)
+        integer, intent(in), optional :: lower(:)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(layout) :: bounds
+        type(c_ptr) :: address
+        if (.not. is_shaped(rank(array), storage_size(array), shape, lower, bounds, &
+                            stat, errmsg)) return
+        if (bounds%bytes > 0) call allocate_on_device(device, bounds%bytes, address, stat, errmsg)
+        if (succeeded(stat)) call point(array, address, bounds)
     end subroutine
 
     subroutine free_array(array, stat, errmsg)
@@ -161,13 +272,24 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(ferry_view) :: span
-        integer(c_int) :: status
         if (associated(array)) then
-            if (.not. is_viewable(array, span, stat, errmsg)) return
+            if (.not. is_one_block(array, span, stat, errmsg)) return
         end if
-        status = c_free(span%plain)
-        call report(status, stat, errmsg)
-        if (status == FERRY_OK) call forget(array)
+        call free_address(span%plain, stat, errmsg)
+        if (succeeded(stat)) call forget(array)
+    end subroutine
+
+    subroutine free_array_after(queue, array, stat, errmsg)
+        type(ferry_queue), intent(in) :: queue
+        ELEMENT, pointer, intent(inout) :: array(..)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(ferry_view) :: span
+        if (associated(array)) then
+            if (.not. is_one_block(array, span, stat, errmsg)) return
+        end if
+        call free_address_after(queue, span%plain, stat, errmsg)
+        if (succeeded(stat)) call forget(array)
     end subroutine
 
     subroutine pin_array(device, array, stat, errmsg)
@@ -176,8 +298,8 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(ferry_view) :: span
-        if (.not. is_viewable(array, span, stat, errmsg)) return
-        call report(c_host_pin(device%handle, span%plain, span%width), stat, errmsg)
+        if (.not. is_one_block(array, span, stat, errmsg)) return
+        call pin_bytes(device, span%plain, span%width, stat, errmsg)
     end subroutine
 
     subroutine unpin_array(device, array, stat, errmsg)
@@ -186,11 +308,38 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(ferry_view) :: span
-        if (.not. is_viewable(array, span, stat, errmsg)) return
-        call report(c_host_unpin(device%handle, span%plain), stat, errmsg)
+        if (.not. is_one_block(array, span, stat, errmsg)) return
+        call unpin_bytes(device, span%plain, stat, errmsg)
     end subroutine
 
-    ! These two take any array: a temporary is pageable, and for that the C call blocks.
+    subroutine copy_between_arrays(queue, to, from, stat, errmsg)
+        type(ferry_queue), intent(in) :: queue
+        ELEMENT, pointer, intent(in) :: to(..), from(..)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(ferry_view) :: views(2)
+        if (.not. is_viewable(to, views(1), stat, errmsg)) return
+        if (.not. is_viewable(from, views(2), stat, errmsg)) return
+        call copy_views(queue, views(1), views(2), stat, errmsg)
+    end subroutine
+
+    ! The two copies below take any array, an expression too: a temporary is pageable, and for
+    ! that they block.
+    logical function is_copyable(array, other, view, stat, errmsg)
+        ELEMENT, target, intent(in) :: array(..)
+        type(ferry_view), intent(in) :: other
+        type(ferry_view), intent(out) :: view
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        is_copyable = size(array, kind=c_size_t) >= 0
+        if (.not. is_copyable) then
+            call refuse("the array is of assumed size; pass a section with bounds", stat, errmsg)
+        else if (size(array, kind=c_size_t) > 0) then
+            is_copyable = is_viewable(array, view, stat, errmsg)
+        end if
+        if (is_copyable) is_copyable = has_bytes_of(other, ferry_view_bytes(view), stat, errmsg)
+    end function
+
     subroutine copy_array_in(queue, to, array, done, stat, errmsg)
         type(ferry_queue), intent(in) :: queue
         type(ferry_view), intent(in) :: to
@@ -199,10 +348,8 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(ferry_view) :: span
-        if (.not. is_one_block(array, storage_size(array), is_contiguous(array), span, &
-                               stat, errmsg)) return
-        if (.not. has_bytes_of(to, span%width, stat, errmsg)) return
-        call report(c_copy_in(queue%handle, to, span%plain, slot_of(done)), stat, errmsg)
+        if (.not. is_copyable(array, to, span, stat, errmsg)) return
+        call copy_array(queue, to, span, .true., done, stat, errmsg)
     end subroutine
 
     subroutine copy_array_out(queue, array, from, done, stat, errmsg)
@@ -213,10 +360,8 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(ferry_view) :: span
-        if (.not. is_one_block(array, storage_size(array), is_contiguous(array), span, &
-                               stat, errmsg)) return
-        if (.not. has_bytes_of(from, span%width, stat, errmsg)) return
-        call report(c_copy_out(queue%handle, span%plain, from, slot_of(done)), stat, errmsg)
+        if (.not. is_copyable(array, from, span, stat, errmsg)) return
+        call copy_array(queue, span, from, .false., done, stat, errmsg)
     end subroutine
 
     subroutine fill_with_number(queue, view, number, done, stat, errmsg)

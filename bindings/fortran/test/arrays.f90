@@ -71,52 +71,6 @@ contains
         call ferry_release(buffer)
     end subroutine
 
-    subroutine test_sections()
-        type(ferry_buffer) :: buffer, wrapped
-        type(ferry_view) :: view
-        integer, target :: a(3, 3)
-        a = reshape(counting(9), [3, 3])
-        buffer = buffer_of(a(:, 2))
-        call check_contents(ferry_whole(buffer), [4, 5, 6], "a column is contiguous")
-        call ferry_copy(queue, ferry_plain(a(:, 3)), ferry_whole(buffer))
-        call ferry_wait(queue)
-        call check(all(a(:, 3) == [4, 5, 6]), "a plain view is the array itself")
-        call ferry_copy_in(queue, ferry_whole(buffer), a(2, :), stat=stat, errmsg=message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "contiguous", "a row is not copied in")
-        call ferry_copy_out(queue, a(3:1:-1, 1), ferry_whole(buffer), stat=stat, errmsg=message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "contiguous", "nor a reversed column out")
-        call ferry_copy_out(queue, a(:2, 1), ferry_whole(buffer), stat=stat, errmsg=message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "8 bytes", "a short array is not overrun")
-        call ferry_buffer_wrap(device, a(:2, :), wrapped, stat=stat, errmsg=message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "contiguous", "a block is not wrapped")
-        view = ferry_plain(a(2, :), stat=stat, errmsg=message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "contiguous", "a row is no plain view")
-        call ferry_copy(queue, view, ferry_slice(buffer, 0_z, 1_z), stat=stat, errmsg=message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "", "and the result cannot be used")
-        call ferry_release(buffer)
-    end subroutine
-
-    ! gfortran takes these for contiguous, or packs them into a temporary.
-    subroutine test_components()
-        type :: particle
-            complex :: phase
-            integer :: cell
-        end type
-        type(particle), target :: particles(3)
-        type(ferry_buffer) :: buffer
-        type(ferry_view) :: view
-        particles = particle((1, 1), 2)
-        view = ferry_plain(particles%cell, stat, message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "contiguous", "a component is no plain view")
-        view = ferry_plain(particles%phase, stat, message)
-        call check_failure(FERRY_INVALID_ARGUMENT, "contiguous", "nor one at an uneven stride")
-        buffer = buffer_of(counting(3))
-        call ferry_copy_out(queue, particles%cell, ferry_whole(buffer), stat=stat)
-        call check(all(particles%cell == merge([1, 2, 3], [2, 2, 2], stat == FERRY_OK)) .and. &
-                   all(particles%phase == (1, 1)), "a component is copied right or not at all")
-        call ferry_release(buffer)
-    end subroutine
-
     subroutine test_pinned_arrays()
         integer, pointer, asynchronous :: pinned(:), none(:, :)
         type(ferry_buffer) :: buffer

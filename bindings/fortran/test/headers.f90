@@ -69,6 +69,14 @@ contains
         call agree("FERRY_CACHE_AUTO", FERRY_CACHE_AUTO)
         call agree("FERRY_CACHE_USE", FERRY_CACHE_USE)
         call agree("FERRY_CACHE_BYPASS", FERRY_CACHE_BYPASS)
+        call agree("FERRY_MEMORY_PAGEABLE", FERRY_MEMORY_PAGEABLE)
+        call agree("FERRY_MEMORY_PINNED", FERRY_MEMORY_PINNED)
+        call agree("FERRY_MEMORY_DEVICE", FERRY_MEMORY_DEVICE)
+        call agree("FERRY_MEMORY_MANAGED", FERRY_MEMORY_MANAGED)
+        call agree("FERRY_NUMA_NEAR", FERRY_NUMA_NEAR)
+        call agree("FERRY_NUMA_ON_NODE", FERRY_NUMA_ON_NODE)
+        call agree("FERRY_NUMA_INTERLEAVE", FERRY_NUMA_INTERLEAVE)
+        call agree("FERRY_NUMA_FIRST_TOUCH", FERRY_NUMA_FIRST_TOUCH)
     end subroutine
 
     subroutine test_structs()
@@ -92,6 +100,11 @@ contains
         type(c_rank_gpu), target :: rank_gpu
         type(c_rank), target :: rank
         type(c_launcher), target :: launcher
+        type(ferry_piece), target :: piece
+        type(ferry_native_call), target :: native_call
+        type(c_native_arg), target :: native_arg
+        type(c_numa_options), target :: numa_options
+        type(c_pointer_info), target :: pointer_info
 
         call agree("view", int(c_sizeof(view)))
         call agree("tile", int(c_sizeof(tile)))
@@ -112,6 +125,11 @@ contains
         call agree("rank_gpu", int(c_sizeof(rank_gpu)))
         call agree("rank", int(c_sizeof(rank)))
         call agree("launcher", int(c_sizeof(launcher)))
+        call agree("piece", int(c_sizeof(piece)))
+        call agree("native_call", int(c_sizeof(native_call)))
+        call agree("native_arg", int(c_sizeof(native_arg)))
+        call agree("numa_options", int(c_sizeof(numa_options)))
+        call agree("pointer_info", int(c_sizeof(pointer_info)))
 
         call lies_at("view.plain", c_loc(view), c_loc(view%plain))
         call lies_at("dims.block", c_loc(dims), c_loc(dims%block))
@@ -147,5 +165,13 @@ contains
         call lies_at("rank.note", c_loc(rank), c_loc(rank%note))
         call lies_at("launcher.local_ranks", c_loc(launcher), c_loc(launcher%local_ranks))
         call lies_at("launcher.indexes_gpus", c_loc(launcher), c_loc(launcher%indexes_gpus))
+        call lies_at("piece.from", c_loc(piece), c_loc(piece%from))
+        call lies_at("native_call.opencl_queue", c_loc(native_call), &
+                     c_loc(native_call%opencl_queue))
+        call lies_at("native_call.user", c_loc(native_call), c_loc(native_call%user))
+        call lies_at("native_arg.memory", c_loc(native_arg), c_loc(native_arg%memory))
+        call lies_at("numa_options.node", c_loc(numa_options), c_loc(numa_options%node))
+        call lies_at("pointer_info.from_ferry", c_loc(pointer_info), c_loc(pointer_info%from_ferry))
+        call lies_at("pointer_info.base", c_loc(pointer_info), c_loc(pointer_info%base))
     end subroutine
 end module

@@ -4,9 +4,11 @@ program main
     use test_arrays
     use test_files
     use test_headers
+    use test_interop
     use test_kernels
     use test_kinds
     use test_runtime
+    use test_sections
     implicit none
     character(32) :: option
 
@@ -22,6 +24,7 @@ program main
     call test_errors()
     call test_context_options()
     call test_every_device()
+    call test_allgather()
     call test_placement()
     call ferry_release(context)
     print '(i0, a, i0, a)', passed, " checks passed, ", failed, " failed"
@@ -66,8 +69,17 @@ contains
         call test_views()
         call test_leases()
         call test_refused_maps()
-        call test_sections()
+        call test_plain_sections()
+        call test_refused_sections()
         call test_components()
+        call test_shaped_buffers()
+        call test_wrapped_sections()
+        call test_batches()
+        call test_device_arrays(hardware)
+        call test_addresses()
+        call test_streams(hardware%backend)
+        call test_native_calls(hardware%backend)
+        call test_sharing(hardware%backend)
         call test_pinned_arrays()
         call test_own_arrays()
         call test_reading()
