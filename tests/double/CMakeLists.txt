@@ -1,4 +1,4 @@
-# Test doubles of libcuda.so.1 and libnvrtc.so.13; double.h says how to use them. They never ship.
+# Test doubles of the CUDA driver, NVRTC and nvJitLink; double.h says how to use them. They never ship.
 set(directory "${PROJECT_BINARY_DIR}/double")
 if(NOT FERRY_HAVE_CUDA)
   # Tests take an earlier build's doubles, or the mocks made of them, for a sign of the backend.
@@ -53,7 +53,15 @@ target_compile_definitions(ferry_double_toolchain PRIVATE
 target_link_libraries(ferry_double_cuda PRIVATE ferry_double_toolchain)
 
 add_double(ferry_double_nvrtc nvrtc 13 nvrtc/nvrtc.c)
-target_link_libraries(ferry_double_nvrtc PRIVATE ferry_double_toolchain)
+add_double(ferry_double_nvrtc_12 nvrtc 12 nvrtc/nvrtc.c)
+# Its file is named in full, since the plain libnvrtc.so belongs to the newer one.
+set_target_properties(ferry_double_nvrtc_12 PROPERTIES SUFFIX .so.12)
+set_property(TARGET ferry_double_nvrtc_12 PROPERTY SOVERSION)
+target_compile_definitions(ferry_double_nvrtc_12 PRIVATE NVRTC_12)
+add_double(ferry_double_jit_link nvJitLink 13 nvrtc/jit_link.c)
+foreach(tool nvrtc nvrtc_12 jit_link)
+  target_link_libraries(ferry_double_${tool} PRIVATE ferry_double_toolchain)
+endforeach()
 
 add_library(ferry_cuda_client STATIC client.c)
 target_link_libraries(ferry_cuda_client PUBLIC ferry_cuda_headers ${CMAKE_DL_LIBS})

@@ -6,6 +6,7 @@
  * cuInit reads these variables:
  *   FERRY_DOUBLE_GPUS        how many GPUs, from 0 to 8; 2 by default
  *   FERRY_DOUBLE_MEMORY_MIB  the memory of each; 8192 by default
+ *   FERRY_DOUBLE_SM          their architecture; 90 by default
  *   FERRY_DOUBLE_PCI_BUSES   the bus of each, as in "81,41" for 0000:81:00.0; a1,a2,... by default
  *   FERRY_DOUBLE_NUMA_NODE   the host's node that all call their nearest; none by default
  *   FERRY_DOUBLE_PEERS       pairs with peer access, as in "0-1,0=2": - is PCIe and = is NVLink,

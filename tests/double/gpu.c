@@ -16,11 +16,16 @@ const unsigned gpu_max_block[3] = {1024, 1024, 64};
 const unsigned gpu_max_grid[3] = {0x7fffffff, 65535, 65535};
 
 static struct gpu gpus[MAX_GPUS];
-static int present;
+static int present, architecture;
 
 int gpu_count(void)
 {
     return present;
+}
+
+int gpu_architecture(void)
+{
+    return architecture;
 }
 
 struct gpu *gpu_find(CUdevice ordinal)
@@ -78,6 +83,7 @@ CUresult cuInit(unsigned Flags)
         return CUDA_ERROR_NO_DEVICE;
     if (wanted > MAX_GPUS)
         abort_with("FERRY_DOUBLE_GPUS is more than %d", MAX_GPUS);
+    architecture = (int)setting("FERRY_DOUBLE_SM", 90);
     shadow_init();
     peers_init();
     streams_seed(setting("FERRY_DOUBLE_SEED", 1));
@@ -159,9 +165,9 @@ static int attribute_value(CUdevice_attribute attribute, CUdevice dev)
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return 4;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        return GPU_ARCHITECTURE / 10;
+        return gpu_architecture() / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-        return GPU_ARCHITECTURE % 10;
+        return gpu_architecture() % 10;
     case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
     case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:

@@ -6,7 +6,6 @@
 
 enum {
     MAX_GPUS = 8,
-    GPU_ARCHITECTURE = 90,
     GPU_MAX_PITCH = 0x7fffffff,
     GPU_MAX_THREADS = 1024,            /* in a block */
     GPU_USUAL_SHARED_BYTES = 48 << 10, /* a kernel has to ask for more */
@@ -25,6 +24,7 @@ struct gpu {
 
 /* 0 until cuInit has succeeded. */
 int gpu_count(void);
+int gpu_architecture(void); /* of all of them, such as 90 */
 
 /* NULL if there is no such GPU. */
 struct gpu *gpu_find(CUdevice ordinal);

@@ -66,7 +66,7 @@ CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)
     char *log = NULL, *path = link_kernels((const char *const *)state->objects, &log);
     CUresult result = path ? CUDA_SUCCESS : refuse(state, CUDA_ERROR_UNKNOWN, log);
     if (path)
-        *cubinOut = state->cubin = cubin_create(GPU_ARCHITECTURE, path, sizeOut);
+        *cubinOut = state->cubin = cubin_create(gpu_architecture(), path, sizeOut);
     free(path);
     free(log);
     return result;

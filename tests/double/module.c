@@ -45,8 +45,8 @@ CUresult image_path(const char *image, const char **path)
     long architecture = strtol(image, &rest, 10);
     if (*rest != ' ')
         return CUDA_ERROR_INVALID_IMAGE;
-    if (architecture > GPU_ARCHITECTURE ||
-        (!portable && architecture / 10 != GPU_ARCHITECTURE / 10))
+    if (architecture > gpu_architecture() ||
+        (!portable && architecture / 10 != gpu_architecture() / 10))
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     *path = rest + 1;
     return CUDA_SUCCESS;

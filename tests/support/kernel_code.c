@@ -9,6 +9,8 @@
  * wider grid while it still runs on a narrower one.
  */
 #define GRID_WIDTH ((size_t)512)
+/* Some drivers, such as rusticl, allow no larger block. */
+#define BLOCK_ITEMS 32
 
 /* clang-format off */
 #define PLACE(side)                                                                      \
@@ -121,6 +123,6 @@ ferry_dims job_grid(const kernel_job *job)
 {
     if (job->count && job->count <= GRID_WIDTH * GRID_WIDTH)
         return (ferry_dims){.items = {GRID_WIDTH, (job->count - 1) / GRID_WIDTH + 1, 1},
-                            .block = {64, 1, 1}};
-    return (ferry_dims){.items = {job->count, 1, 1}, .block = {64, 1, 1}};
+                            .block = {BLOCK_ITEMS, 1, 1}};
+    return (ferry_dims){.items = {job->count, 1, 1}, .block = {BLOCK_ITEMS, 1, 1}};
 }

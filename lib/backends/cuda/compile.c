@@ -4,64 +4,44 @@
 #include "base/library.h"
 #include "base/vector.h"
 
-#include <limits.h>
 #include <nvrtc.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define BLANKS " \t\r\n"
 
-static struct {
+#define OLDEST_MAJOR 11
+
+/* One major version of NVRTC. A process may need two, for GPUs of different ages. */
+typedef struct compiler {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
 #define MEMBER(name) __typeof__(name) *name;
     NVRTC_SYMBOLS(MEMBER)
 #undef MEMBER
-} nvrtc;
+} compiler;
 
-#define NVRTC(call, ...) check(#call, nvrtc.call(__VA_ARGS__))
+/* It needs a compiler named `nvrtc` in scope. */
+#define NVRTC(call, ...) check(nvrtc, #call, nvrtc->call(__VA_ARGS__))
 
-static ferry_status check(const char *call, nvrtcResult result)
+static ferry_status check(const compiler *nvrtc, const char *call, nvrtcResult result)
 {
     if (result == NVRTC_SUCCESS)
         return FERRY_OK;
     return fail_driver(FERRY_DRIVER_ERROR, FERRY_BACKEND_CUDA, call, (int)result, "%s gave %s",
-                       call, nvrtc.nvrtcGetErrorString(result));
+                       call, nvrtc->nvrtcGetErrorString(result));
 }
 
-static bool try_library(const char *directory, int major, void **library)
+static ferry_status bind_compiler(void *library, compiler *nvrtc)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%slibnvrtc.so.%d%s", directory, *directory ? "/lib64/" : "",
-             major, major == 11 ? ".2" : "");
-    return library_open(path, "no NVRTC", library) == FERRY_OK;
-}
-
-/* A driver loads only what a compiler of its own major version, or an older one, has made. */
-static ferry_status load(void)
-{
-    int driver = 0;
-    TRY(CUDA(NULL, cuDriverGetVersion, &driver));
-    const char *home = getenv("CUDA_HOME");
-    void *library = NULL;
-    for (int major = driver / 1000; major >= 11 && !library; major--)
-        if (!try_library("", major, &library))
-            try_library(home ? home : "/usr/local/cuda", major, &library);
-    if (!library)
-        return fail(FERRY_UNSUPPORTED,
-                    "compiling CUDA C needs libnvrtc.so.%d; install the CUDA "
-                    "toolkit, or set CUDA_HOME to it",
-                    driver / 1000);
-    static const library_symbol symbols[] = {
-#define ENTRY(name) {#name, (void **)&nvrtc.name, true},
+    const library_symbol symbols[] = {
+#define ENTRY(name) {#name, (void **)&nvrtc->name, true},
         NVRTC_SYMBOLS(ENTRY)
 #undef ENTRY
     };
     return library_bind(library, "NVRTC", symbols, COUNT_OF(symbols));
 }
 
-/* The newest architecture that NVRTC knows and the GPU can run. */
-static ferry_status choose_architecture(int wanted, int *chosen)
+/* The newest architecture that NVRTC knows and the GPU can run, or 0. */
+static ferry_status choose_architecture(const compiler *nvrtc, int wanted, int *chosen)
 {
     int count = 0, known[256];
     TRY(NVRTC(nvrtcGetNumSupportedArchs, &count));
@@ -72,21 +52,49 @@ static ferry_status choose_architecture(int wanted, int *chosen)
     for (int i = 0; i < count; i++)
         if (known[i] <= wanted && known[i] > *chosen)
             *chosen = known[i];
-    if (!*chosen)
-        return fail(FERRY_UNSUPPORTED, "this NVRTC is too new for a GPU of sm_%d", wanted);
     return FERRY_OK;
 }
 
-static ferry_status fail_with_log(nvrtcProgram program, nvrtcResult result, arena *scratch)
+/*
+ * Finds the newest NVRTC that still knows the GPU. A driver loads only what a compiler of its own
+ * major version, or an older one, has made.
+ */
+static ferry_status choose_compiler(int wanted, compiler *nvrtc, int *architecture)
+{
+    int driver = 0, too_new = 0;
+    TRY(CUDA(NULL, cuDriverGetVersion, &driver));
+    for (int major = driver / 1000; major >= OLDEST_MAJOR; major--) {
+        void *library = cuda_toolkit_open("nvrtc", major);
+        if (!library)
+            continue;
+        TRY(bind_compiler(library, nvrtc));
+        TRY(choose_architecture(nvrtc, wanted, architecture));
+        if (*architecture)
+            return FERRY_OK;
+        too_new = major;
+    }
+    if (too_new)
+        return fail(FERRY_UNSUPPORTED,
+                    "NVRTC %d no longer compiles for a GPU of sm_%d; install an older CUDA toolkit "
+                    "as well, or set CUDA_HOME to one",
+                    too_new, wanted);
+    return fail(FERRY_UNSUPPORTED,
+                "compiling CUDA C needs libnvrtc.so.%d; install the CUDA "
+                "toolkit, or set CUDA_HOME to it",
+                driver / 1000);
+}
+
+static ferry_status fail_with_log(const compiler *nvrtc, nvrtcProgram program, nvrtcResult result,
+                                  arena *scratch)
 {
     size_t bytes = 0;
     TRY(NVRTC(nvrtcGetProgramLogSize, program, &bytes));
     char *log = arena_array(scratch, bytes + 1, 1);
     if (log)
-        nvrtc.nvrtcGetProgramLog(program, log);
+        nvrtc->nvrtcGetProgramLog(program, log);
     return fail_driver(FERRY_BUILD_FAILED, FERRY_BACKEND_CUDA, "nvrtcCompileProgram", (int)result,
                        "the CUDA code does not compile (%s):\n%s",
-                       nvrtc.nvrtcGetErrorString(result), log ? log : "");
+                       nvrtc->nvrtcGetErrorString(result), log ? log : "");
 }
 
 typedef VECTOR(const char *) command_line;
@@ -123,28 +131,22 @@ static bool names_architecture(const command_line *line)
 /*
  * Asks for machine code if NVRTC knows the GPU, and otherwise for PTX, which the driver compiles.
  */
-static ferry_status write_command_line(CUdevice device, const char *options, bool relocatable,
-                                       arena *scratch, command_line *line)
+static ferry_status write_command_line(int wanted, int chosen, const char *options,
+                                       bool relocatable, arena *scratch, command_line *line)
 {
     TRY(split_options(options, scratch, line));
     if (relocatable)
         TRY(VECTOR_PUSH(line, "--relocatable-device-code=true"));
     if (names_architecture(line))
         return FERRY_OK;
-    int major = 0, minor = 0;
-    TRY(CUDA(NULL, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-             device));
-    TRY(CUDA(NULL, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-             device));
-    int chosen = 0, wanted = 10 * major + minor;
-    TRY(choose_architecture(wanted, &chosen));
     TRY(VECTOR_PUSH(line, arena_text(scratch, "--gpu-architecture=%s_%d",
                                      chosen == wanted ? "sm" : "compute", chosen)));
     return arena_check(scratch);
 }
 
 /* Compiling for a virtual architecture gives PTX and no cubin. */
-static ferry_status read_image(nvrtcProgram program, arena *memory, ferry_code *image)
+static ferry_status read_image(const compiler *nvrtc, nvrtcProgram program, arena *memory,
+                               ferry_code *image)
 {
     size_t bytes = 0;
     char *code = NULL;
@@ -163,18 +165,20 @@ static ferry_status read_image(nvrtcProgram program, arena *memory, ferry_code *
 ferry_status cuda_compile(CUdevice device, const ferry_code *source, const char *options,
                           bool relocatable, arena *memory, ferry_code *image)
 {
-    static library_state state = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(library_load_once(&state, load));
+    compiler found, *nvrtc = &found;
+    int wanted = 0, chosen = 0;
+    TRY(cuda_architecture(device, &wanted));
+    TRY(choose_compiler(wanted, nvrtc, &chosen));
 
     ON_SCOPE_EXIT(arena_free) arena scratch = {0};
     ON_SCOPE_EXIT(vector_free) command_line line = {0};
     nvrtcProgram program = NULL;
-    TRY(write_command_line(device, options, relocatable, &scratch, &line));
+    TRY(write_command_line(wanted, chosen, options, relocatable, &scratch, &line));
     TRY(NVRTC(nvrtcCreateProgram, &program, source->data, source->name, 0, NULL, NULL));
-    nvrtcResult result = nvrtc.nvrtcCompileProgram(program, (int)line.count, line.items);
+    nvrtcResult result = nvrtc->nvrtcCompileProgram(program, (int)line.count, line.items);
     image->name = source->name;
-    ferry_status status = result == NVRTC_SUCCESS ? read_image(program, memory, image)
-                                                  : fail_with_log(program, result, &scratch);
-    nvrtc.nvrtcDestroyProgram(&program);
+    ferry_status status = result == NVRTC_SUCCESS ? read_image(nvrtc, program, memory, image)
+                                                  : fail_with_log(nvrtc, program, result, &scratch);
+    nvrtc->nvrtcDestroyProgram(&program);
     return status;
 }

@@ -75,6 +75,19 @@ CUDA_SLOTS(CUDA_DECLARE)
 /* Queues a copy of a range or a box between two GPUs. */
 ferry_status cuda_copy_peer(space *on, void *stream, const region *to, const region *from);
 
+/* Loads libNAME of that major version of the toolkit, for good. NULL if it is not installed. */
+void *cuda_toolkit_open(const char *name, int major);
+
+/* The number in the GPU's name for compilers, such as 90 in sm_90. */
+ferry_status cuda_architecture(CUdevice device, int *architecture);
+
+/* A failure says how to get nvJitLink, or to do without it. */
+ferry_status cuda_jit_link_load(void);
+
+/* Links with the loaded nvJitLink, and sets the size and the data of `linked`, in `memory`. */
+ferry_status cuda_jit_link(CUdevice device, const ferry_code *images, size_t count,
+                           const char *options, arena *memory, ferry_code *linked);
+
 /* Compiles CUDA C to a cubin or PTX, whose data is in `memory`. */
 ferry_status cuda_compile(CUdevice device, const ferry_code *source, const char *options,
                           bool relocatable, arena *memory, ferry_code *image);

@@ -5,6 +5,7 @@
 #include "backends/cuda/parts.h"
 
 #include <elf.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -111,38 +112,34 @@ static ferry_status make_image(space *on, const program_spec *spec, const ferry_
                         image);
 }
 
-static ferry_status add_input(space *on, CUlinkState linker, const program_spec *spec,
-                              const ferry_code *input, const jit *options)
+static ferry_status add_image(space *on, CUlinkState linker, const ferry_code *image,
+                              const jit *options)
 {
-    ON_SCOPE_EXIT(arena_free) arena scratch = {0};
-    ferry_code image;
-    TRY(make_image(on, spec, input, &scratch, &image));
-    CUjitInputType type = image.kind == FERRY_CODE_PTX     ? CU_JIT_INPUT_PTX
-                          : image.kind == FERRY_CODE_CUBIN ? CU_JIT_INPUT_CUBIN
-                                                           : CU_JIT_INPUT_FATBINARY;
+    CUjitInputType type = image->kind == FERRY_CODE_PTX     ? CU_JIT_INPUT_PTX
+                          : image->kind == FERRY_CODE_CUBIN ? CU_JIT_INPUT_CUBIN
+                                                            : CU_JIT_INPUT_FATBINARY;
     ferry_status status =
-        CUDA(on, cuLinkAddData, linker, type, (void *)image.data,
-             image.bytes + (type == CU_JIT_INPUT_PTX), input->name, 0, NULL, NULL);
-    return check_build(status, input->name, options);
+        CUDA(on, cuLinkAddData, linker, type, (void *)image->data,
+             image->bytes + (type == CU_JIT_INPUT_PTX), image->name, 0, NULL, NULL);
+    return check_build(status, image->name, options);
 }
 
-static ferry_status link_inputs(space *on, CUlinkState linker, const program_spec *spec,
-                                const jit *options, cuda_program *made)
+static ferry_status link_images(space *on, CUlinkState linker, const ferry_code *images,
+                                size_t count, const jit *options, cuda_program *made)
 {
-    for (size_t i = 0; i < spec->input_count; i++)
-        TRY(add_input(on, linker, spec, &spec->inputs[i], options));
+    for (size_t i = 0; i < count; i++)
+        TRY(add_image(on, linker, &images[i], options));
     void *linked = NULL; /* the linker owns it */
     char *kept = NULL;
-    size_t bytes = 0;
-    TRY(check_build(CUDA(on, cuLinkComplete, linker, &linked, &bytes), "to link the inputs",
-                    options));
-    ARENA_NEW(&made->memory, kept, bytes + 1);
-    made->image =
-        (ferry_code){FERRY_CODE_CUBIN, "the linked code", memcpy(kept, linked, bytes), bytes};
+    TRY(check_build(CUDA(on, cuLinkComplete, linker, &linked, &made->image.bytes),
+                    "to link the inputs", options));
+    ARENA_NEW(&made->memory, kept, made->image.bytes + 1);
+    made->image.data = memcpy(kept, linked, made->image.bytes);
     return FERRY_OK;
 }
 
-static ferry_status link_image(space *on, const program_spec *spec, cuda_program *made)
+static ferry_status link_in_driver(space *on, const ferry_code *images, size_t count,
+                                   cuda_program *made)
 {
     if (!cuda.cuLinkCreate || !cuda.cuLinkAddData || !cuda.cuLinkComplete || !cuda.cuLinkDestroy)
         return fail(FERRY_UNSUPPORTED, "this CUDA driver cannot link");
@@ -150,9 +147,47 @@ static ferry_status link_image(space *on, const program_spec *spec, cuda_program
     CUlinkState linker = NULL;
     jit_init(&options);
     TRY(CUDA(on, cuLinkCreate, COUNT_OF(options.keys), options.keys, options.values, &linker));
-    ferry_status status = link_inputs(on, linker, spec, &options, made);
+    ferry_status status = link_images(on, linker, images, count, &options, made);
     cuda.cuLinkDestroy(linker);
     return status;
+}
+
+/* These are the driver's answers to a cubin, and to PTX, from a newer toolkit than its own. */
+static bool may_be_too_new(const ferry_error *refusal)
+{
+    return refusal->code == CUDA_ERROR_NO_BINARY_FOR_GPU ||
+           refusal->code == CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+}
+
+/* Without nvJitLink, it adds the remedy to the driver's refusal. */
+static bool can_link_in_toolkit(void)
+{
+    char remedy[256];
+    {
+        KEEP_LAST_ERROR();
+        if (cuda_jit_link_load() == FERRY_OK)
+            return true;
+        snprintf(remedy, sizeof remedy, "%s", ferry_last_error()->message);
+    }
+    error_describe(*ferry_last_error(), "%s\n%s", ferry_last_error()->message, remedy);
+    return false;
+}
+
+static ferry_status link_image(space *on, const program_spec *spec, cuda_program *made)
+{
+    ON_SCOPE_EXIT(arena_free) arena scratch = {0};
+    ferry_code *images = NULL;
+    size_t count = spec->input_count;
+    ARENA_NEW(&scratch, images, count);
+    for (size_t i = 0; i < count; i++)
+        TRY(make_image(on, spec, &spec->inputs[i], &scratch, &images[i]));
+    made->image = (ferry_code){.kind = FERRY_CODE_CUBIN, .name = "the linked code"};
+    ferry_status status = link_in_driver(on, images, count, made);
+    if (status != FERRY_BUILD_FAILED || !may_be_too_new(ferry_last_error()) ||
+        !can_link_in_toolkit())
+        return status;
+    return cuda_jit_link(cuda_device(on), images, count, spec->options, &made->memory,
+                         &made->image);
 }
 
 static ferry_status build(space *on, const program_spec *spec, cuda_program *made)

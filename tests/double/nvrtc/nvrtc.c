@@ -19,7 +19,11 @@ struct target {
     bool is_real; /* sm_, which gives a cubin, rather than compute_ */
 };
 
+#ifdef NVRTC_12
+static const int architectures[] = {50, 60, 70, 75, 80, 86, 89, 90};
+#else
 static const int architectures[] = {75, 80, 86, 89, 90, 100, 120};
+#endif
 static const int architecture_count = sizeof architectures / sizeof *architectures;
 
 const char *nvrtcGetErrorString(nvrtcResult result)

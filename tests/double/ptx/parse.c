@@ -12,8 +12,9 @@ static void parse_header(struct scanner *scanner)
     scan_word(scanner);
     scan_expect(scanner, ".target");
     struct word target = scan_word(scanner);
-    if (strncmp(target.text, "sm_", 3) != 0 || strtol(target.text + 3, NULL, 10) > GPU_ARCHITECTURE)
-        scan_fail(scanner, "'%s' does not run on sm_%d", target.text, GPU_ARCHITECTURE);
+    if (strncmp(target.text, "sm_", 3) != 0 ||
+        strtol(target.text + 3, NULL, 10) > gpu_architecture())
+        scan_fail(scanner, "'%s' does not run on sm_%d", target.text, gpu_architecture());
     scan_expect(scanner, ".address_size");
     scan_expect(scanner, "64");
 }
