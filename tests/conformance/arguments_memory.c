@@ -66,6 +66,12 @@ void null_pools_and_pages(const target *on)
     size_t on_node[1];
     REFUSED(ferry_pointer_query(NULL, array, &facts));
     REFUSED(ferry_pointer_query(fixture_context(), array, NULL));
+    REFUSED(ferry_device_alloc_shareable(NULL, 1, &(void *){NULL}));
+    REFUSED(ferry_device_alloc_shareable(on->device, 1, NULL));
+    REFUSED(ferry_memory_export(NULL, &(int){0}));
+    REFUSED(ferry_memory_export(array, NULL));
+    REFUSED(ferry_memory_import(NULL, 0, 1, &(void *){NULL}));
+    REFUSED(ferry_memory_import(on->device, 0, 1, NULL));
     REFUSED(ferry_pages_locate(NULL, 1, on_node, 1));
     REFUSED(ferry_pages_locate(array, 1, NULL, 1));
     REFUSED(ferry_buffer_migrate(NULL, on->device, NULL));
