@@ -19,11 +19,15 @@ typedef struct bench_case {
     const char *summary;
     size_t bytes; /* in a full run */
     bool (*measure)(bench_run *run);
-    bool on_host; /* it runs on the host, whichever device the suite has */
+    bool on_host;       /* it runs on the host, whichever device the suite has */
+    bool whole_machine; /* it takes every device like the suite's */
 } bench_case;
 
 /* Ends with NULL. */
 extern const bench_case *const bench_cases[];
+
+/* In any letter case. NULL if there is none. */
+const bench_case *bench_find_case(const char *name);
 
 typedef struct bench_spread {
     double median, low, high;
@@ -61,8 +65,15 @@ typedef struct bench_report {
  */
 ferry_status bench_open_default_device(ferry_context *context, ferry_device **device);
 
+/* Keeps several processes in step. It is called before and after each timed repetition. */
+typedef struct bench_barrier {
+    void (*wait)(void *data);
+    void *data;
+} bench_barrier;
+
 /* Borrows the context and the device. NULL without memory. A quick run is only a check. */
-bench_suite *bench_suite_create(ferry_context *context, ferry_device *device, bool quick);
+bench_suite *bench_suite_create(ferry_context *context, ferry_device *device, bool quick,
+                                bench_barrier barrier);
 void bench_suite_destroy(bench_suite *suite);
 
 /* A quick run never makes a case larger than its full size. */

@@ -27,6 +27,7 @@ struct bench_run {
     bench_target *target;
     size_t bytes;
     bool quick;
+    bench_barrier barrier;
     bench_report *report;
     const char *variant;              /* of the results that have none of their own */
     struct bench_resource *resources; /* the memory and targets that it owns, newest first */

@@ -109,11 +109,13 @@ static bool repeat(const bench_run *run, const bench_comparison *comparison, con
     if (!prepare(comparison, side) || !read_traffic(run, comparison->route, &before))
         return false;
 
+    run->barrier.wait(run->barrier.data);
     double start = seconds_now();
     for (size_t i = 0; i < iterations; i++)
         if (!side->iterate(side))
             return false;
     *sample = in_unit(run, comparison, side, (seconds_now() - start) / (double)iterations);
+    run->barrier.wait(run->barrier.data); /* checking would disturb those that are still timed */
 
     return check_traffic(run, comparison, before, side == &comparison->ferry ? iterations : 0) &&
            verify(comparison, side);

@@ -25,8 +25,11 @@ static bench_resource *add_resource(bench_run *run)
 
 bench_run bench_run_part(const bench_run *run)
 {
-    return (bench_run){
-        .target = run->target, .bytes = run->bytes, .quick = run->quick, .report = run->report};
+    return (bench_run){.target = run->target,
+                       .bytes = run->bytes,
+                       .quick = run->quick,
+                       .barrier = run->barrier,
+                       .report = run->report};
 }
 
 void bench_run_end(bench_run *run)

@@ -2,6 +2,7 @@
 #include "bench/case.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 const bench_case *const bench_cases[] = {
     &bench_pinned,      &bench_duplex,    &bench_pageable,   &bench_sweep,
@@ -12,10 +13,19 @@ const bench_case *const bench_cases[] = {
     &bench_few_cpus,    &bench_task,      &bench_scaling,    NULL,
 };
 
+const bench_case *bench_find_case(const char *name)
+{
+    const bench_case *const *each = bench_cases;
+    while (*each && strcasecmp((*each)->name, name) != 0)
+        each++;
+    return *each;
+}
+
 struct bench_suite {
     ferry_context *context;
     ferry_device *device;
     bool quick;
+    bench_barrier barrier;
     bench_target target; /* opened by the first case, and shared */
 };
 
@@ -32,11 +42,13 @@ ferry_status bench_open_default_device(ferry_context *context, ferry_device **de
     return FERRY_OK;
 }
 
-bench_suite *bench_suite_create(ferry_context *context, ferry_device *device, bool quick)
+bench_suite *bench_suite_create(ferry_context *context, ferry_device *device, bool quick,
+                                bench_barrier barrier)
 {
     bench_suite *suite = malloc(sizeof *suite);
     if (suite)
-        *suite = (bench_suite){.context = context, .device = device, .quick = quick};
+        *suite =
+            (bench_suite){.context = context, .device = device, .quick = quick, .barrier = barrier};
     return suite;
 }
 
@@ -70,8 +82,11 @@ void bench_suite_run(bench_suite *suite, const bench_case *which, size_t bytes,
     *report = (bench_report){.verdict = BENCH_MEASURED};
     if (suite->quick && bytes > which->bytes)
         bytes = which->bytes;
-    bench_run run = {
-        .target = &suite->target, .bytes = bytes, .quick = suite->quick, .report = report};
+    bench_run run = {.target = &suite->target,
+                     .bytes = bytes,
+                     .quick = suite->quick,
+                     .barrier = suite->barrier,
+                     .report = report};
     if (!measure(suite, which, &run)) {
         report->verdict = BENCH_FAILED;
         bench_take_failure(report->reason, sizeof report->reason);

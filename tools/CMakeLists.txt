@@ -5,6 +5,7 @@ add_executable(ferry_command
   accelerate.c
   bench.c bench/request.c bench/record.c bench/measure.c bench/saved.c bench/json_file.c
   bench/comparison.c bench/labels.c bench/text.c bench/matrix.c bench/changes.c bench/json.c
+  bench/job.c bench/ranks.c bench/directory.c bench/median.c bench/suspects.c bench/report.c
   bench/csv.c bench/chart.c bench/bars.c bench/curves.c
   devices.c
   doctor.c doctor/backends.c doctor/findings.c doctor/gpus.c doctor/kernel.c

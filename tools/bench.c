@@ -1,4 +1,7 @@
-/* ferry bench: measures a run or reads a saved one, then prints it and compares it with another. */
+/* ferry bench: measures runs or reads saved ones, then prints them and compares them with others.
+ */
+#include "tools/bench/labels.h"
+#include "tools/bench/median.h"
 #include "tools/bench/outputs.h"
 #include "tools/bench/sources.h"
 #include "tools/json.h"
@@ -7,7 +10,31 @@
 #include "tools/size.h"
 #include "tools/terminal.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
+
+/* What --compare names. */
+typedef struct reference {
+    run_list saved;
+    record median; /* of several */
+} reference;
+
+static const record *run_of(const reference *old)
+{
+    return old->saved.count > 1 ? &old->median : old->saved.runs;
+}
+
+static bool load_reference(const bench_request *asked, reference *old)
+{
+    if (!asked->compare)
+        return true;
+    return load_runs(asked, asked->compare, &old->saved) &&
+           (old->saved.count == 1 || median_of_runs(&old->saved, &old->median)) &&
+           (run_of(old)->row_count ||
+            report_error("'%s' has no results%s; compare with another run", asked->compare,
+                         asked->name_count ? " of these cases" : ""));
+}
 
 static bool lists_case(const json_t *reasons, const char *name)
 {
@@ -17,82 +44,99 @@ static bool lists_case(const json_t *reasons, const char *name)
     return false;
 }
 
-static bool has_case(const record *run, const char *name)
+static bool has_case(const run_list *list, const char *name)
 {
-    for (size_t i = 0; i < run->row_count; i++)
-        if (strcasecmp(run->rows[i].name, name) == 0)
+    for (const record *run = list->runs; run < list->runs + list->count; run++)
+        if (has_results_of(run, name) || lists_case(run->skipped, name) ||
+            lists_case(run->failed, name))
             return true;
-    return lists_case(run->skipped, name) || lists_case(run->failed, name);
+    return false;
 }
 
-/* Prints for a saved run what measure_run prints while it measures. */
-static exit_code show_saved_run(const bench_request *asked, record *run)
+static exit_code show_saved(const bench_request *asked, const reference *old, run_list *now)
 {
-    if (!load_run(asked, asked->input, run))
+    if (!load_runs(asked, asked->input, now))
         return EXIT_FAILED;
     for (int i = 0; i < asked->name_count; i++)
-        if (!has_case(run, asked->names[i]))
+        if (!has_case(now, asked->names[i]))
             return usage_error("'%s' has no case '%s'", asked->input, asked->names[i]);
-    for (size_t i = 0; i < json_array_size(run->failed); i++) {
-        const json_t *failure = json_array_get(run->failed, i);
-        report_failed_case(text_at(failure, "case"), text_at(failure, "reason"));
+    if (asked->svg && now->count > 1)
+        return usage_error("a chart shows one run, and '%s' has %zu; name the file of one",
+                           asked->input, now->count);
+    for (const record *run = now->runs; run < now->runs + now->count; run++) {
+        for (size_t i = 0; i < json_array_size(run->failed); i++) {
+            const json_t *failure = json_array_get(run->failed, i);
+            report_failed_case(now->count > 1 ? run : NULL, text_at(failure, "case"),
+                               text_at(failure, "reason"));
+        }
     }
-    if (!wants_table(asked))
-        return EXIT_OK;
-    print_heading(run);
-    return print_cases(run, 0) ? EXIT_OK : EXIT_FAILED;
+    bool passed = report_runs(asked, now, false, run_of(old), old->saved.count);
+    passed &= !asked->svg || save_chart(now->runs, asked->svg);
+    return passed ? EXIT_OK : EXIT_FAILED;
 }
 
-/* Checks the files first, so that a bad path does not come to light after minutes of measuring. */
-static bool prepare_files(const bench_request *asked, record *old)
+/* Each rank draws its own: chart.svg becomes chart.node17.rank3.svg. */
+static bool save_own_chart(const record *run, const char *path)
 {
-    if (asked->svg && !check_savable(asked->svg))
-        return false;
-    if (!asked->compare)
-        return true;
-    return load_run(asked, asked->compare, old) &&
-           (old->row_count ||
-            report_error("'%s' has no results%s; compare with another run", asked->compare,
-                         asked->name_count ? " of these cases" : ""));
+    if (rank_of(run) < 0)
+        return save_chart(run, path);
+    const char *dot = strrchr(path, '.');
+    size_t stem = dot && strcasecmp(dot, ".svg") == 0 ? (size_t)(dot - path) : strlen(path);
+    char *own = NULL;
+    if (asprintf(&own, "%.*s.%s%s", (int)stem, path, run_file_label(run).text, path + stem) < 0)
+        return report_error("out of memory");
+    bool saved = save_chart(run, own);
+    free(own);
+    return saved;
 }
 
-/* `found` is NULL without --compare. */
-static bool print_rest(const bench_request *asked, const record *run, const comparison *found)
+/* A launcher would mix what several ranks print, so rank 0 prints for its machine. */
+static bool hand_over(rank_group *ranks, const record *run)
 {
-    if (asked->json)
-        return print_json(run_json(run, found));
-    if (wants_table(asked)) {
-        print_skips(stdout, run);
-        return !found || print_changes(found);
+    char *text = ranks->job.rank ? json_document(run_json(run, NULL, NULL)) : NULL;
+    bool taken = ranks->job.rank && ranks_send(ranks, text);
+    free(text);
+    return taken;
+}
+
+static bool gather(const bench_request *asked, rank_group *ranks, run_list *now)
+{
+    bool gathered = true;
+    for (unsigned rank = 1; gathered && rank < ranks->job.ranks; rank++) {
+        char *text = ranks_receive(ranks, rank);
+        gathered = !text || take_runs(asked, text_format("rank %u", rank).text,
+                                      json_loads(text, 0, NULL), now);
+        free(text);
     }
-    print_skips(stderr, run);
-    if (found)
-        print_differences(stderr, found);
-    return !asked->csv || print_csv(run_json(run, found));
+    return gathered;
 }
 
-static bool passes(const comparison *found)
+static exit_code measure(const bench_request *asked, rank_group *ranks, const reference *old,
+                         run_list *now)
 {
-    size_t regressions = count_regressions(found);
-    if (!count_matches(found))
-        return report_error("no result is also in '%s'; compare runs of the same cases and sizes",
-                            found->path);
-    return !regressions ||
-           report_error("%s against '%s'", counted(regressions, "regression").text, found->path);
+    bool show = wants_table(asked) && ranks->job.ranks == 1;
+    exit_code code = measure_run(asked, ranks, show, now);
+    if (code != EXIT_OK)
+        return code;
+    bool passed = !asked->save || save_in_directory(now->runs, asked->save);
+    passed &= !asked->svg || save_own_chart(now->runs, asked->svg);
+    ranks_finish_case(ranks); /* all have saved before one that fails can end the job */
+    if (!hand_over(ranks, now->runs))
+        passed &= gather(asked, ranks, now) &&
+                  report_runs(asked, now, show, run_of(old), old->saved.count);
+    return passed ? EXIT_OK : EXIT_FAILED;
 }
 
-static bool report_run(const bench_request *asked, const record *run, const record *old)
+static exit_code measure_as_rank(const bench_request *asked, const reference *old, run_list *now)
 {
-    comparison found = {0};
-    bool compared = asked->compare && compare_runs(run, old, asked->compare, &found);
-    bool passed = print_rest(asked, run, compared ? &found : NULL);
-    fflush(stdout); /* so that in a shared log the messages come last */
-    if (asked->svg)
-        passed &= save_chart(run, asked->svg);
-    if (asked->compare)
-        passed &= compared && passes(&found);
-    comparison_close(&found);
-    return passed && json_array_size(run->failed) == 0;
+    const bench_job job = read_bench_job(asked);
+    if (job.is_parallel && is_stdout(asked->svg))
+        return usage_error("each rank draws a chart of its own; name a file for --svg");
+    share_output(&job, asked);
+    rank_group ranks;
+    exit_code code = ranks_join(&ranks, &job) ? measure(asked, &ranks, old, now) : EXIT_FAILED;
+    ranks_leave(&ranks);
+    return code;
 }
 
 static exit_code run(int argc, char **argv)
@@ -101,22 +145,26 @@ static exit_code run(int argc, char **argv)
     exit_code code = parse_bench_request(argc, argv, &asked);
     if (code != EXIT_OK)
         return code;
-    record now = {0}, old = {0};
-    if (!prepare_files(&asked, &old))
+    run_list now = {0};
+    reference old = {0};
+    /* The files come first, so that a bad path does not come to light after minutes of measuring.
+     */
+    if ((asked.svg && !check_savable(asked.svg)) || !load_reference(&asked, &old) ||
+        (asked.save && !prepare_directory(asked.save)))
         code = EXIT_FAILED;
     else
-        code = asked.input ? show_saved_run(&asked, &now) : measure_run(&asked, &now);
-    if (code == EXIT_OK && !report_run(&asked, &now, &old))
-        code = EXIT_FAILED;
-    record_close(&now);
-    record_close(&old);
+        code = (asked.input ? show_saved : measure_as_rank)(&asked, &old, &now);
+    run_list_close(&now);
+    run_list_close(&old.saved);
+    record_close(&old.median);
     return code;
 }
 
 static void print_help(void)
 {
     fputs("Measures Ferry beside the same work written against the driver, and verifies\n"
-          "every byte. A ratio above 1 means that Ferry is faster.\n\n"
+          "every byte. A ratio above 1 means that Ferry is faster. Under a launcher such as\n"
+          "mpirun, a machine's ranks measure at once, each on its own GPU.\n\n"
           "Cases (all of them by default):\n",
           stdout);
     for (size_t i = 0; bench_cases[i]; i++)
@@ -127,9 +175,11 @@ static void print_help(void)
            "                      OpenCL device, else the host\n"
            "  --quick             at most %s a case: a check, not a measurement\n"
            "  --size SIZE         size every case at this\n"
-           "  --input RUN.json    show a run that --json saved, instead of measuring\n"
-           "  --compare OLD.json  list what changed since a saved run, and exit with 1 if\n"
-           "                      a result is slower beyond the noise\n"
+           "  --save DIR          also save the run there, under its machine's name and rank\n"
+           "  --input RUN.json    show a saved run, or a directory of them, instead of measuring\n"
+           "  --compare OLD.json  list what changed since a saved run, or the median of a\n"
+           "                      directory; name the slow node, link or GPU, and exit with 1\n"
+           "                      if a result is slower beyond the noise\n"
            "  --svg FILE          also draw a chart\n"
            "  --csv               print the results as CSV\n"
            "  --json              print one JSON object\n\n" SELECTOR_HELP SIZE_HELP,
@@ -138,8 +188,9 @@ static void print_help(void)
 
 const command bench_command = {
     .name = "bench",
-    .synopsis = "[CASE...] [--quick] [--device SEL] [--size SIZE] [--input RUN.json]\n"
-                "                   [--compare OLD.json] [--svg FILE] [--json | --csv]",
+    .synopsis =
+        "[CASE...] [--quick] [--device SEL] [--size SIZE] [--save DIR]\n"
+        "                   [--input RUN.json] [--compare OLD.json] [--svg FILE] [--json | --csv]",
     .summary = "measure Ferry beside plain driver calls",
     .print_help = print_help,
     .run = run,

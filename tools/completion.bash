@@ -43,7 +43,7 @@ _ferry_complete_value() {
             echo "$earlier$selector"
         done)
         ;;
-    FILE | *.*) compopt -o default ;;
+    FILE | DIR | *.*) compopt -o default ;;
     esac
 }
 

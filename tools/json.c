@@ -67,15 +67,23 @@ void json_push(json_t **array, json_t *item)
     }
 }
 
-bool print_json(json_t *fields)
+char *json_document(json_t *fields)
 {
     json_t *document = json_pack("{s:i}", "schema", SCHEMA_VERSION);
-    bool complete = json_object_update(document, fields) == 0;
-    if (complete) {
-        json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-        putchar('\n');
-    }
+    char *text = json_object_update(document, fields) == 0
+                     ? json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(9))
+                     : NULL;
     json_decref(document);
     json_decref(fields);
-    return complete || report_error("out of memory");
+    return text;
+}
+
+bool print_json(json_t *fields)
+{
+    char *text = json_document(fields);
+    if (!text)
+        return report_error("out of memory");
+    puts(text);
+    free(text);
+    return true;
 }

@@ -32,7 +32,10 @@ json_t *json_object_of(const json_field *fields);
 /* Appends and consumes `item`. If either is missing the array becomes NULL, and stays so. */
 void json_push(json_t **array, json_t *item);
 
-/* Prints and consumes `fields`, after the schema's version. NULL is reported as a failure. */
+/* Consumes `fields`, and gives their text after the schema's version, to be freed; or NULL. */
+char *json_document(json_t *fields);
+
+/* Prints that text. NULL is reported as a failure. */
 bool print_json(json_t *fields);
 
 #endif

@@ -58,4 +58,5 @@ const bench_case bench_all_gpus = {
     .summary = "pinned memory to and from every GPU at once",
     .bytes = 256 * BENCH_MIB,
     .measure = measure,
+    .whole_machine = true,
 };

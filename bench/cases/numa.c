@@ -79,4 +79,5 @@ const bench_case bench_numa = {
     .summary = "pinned memory on each NUMA node, to and from each GPU",
     .bytes = 256 * BENCH_MIB,
     .measure = measure,
+    .whole_machine = true,
 };

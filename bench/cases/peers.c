@@ -125,4 +125,5 @@ const bench_case bench_peers = {
     .summary = "each pair of GPUs: each way, both ways, latency; all to one",
     .bytes = 256 * BENCH_MIB,
     .measure = measure,
+    .whole_machine = true,
 };

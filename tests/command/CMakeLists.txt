@@ -1,6 +1,6 @@
 add_executable(ferry-test-command
   files.c process.c output.c
-  test_bench.c test_bench_output.c
+  test_bench.c test_bench_output.c test_bench_ranks.c
   test_copy.c test_copy_failures.c test_copy_paths.c test_devices.c test_examples.c
   test_gemm.c test_heat.c test_load.c
   shell.c simulation.c test_doctor.c test_run.c test_run_binding.c test_run_variables.c
@@ -30,7 +30,7 @@ if(FERRY_SANITIZE)
   target_compile_definitions(ferry-test-command PRIVATE SANITIZED)
 endif()
 
-set(long "bench/runs_on_every_device*|bench/*_its_window|heat/restarts*|heat/gives_one*|copy/memory_*")
+set(long "bench/runs_on_every_device*|bench/*_its_window|bench_ranks/*stuck*|heat/restarts*|heat/gives_one*|copy/memory_*")
 add_test(NAME command COMMAND ferry-test-command --filter "!(${long})")
 add_test(NAME command-long COMMAND ferry-test-command --filter "@(${long})")
 set_tests_properties(command command-long

@@ -32,7 +32,7 @@ typedef struct outcome {
     int status; /* the exit code, or minus the signal that ended it */
     long peak_kib;
     char line[512]; /* the command, for messages */
-    char out[1 << 16], err[1 << 14];
+    char out[1 << 19], err[1 << 14];
 } outcome;
 
 bool program_exists(const char *name);

@@ -387,6 +387,121 @@ Test(bench_output, a_measured_run_reads_back_without_its_old_verdicts)
     expect_same_contents("again.json", "run.json");
 }
 
+/* What a node's results come to, where they are not 10. Each GPU is a rank's. */
+typedef struct node {
+    double host_link[3], memory[3], pair[3][3], disk;
+} node;
+
+static void save_node(const char *name, node speeds)
+{
+    static const char *const gpus[] = {"cuda:0", "cuda:1", "cuda:2"};
+    for (int rank = 0; rank < 3; rank++) {
+        row rows[10] = {{"pinned", .ferry = speeds.host_link[rank]},
+                        {"device", .from = gpus[rank], .ferry = speeds.memory[rank]},
+                        {"file-cold", .from = "file", .ferry = speeds.disk}};
+        for (int i = 0, count = 3; rank == 0 && i < 9; i++)
+            if (i / 3 != i % 3)
+                rows[count++] = (row){"peers", "write", gpus[i / 3], gpus[i % 3],
+                                      .ferry = speeds.pair[i / 3][i % 3]};
+        json_t *run = run_on(gpus[rank], rows), *machine = json_object_get(run, "machine");
+        json_object_set_new(machine, "name", json_string(name));
+        json_object_set_new(machine, "rank", json_integer(rank));
+        json_object_set_new(machine, "device_pci", json_sprintf("0000:%d1:00.0", rank));
+        char path[64];
+        static int files;
+        mkdir("runs", 0700);
+        snprintf(path, sizeof path, "runs/%d.%d.json", rank, files++);
+        save_json(path, run);
+    }
+}
+
+#define COMPARE_ALL(...) FERRY("bench", "--input", "runs", "--compare", "runs", __VA_ARGS__)
+
+Test(bench_output, the_slow_node_link_or_gpu_is_named_among_many_runs)
+{
+    save_node("n1", (node){0});
+    save_node("n2", (node){.host_link = {9.5, 12}});
+    const char *text = expect_success(COMPARE_ALL("--"))->out;
+    expect_mention(text, "Compared 6 runs with the median of 6 in runs: ");
+    cr_assert(!strstr(text, "rank") && !strstr(text, "vanished"), "%s", text);
+
+    save_node("n3", (node){.host_link[1] = 5});
+    save_node("n4", (node){.pair[2][1] = 2});
+    save_node("n5", (node){.memory[2] = 6, .host_link[2] = 7});
+    save_node("n6", (node){.pair = {{0, 4, 4}, {3}}});
+    save_node("n7", (node){.host_link = {5, 4, 5}});
+    save_node("n10", (node){.disk = 1});
+    const outcome *result = COMPARE_ALL("--");
+    cr_assert_eq(result->status, 1);
+    text = squeezed(result->out);
+    expect_mention(text, "n3 rank 1 regressed pinned, host -> cuda:1 1 MiB 10.0 5.00 GB/s -50%");
+    cr_assert_str_eq(strstr(text, "SLOW"),
+                     "SLOW MACHINE DEVICES WORST\n"
+                     "link n3 host - cuda:1 at 0000:11:00.0 -50%\n"
+                     "link n4 cuda:1 at 0000:11:00.0 - cuda:2 at 0000:21:00.0 -80%\n"
+                     "gpu n5 cuda:2 at 0000:21:00.0 -40%\n"
+                     "gpu n6 cuda:0 at 0000:01:00.0 -70%\n"
+                     "node n7 - -60%\n"
+                     "node n10 - -90%\n");
+}
+
+Test(bench_output, ranks_that_each_see_one_gpu_are_told_apart_by_address)
+{
+    cr_assert_eq(mkdir("runs", 0700), 0);
+    for (int rank = 0; rank < 2; rank++) {
+        json_t *run = run_on("cuda:0", ROWS({"latency", .unit = "us", .ferry = rank ? 40 : 10}));
+        json_object_set_new(json_object_get(run, "machine"), "device_pci",
+                            json_sprintf("0:%d", rank));
+        save_json(rank ? "runs/a.json" : "runs/b.json", run);
+    }
+    expect_mention(squeezed(COMPARE_ALL("--")->out),
+                   "WORST\nlink node17 host - cuda:0 at 0:1 -75%\n");
+}
+
+Test(bench_output, a_gpu_that_a_node_lacks_is_listed)
+{
+    cr_assert_eq(mkdir("runs", 0700), 0);
+    const row *both = ROWS({.name = "numa"}, {"numa", .to = "cuda:1"});
+    save("runs/a.json", both);
+    save("runs/b.json", ROWS(both[0], both[1], {"numa", .to = "cuda:2"}));
+    save("runs/c.json", ROWS(both[0]));
+    const char *text = squeezed(expect_success(COMPARE_ALL("--"))->out);
+    expect_mention(text, "vanished numa, host -> cuda:1");
+    cr_assert_null(strstr(text, "cuda:2"));
+}
+
+Test(bench_output, many_runs_keep_their_machines_names_as_text)
+{
+    const char *name = "=\"a\",<b>\033[2J";
+    save_node("good", (node){0});
+    save_node(name, (node){.memory[0] = 1});
+    cr_assert_null(strchr(COMPARE_ALL("--")->out, '\033'));
+    const char *csv = COMPARE_ALL("--csv")->out;
+    cr_assert_eq(occurrences(csv, "case,variant"), 1);
+    expect_mention(
+        csv,
+        ",\"'=\"\"a\"\",<b>\033[2J\",Abacus,Loom <9>,regressed,10,5,2,0.1,1,0,0000:01:00.0\r\n");
+
+    write_text("all.json", COMPARE_ALL("--json")->out);
+    json_t *all = json_load_file("all.json", 0, NULL);
+    cr_assert_str_eq(text_field(json_array_get(array_field(all, "suspects"), 0), "machine"), name);
+    json_decref(all);
+    json_t *again = json_of(FERRY("bench", "--input", "all.json", "--json"));
+    cr_assert_eq(json_array_size(array_field(again, "runs")), 6);
+}
+
+Test(bench_output, a_directory_with_a_bad_file_is_refused_by_its_name)
+{
+    save_node("n1", (node){0});
+    write_text("runs/notes.txt", "ignored");
+    expect_failure(FERRY("bench", "--input", "runs", "--svg", "a.svg"), 2, "one run");
+    expect_failure(FERRY("bench", "--input", "runs", "--save", "b"), 2, "measures nothing");
+    expect_failure(FERRY("bench", "--compare", "a.json", "b.json"), 2, "their directory");
+    expect_failure(FERRY("bench", "--save", "runs/notes.txt"), 1, "not a directory");
+    write_text("runs/cut.json", "{\"schema\": 1");
+    expect_failure(COMPARE_ALL("--"), 1, "'runs/cut.json' is cut short");
+}
+
 #define RESULT_WITH(fields)                                                                \
     "{\"schema\": 1, \"machine\": {}, \"note\": [],\r\n\"results\": [{\"case\": \"pin\", " \
     "\"unit\": \"GB/s\", \"ferry_min\": 7, \"ferry_max\": 8, " fields "}]}\r\n"
@@ -448,5 +563,6 @@ Test(bench_output, what_is_no_saved_run_is_refused_with_the_cause)
     expect_failure(SHOW("--csv"), 1, "too large");
     cr_assert_eq(mkfifo("fifo", 0600), 0);
     expect_failure(FERRY("bench", "--input", "fifo"), 1, "nothing writes to");
-    expect_failure(FERRY("bench", "--input", "."), 1, "directory");
+    cr_assert_eq(mkdir("empty", 0700), 0);
+    expect_failure(FERRY("bench", "--input", "empty"), 1, "directory");
 }

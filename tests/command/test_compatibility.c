@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The first of two ranks, which does not wait for the other. */
+#define AS_RANK "MPI_LOCALRANKID=0 MPI_LOCALNRANKS=2 FERRY_PLACE_TIMEOUT=0 "
+
 static json_t *frozen, *facts;
 
 static void prepare(void)
@@ -88,9 +91,9 @@ Test(compatibility, bench_cases)
 Test(compatibility, csv_columns)
 {
     frozen = frozen_facts("column ", false);
-    add_lines("ferry bench pinned --quick --size 4k --json >run.json &&"
-              "ferry bench --input run.json --compare run.json --csv |"
-              "head -n 1 | tr -d '\\r' | tr , '\\n' | awk '{ print \"column\", NR, $0 }'");
+    add_lines(AS_RANK "ferry bench pinned --quick --size 4k --json >run.json &&"
+                      "ferry bench --input run.json --compare run.json --csv |"
+                      "head -n 1 | tr -d '\\r' | tr , '\\n' | awk '{ print \"column\", NR, $0 }'");
     expect_kept();
 }
 
@@ -150,6 +153,29 @@ Test(compatibility, fields_of_load)
     expect_kept();
 }
 
+/* Saves two runs of one rank in runs/. In the first, a link is slow. */
+static void save_slow_and_fast_run(void)
+{
+    expect_success(
+        shell(AS_RANK
+              "ferry bench pinned --quick --size 4k --save runs &&"
+              "sed 's/\"host device\"/\"cuda:0\"/; s/\"device\": \"host\"/\"device\": \"cuda:0\"/;"
+              "s/\\(\"ferry[_minax]*\": \\)[^,]*/\\19.5/' runs/*.json >fast && rm runs/* &&"
+              "sed '/\"ferry/s/9.5,/1.5,/' fast >runs/slow.json && mv fast runs/fast.json"));
+}
+
+Test(compatibility, fields_of_several_runs)
+{
+    frozen = frozen_facts("runs .", false);
+    save_slow_and_fast_run();
+    for (const char *const *option = WORDS("", "--compare runs"); *option; option++) {
+        json_t *report = json_of(shell("ferry bench --input runs %s --json || true", *option));
+        json_array_clear(array_field(report, "runs"));
+        add_fields(facts, frozen, "runs", report);
+    }
+    expect_kept();
+}
+
 /* Without a GPU `duplex` is skipped, and without a directory `file-cached` fails. */
 Test(compatibility, fields_of_bench)
 {
@@ -160,6 +186,8 @@ Test(compatibility, fields_of_bench)
                          "s/\"cpu_model\": null/\"cpu_model\": \"Abacus\"/' run.json >old.json"));
     observe("ferry bench --input old.json --compare run.json --json");
     observe("ferry bench --input run.json --compare old.json --json");
+    save_slow_and_fast_run();
+    observe("ferry bench --input runs/slow.json --compare runs --json || true");
     expect_kept();
 }
 

@@ -91,6 +91,7 @@ static const struct option {
     {"load", "--json", "", NULL},
     {"bench", "--device", "", SELECTORS},
     {"bench", "--size", "", SIZES},
+    {"bench", "--save", "", PATHS},
     {"bench", "--input", "", PATHS},
     {"bench", "--compare", "", PATHS},
     {"bench", "--svg", "", PATHS},

@@ -1,4 +1,5 @@
-/* A comparison, for a person: the rows that changed, the worst first. */
+/* Comparisons, for a person: the rows that changed, the worst first, and what would explain them.
+ */
 #include "tools/bench/labels.h"
 #include "tools/bench/outputs.h"
 #include "tools/size.h"
@@ -6,21 +7,28 @@
 #include "tools/terminal.h"
 
 enum {
+    RUN_COLUMNS = 80,
     RESULT_COLUMNS = 60,
     UNIT_COLUMNS = 16,
 };
 
-void print_differences(FILE *stream, const comparison *found)
+void print_differences(FILE *stream, const comparison *found, size_t count)
 {
-    for (const char *const *key = found->differences; *key; key++) {
-        short_text note =
-            text_format("The machines differ: %s was %s, and is %s", *key,
-                        machine_field(found->old, *key).text, machine_field(found->now, *key).text);
-        print_sanitized(stream, note.text);
-        fputc('\n', stream);
+    for (const comparison *run = found; run < found + count; run++) {
+        short_text who = count > 1 ? text_format("%s differs", run_label(run->now).text)
+                                   : text_format("The machines differ");
+        for (const char *const *key = run->differences; *key; key++) {
+            short_text note =
+                text_format("%s: %s was %s, and is %s", who.text, *key,
+                            machine_field(run->old, *key).text, machine_field(run->now, *key).text);
+            print_sanitized(stream, note.text);
+            fputc('\n', stream);
+        }
+        if (run->now->quick != run->old->quick) {
+            print_sanitized(stream, count > 1 ? text_format("%s: ", who.text).text : "");
+            fputs("Only one of the runs is a quick one.\n", stream);
+        }
     }
-    if (found->now->quick != found->old->quick)
-        fputs("Only one of the runs is a quick one.\n", stream);
 }
 
 static short_text speed_label(double speedup)
@@ -48,29 +56,77 @@ static void add_change(table *rows, const change *pair)
     table_add(rows, "%s", speed_label(pair->baseline_speedup).text);
 }
 
-static short_text summary_of(const comparison *found)
+static short_text summary_of(const comparison *found, size_t count)
 {
     short_text summary = {""};
-    for (change_verdict verdict = 0; verdict < CHANGE_VERDICT_COUNT; verdict++)
-        if (found->counts[verdict])
-            text_append(&summary, ", ", "%zu %s", found->counts[verdict], verdict_name(verdict));
+    for (change_verdict verdict = 0; verdict < CHANGE_VERDICT_COUNT; verdict++) {
+        size_t total = 0;
+        for (size_t i = 0; i < count; i++)
+            total += found[i].counts[verdict];
+        if (total)
+            text_append(&summary, ", ", "%zu %s", total, verdict_name(verdict));
+    }
     return summary;
 }
 
-bool print_changes(const comparison *found)
+static void add_changes(table *rows, const comparison *run, bool among_many)
+{
+    for (change_verdict verdict = 0; verdict < CHANGE_UNCHANGED; verdict++) {
+        if (among_many && !is_regression(verdict) && verdict != CHANGE_VANISHED)
+            continue;
+        for (const change *pair = run->changes; pair < run->changes + run->change_count; pair++) {
+            if (pair->verdict != verdict)
+                continue;
+            if (among_many)
+                table_add(rows, "%s", sanitized(run_label(run->now).text, RUN_COLUMNS).text);
+            add_change(rows, pair);
+        }
+    }
+}
+
+bool print_changes(const comparison *found, size_t count, size_t old_count)
 {
     static const table_column columns[] = {
-        {"VERDICT", false}, {"RESULT", false}, {"SIZE", true},     {"OLD", true}, {"NOW", true},
-        {"UNIT", false},    {"SPEED", true},   {"BASELINE", true}, {0},
+        {"RUN", false}, {"VERDICT", false}, {"RESULT", false}, {"SIZE", true},     {"OLD", true},
+        {"NOW", true},  {"UNIT", false},    {"SPEED", true},   {"BASELINE", true}, {0},
     };
-    fputs("\nCompared with ", stdout);
+    printf("\nCompared %swith ", count > 1 ? text_format("%zu runs ", count).text : "");
+    if (old_count > 1)
+        printf("the median of %zu in ", old_count);
     print_sanitized(stdout, found->path);
-    printf(": %s\n", summary_of(found).text);
-    print_differences(stdout, found);
+    printf(": %s\n", summary_of(found, count).text);
+    print_differences(stdout, found, count);
+    table rows = {.columns = count > 1 ? columns : columns + 1};
+    for (size_t i = 0; i < count; i++)
+        add_changes(&rows, &found[i], count > 1);
+    return table_finish(&rows);
+}
+
+static short_text devices_label(const json_t *devices)
+{
+    short_text label = {""};
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const json_t *device = json_array_get(devices, i);
+        text_append(&label, " - ", "%s", text_at(device, "selector"));
+        text_append(&label, " at ", "%s", text_at(device, "pci"));
+    }
+    return label;
+}
+
+bool print_suspects(const json_t *suspects)
+{
+    static const table_column columns[] = {
+        {"SLOW", false}, {"MACHINE", false}, {"DEVICES", false}, {"WORST", true}, {0}};
     table rows = {.columns = columns};
-    for (change_verdict verdict = 0; verdict < CHANGE_UNCHANGED; verdict++)
-        for (size_t i = 0; i < found->change_count; i++)
-            if (found->changes[i].verdict == verdict)
-                add_change(&rows, &found->changes[i]);
+    for (size_t i = 0; i < json_array_size(suspects); i++) {
+        const json_t *suspect = json_array_get(suspects, i);
+        short_text devices = devices_label(json_object_get(suspect, "devices"));
+        table_add(&rows, "%s", text_at(suspect, "kind"));
+        table_add(&rows, "%s", sanitized(text_at(suspect, "machine"), RUN_COLUMNS).text);
+        table_add(&rows, "%s", *devices.text ? sanitized(devices.text, RUN_COLUMNS).text : "-");
+        table_add(&rows, "%s",
+                  speed_label(json_number_value(json_object_get(suspect, "speedup"))).text);
+    }
+    fputs(json_array_size(suspects) ? "\n" : "", stdout);
     return table_finish(&rows);
 }

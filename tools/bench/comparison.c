@@ -54,71 +54,53 @@ static void set_verdict(change *pair)
         pair->verdict = CHANGE_DRIFTED;
 }
 
-/* The selectors that stand for the same device in the two runs. */
-typedef struct device_pair {
-    const char *now, *old;
-} device_pair;
-
-static bool is_same_place(const char *now, const char *old, device_pair device)
+static change match_row(const result_row *row, const record *old, bool *taken)
 {
-    return strcmp(now, old) == 0 || (strcmp(now, device.now) == 0 && strcmp(old, device.old) == 0);
-}
-
-static bool is_same_result(const result_row *now, const result_row *old, device_pair device)
-{
-    return now->bytes == old->bytes && strcmp(now->name, old->name) == 0 &&
-           strcmp(now->variant, old->variant) == 0 && strcmp(now->unit, old->unit) == 0 &&
-           is_same_place(now->from, old->from, device) && is_same_place(now->to, old->to, device);
-}
-
-static void match_rows(comparison *found, bool *taken, device_pair device)
-{
-    for (size_t i = 0; i < found->now->row_count; i++) {
-        change *pair = &found->changes[i];
-        for (size_t k = 0; k < found->old->row_count && !pair->old; k++) {
-            if (taken[k] || !is_same_result(&found->now->rows[i], &found->old->rows[k], device))
-                continue;
-            taken[k] = true;
-            *pair = (change){.now = &found->now->rows[i], .old = &found->old->rows[k]};
-            set_verdict(pair);
-        }
+    change pair = {.now = row, .verdict = CHANGE_NEW};
+    for (size_t i = 0; i < old->row_count && !pair.old; i++) {
+        if (taken[i] || strcmp(row->identity, old->rows[i].identity) != 0)
+            continue;
+        taken[i] = true;
+        pair.old = &old->rows[i];
+        set_verdict(&pair);
     }
+    return pair;
 }
 
-/*
- * Rows with equal selectors are matched first, and only then one run's device with the other's,
- * since a case over several devices has rows for both selectors.
- */
+static bool is_left_to_rank_0(const record *run, const char *name)
+{
+    const bench_case *known = bench_find_case(name);
+    return rank_of(run) > 0 && known && known->whole_machine;
+}
+
 static void list_changes(comparison *found, bool *taken)
 {
     const record *now = found->now, *old = found->old;
     for (size_t i = 0; i < now->row_count; i++)
-        found->changes[found->change_count++] =
-            (change){.now = &now->rows[i], .verdict = CHANGE_NEW};
-    match_rows(found, taken, (device_pair){"", ""});
-    match_rows(found, taken,
-               (device_pair){text_at(now->machine, "device"), text_at(old->machine, "device")});
+        found->changes[found->change_count++] = match_row(&now->rows[i], old, taken);
     for (size_t i = 0; i < old->row_count; i++)
-        if (!taken[i])
+        if (!taken[i] && !is_left_to_rank_0(now, old->rows[i].name))
             found->changes[found->change_count++] =
                 (change){.old = &old->rows[i], .verdict = CHANGE_VANISHED};
     for (size_t i = 0; i < found->change_count; i++)
         found->counts[found->changes[i].verdict]++;
 }
 
-static void list_differences(comparison *found)
+static void list_differences(comparison *found, bool among_many)
 {
-    static const char *const keys[] = {"name",   "cpu_model",   "cpu_count",
-                                       "device", "device_name", "device_version",
-                                       "kernel", "engine",      "ferry_version"};
+    static const char *const keys[] = {"name",          "device",         "cpu_model", "cpu_count",
+                                       "device_name",   "device_version", "kernel",    "engine",
+                                       "ferry_version", "rank_count"};
     const char **next = found->differences;
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+    /* Among many runs, the first two differ as a matter of course. */
+    for (size_t i = among_many ? 2 : 0; i < sizeof keys / sizeof *keys; i++)
         if (strcmp(machine_field(found->now, keys[i]).text,
                    machine_field(found->old, keys[i]).text) != 0)
             *next++ = keys[i];
 }
 
-bool compare_runs(const record *now, const record *old, const char *path, comparison *found)
+bool compare_runs(const record *now, const record *old, const char *path, bool among_many,
+                  comparison *found)
 {
     *found = (comparison){.path = path, .now = now, .old = old};
     found->changes = calloc(now->row_count + old->row_count + 1, sizeof *found->changes);
@@ -126,7 +108,7 @@ bool compare_runs(const record *now, const record *old, const char *path, compar
     bool allocated = found->changes && taken;
     if (allocated) {
         list_changes(found, taken);
-        list_differences(found);
+        list_differences(found, among_many);
     }
     free(taken);
     return allocated || report_error("out of memory");
@@ -135,6 +117,11 @@ bool compare_runs(const record *now, const record *old, const char *path, compar
 void comparison_close(comparison *found)
 {
     free(found->changes);
+}
+
+bool is_regression(change_verdict verdict)
+{
+    return verdict == CHANGE_REGRESSED || verdict == CHANGE_MACHINE_SLOWER;
 }
 
 size_t count_regressions(const comparison *found)

@@ -32,9 +32,11 @@ typedef struct comparison {
 } comparison;
 
 /* Borrows its arguments. Reports a failure. */
-bool compare_runs(const record *now, const record *old, const char *path, comparison *found);
+bool compare_runs(const record *now, const record *old, const char *path, bool among_many,
+                  comparison *found);
 void comparison_close(comparison *found);
 
+bool is_regression(change_verdict verdict);
 size_t count_regressions(const comparison *found);
 size_t count_matches(const comparison *found);
 

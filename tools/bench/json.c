@@ -1,6 +1,8 @@
-/* A run and its comparison as one JSON object. */
+/* Runs and their comparisons as one JSON object. */
 #include "tools/json.h"
 #include "tools/bench/outputs.h"
+
+#include <string.h>
 
 static json_t *field_or_null(const json_t *object, const char *key)
 {
@@ -48,7 +50,18 @@ static json_t *vanished_json(const change *pair)
     });
 }
 
-static json_t *comparison_json(const comparison *found)
+static json_t *suspects_on(const record *run, json_t *suspects)
+{
+    json_t *own = json_array();
+    for (size_t i = 0; i < json_array_size(suspects); i++) {
+        json_t *suspect = json_array_get(suspects, i);
+        if (strcmp(text_at(suspect, "machine"), text_at(run->machine, "name")) == 0)
+            json_push(&own, json_incref(suspect));
+    }
+    return own;
+}
+
+static json_t *comparison_json(const comparison *found, json_t *suspects)
 {
     json_t *differences = json_array(), *vanished = json_array();
     for (const char *const *key = found->differences; *key; key++)
@@ -62,11 +75,12 @@ static json_t *comparison_json(const comparison *found)
         {"match_count", json_integer((json_int_t)count_matches(found))},
         {"regression_count", json_integer((json_int_t)count_regressions(found))},
         {"vanished", vanished},
+        {"suspects", suspects_on(found->now, suspects)},
         {0},
     });
 }
 
-json_t *run_json(const record *run, const comparison *found)
+json_t *run_json(const record *run, const comparison *found, json_t *suspects)
 {
     json_t *results = json_array();
     for (size_t i = 0; i < run->row_count; i++)
@@ -77,7 +91,21 @@ json_t *run_json(const record *run, const comparison *found)
         {"results", results},
         {"skipped", json_incref(run->skipped)},
         {"failed", json_incref(run->failed)},
-        {"comparison", found ? comparison_json(found) : json_null()},
+        {"comparison", found ? comparison_json(found, suspects) : json_null()},
+        {0},
+    });
+}
+
+json_t *runs_json(const run_list *list, const comparison *found, json_t *suspects)
+{
+    if (list->count == 1)
+        return run_json(list->runs, found, suspects);
+    json_t *runs = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_push(&runs, run_json(&list->runs[i], found ? &found[i] : NULL, suspects));
+    return json_object_of((json_field[]){
+        {"runs", runs},
+        {"suspects", found ? json_incref(suspects) : json_null()},
         {0},
     });
 }

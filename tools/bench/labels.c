@@ -1,5 +1,6 @@
 #include "tools/bench/labels.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -49,9 +50,30 @@ short_text machine_field(const record *run, const char *key)
     return text_format("%s", json_is_string(value) ? json_string_value(value) : "unknown");
 }
 
-short_text host_summary(const record *run)
+short_text run_label(const record *run)
 {
     short_text label = text_format("%s", text_at(run->machine, "name"));
+    if (rank_of(run) >= 0)
+        text_append(&label, " ", "rank %ld", rank_of(run));
+    return label;
+}
+
+short_text run_file_label(const record *run)
+{
+    short_text label = text_format("%s", text_at(run->machine, "name"));
+    for (char *at = label.text; *at; at++)
+        if (!isalnum((unsigned char)*at) && (at == label.text || !strchr("-.", *at)))
+            *at = '_';
+    if (rank_of(run) >= 0)
+        text_append(&label, ".", "rank%ld", rank_of(run));
+    return label;
+}
+
+short_text host_summary(const record *run)
+{
+    short_text label = run_label(run);
+    if (rank_of(run) >= 0)
+        text_append(&label, " ", "(%s at once)", machine_field(run, "rank_count").text);
     short_text count = machine_field(run, "cpu_count");
     text_append(&label, ", ", "%s, %s CPU%s, Linux %s", machine_field(run, "cpu_model").text,
                 count.text, strcmp(count.text, "1") == 0 ? "" : "s",

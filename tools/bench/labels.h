@@ -19,6 +19,12 @@ short_text baseline_label(const result_row *row);
 /* Any field of the machine, or "unknown". */
 short_text machine_field(const record *run, const char *key);
 
+/* "node17", or "node17 rank 3". */
+short_text run_label(const record *run);
+
+/* The same for a file's name: "node17.rank3". */
+short_text run_file_label(const record *run);
+
 short_text host_summary(const record *run);
 short_text device_summary(const record *run);
 short_text library_summary(const record *run);

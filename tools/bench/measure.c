@@ -7,10 +7,11 @@
 
 #include <sys/utsname.h>
 
-static json_t *machine_json(ferry_context *context, ferry_device *device)
+static json_t *machine_json(ferry_context *context, ferry_device *device, const rank_group *ranks)
 {
     const ferry_hardware *host = ferry_hardware_at(context, 0);
     const ferry_hardware *measured = ferry_device_hardware(device);
+    bool is_rank = ranks->job.is_parallel;
     struct utsname system;
     uname(&system);
     return json_object_of((json_field[]){
@@ -23,6 +24,9 @@ static json_t *machine_json(ferry_context *context, ferry_device *device)
         {"kernel", json_text(system.release)},
         {"engine", json_text(ferry_engine_name(ferry_context_engine(context)))},
         {"ferry_version", json_text(ferry_version())},
+        {"device_pci", json_text(measured->pci)},
+        {"rank", is_rank ? json_integer(ranks->job.rank) : json_null()},
+        {"rank_count", is_rank ? json_integer(ranks->joined) : json_null()},
         {0},
     });
 }
@@ -61,7 +65,7 @@ static bool add_reason(json_t *list, const char *name, const char *reason)
 
 static bool add_failure(record *run, const char *name, const char *reason)
 {
-    report_failed_case(name, reason);
+    report_failed_case(rank_of(run) >= 0 ? run : NULL, name, reason);
     return add_reason(run->failed, name, reason);
 }
 
@@ -81,30 +85,44 @@ static bool add_report(record *run, const bench_case *which, const bench_report 
     return report->verdict != BENCH_SKIPPED || add_reason(run->skipped, name, report->reason);
 }
 
-static bool run_case(const bench_request *asked, bench_suite *suite, const bench_case *which,
-                     record *run)
+static void wait_for_ranks(void *ranks)
 {
-    bench_report report;
-    size_t first = run->row_count;
-    fflush(stdout); /* a pipe or a log shows what is finished, too */
-    show_progress("Measuring %s...", which->name);
-    bench_suite_run(suite, which, asked->bytes ? asked->bytes : which->bytes, &report);
-    clear_progress();
-    return add_report(run, which, &report) && (!wants_table(asked) || print_cases(run, first));
+    ranks_step(ranks);
 }
 
-static bool run_cases(const bench_request *asked, ferry_context *context, ferry_device *device,
-                      record *run)
+static bool run_case(const bench_request *asked, const bench_job *job, bench_suite *suite,
+                     const bench_case *which, record *run)
 {
-    if (!record_open(run, machine_json(context, device), asked->quick))
+    if (which->whole_machine && job->rank > 0)
+        return add_reason(run->skipped, which->name, "rank 0 measures it for the whole machine");
+    bench_report report;
+    fflush(stdout); /* a pipe or a log shows what is finished, too */
+    if (!job->is_parallel)
+        show_progress("Measuring %s...", which->name);
+    bench_suite_run(suite, which, asked->bytes ? asked->bytes : which->bytes, &report);
+    clear_progress();
+    return add_report(run, which, &report);
+}
+
+static bool run_cases(const bench_request *asked, rank_group *ranks, bool show,
+                      ferry_device *device, record *run)
+{
+    ferry_context *context = ferry_device_context(device);
+    if (!run || !record_open(run, machine_json(context, device, ranks), asked->quick))
         return false;
-    if (wants_table(asked))
+    if (show)
         print_heading(run);
-    bench_suite *suite = bench_suite_create(context, device, asked->quick);
+    bench_suite *suite =
+        bench_suite_create(context, device, asked->quick, (bench_barrier){wait_for_ranks, ranks});
     bool recorded = suite || report_error("out of memory");
-    for (size_t i = 0; recorded && bench_cases[i]; i++)
-        if (wants_case(asked, bench_cases[i]->name))
-            recorded = run_case(asked, suite, bench_cases[i], run);
+    for (size_t i = 0; recorded && bench_cases[i]; i++) {
+        size_t first = run->row_count;
+        if (!wants_case(asked, bench_cases[i]->name))
+            continue;
+        recorded = run_case(asked, &ranks->job, suite, bench_cases[i], run) &&
+                   (!show || print_cases(run, first));
+        ranks_finish_case(ranks);
+    }
     bench_suite_destroy(suite);
     return recorded;
 }
@@ -120,14 +138,17 @@ static exit_code open_one(ferry_context *context, const char *selector, ferry_de
     return code;
 }
 
-exit_code measure_run(const bench_request *asked, record *run)
+exit_code measure_run(const bench_request *asked, rank_group *ranks, bool show, run_list *list)
 {
+    short_text placed = {""};
+    if (ranks->job.ranks > 1 && !asked->selector && !place_rank(&ranks->job, &placed))
+        return EXIT_FAILED;
     ferry_context *context = NULL;
     ferry_device *device = NULL;
     if (!succeeded(ferry_context_create(NULL, &context)))
         return EXIT_FAILED;
-    exit_code code = open_one(context, asked->selector, &device);
-    if (code == EXIT_OK && !run_cases(asked, context, device, run))
+    exit_code code = open_one(context, *placed.text ? placed.text : asked->selector, &device);
+    if (code == EXIT_OK && !run_cases(asked, ranks, show, device, run_list_add(list)))
         code = EXIT_FAILED;
     ferry_device_release(device);
     ferry_context_release(context);

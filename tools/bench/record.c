@@ -2,9 +2,11 @@
 
 #include "tools/terminal.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* These limits are far beyond any real run. They keep logarithms finite and matching quick. */
 #define SMALLEST_VALUE 1e-12
@@ -20,12 +22,48 @@ bool record_open(record *run, json_t *machine, bool quick)
 
 void record_close(record *run)
 {
-    for (size_t i = 0; i < run->row_count; i++)
+    for (size_t i = 0; i < run->row_count; i++) {
         json_decref(run->rows[i].fields);
+        free(run->rows[i].identity);
+    }
     free(run->rows);
     json_decref(run->machine);
     json_decref(run->skipped);
     json_decref(run->failed);
+}
+
+record *run_list_add(run_list *list)
+{
+    record *runs = reallocarray(list->runs, list->count + 1, sizeof *runs);
+    if (!runs) {
+        report_error("out of memory");
+        return NULL;
+    }
+    list->runs = runs;
+    runs[list->count] = (record){0};
+    return &runs[list->count++];
+}
+
+void run_list_close(run_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        record_close(&list->runs[i]);
+    free(list->runs);
+}
+
+bool has_results_of(const record *run, const char *name)
+{
+    for (size_t i = 0; i < run->row_count; i++)
+        if (strcasecmp(run->rows[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+long rank_of(const record *run)
+{
+    const json_t *rank = json_object_get(run->machine, "rank");
+    double number = json_number_value(rank);
+    return json_is_number(rank) && number >= 0 && number < FERRY_MAX_RANKS ? (long)number : -1;
 }
 
 const char *text_at(const json_t *object, const char *key)
@@ -112,6 +150,32 @@ static bool read_row(reader from, result_row *row)
            read_baseline(from, row);
 }
 
+/*
+ * One run's device stands for another's, and so does the other end of its relay. In a case that
+ * takes all devices, each stands for the one with its number.
+ */
+static short_text role_of(const record *run, const result_row *row, const char *end)
+{
+    const bench_case *known = bench_find_case(row->name);
+    const char *number = strchr(end, ':');
+    if (known && known->whole_machine && number)
+        return text_format("%s", number);
+    if (!number)
+        return text_format("%s", end);
+    if (strcmp(end, text_at(run->machine, "device")) == 0)
+        return text_format(":own");
+    return text_format("%.*s:", (int)(number - end), end);
+}
+
+static char *identity_of(const record *run, const result_row *row)
+{
+    char *identity = NULL;
+    int length =
+        asprintf(&identity, "%" PRIu64 "\n%s\n%s\n%s\n%s\n%s", row->bytes, row->name, row->variant,
+                 row->unit, role_of(run, row, row->from).text, role_of(run, row, row->to).text);
+    return length < 0 ? NULL : identity;
+}
+
 bool record_add(record *run, json_t *fields, short_text *problem)
 {
     result_row row = {.fields = fields};
@@ -121,8 +185,11 @@ bool record_add(record *run, json_t *fields, short_text *problem)
     }
     if (!read_row((reader){fields, problem}, &row))
         return false;
-    result_row *rows = reallocarray(run->rows, run->row_count + 1, sizeof *rows);
+    row.identity = identity_of(run, &row);
+    result_row *rows =
+        row.identity ? reallocarray(run->rows, run->row_count + 1, sizeof *rows) : NULL;
     if (!rows) {
+        free(row.identity);
         *problem = text_format("out of memory");
         return false;
     }

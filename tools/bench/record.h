@@ -10,6 +10,7 @@
 /* A checked view of one result. A text that it lacks is "". */
 typedef struct result_row {
     json_t *fields; /* holds the texts */
+    char *identity; /* the same for the same measurement, in any run and on any device */
     const char *name, *variant, *from, *to, *unit, *baseline_name;
     uint64_t bytes;
     bench_spread ferry, baseline;
@@ -25,12 +26,28 @@ typedef struct record {
     size_t row_count;
 } record;
 
+/* Start it zeroed. */
+typedef struct run_list {
+    record *runs;
+    size_t count;
+} run_list;
+
+/* Adds a zeroed record, and may move the others. Reports a failure. */
+record *run_list_add(run_list *list);
+void run_list_close(run_list *list);
+
 /* Consumes `machine`. Reports a failure. */
 bool record_open(record *run, json_t *machine, bool quick);
 void record_close(record *run);
 
 /* Takes a reference to `fields`, or says what is wrong with them. */
 bool record_add(record *run, json_t *fields, short_text *problem);
+
+/* Whether the run has results of the case. */
+bool has_results_of(const record *run, const char *name);
+
+/* Its rank on its machine, or -1 if it was measured outside a parallel job. */
+long rank_of(const record *run);
 
 /* "" unless the object has a string there. */
 const char *text_at(const json_t *object, const char *key);

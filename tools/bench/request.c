@@ -7,14 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-static bool is_case(const char *name)
-{
-    for (size_t i = 0; bench_cases[i]; i++)
-        if (strcasecmp(bench_cases[i]->name, name) == 0)
-            return true;
-    return false;
-}
-
 static bool equals(const char *value, const char *text)
 {
     return value && strcmp(value, text) == 0;
@@ -28,6 +20,10 @@ static const char *find_problem(const bench_request *asked)
         return "--compare is empty; name a saved run";
     if (equals(asked->svg, ""))
         return "--svg is empty; name the file to write";
+    if (equals(asked->save, ""))
+        return "--save is empty; name a directory";
+    if (asked->input && asked->save)
+        return "--input measures nothing, so there is nothing for --save";
     if (asked->input && (asked->selector || asked->bytes))
         return "--input measures nothing, so it takes no --device, --size or --quick";
     if (asked->json && asked->csv)
@@ -46,23 +42,21 @@ exit_code parse_bench_request(int argc, char **argv, bench_request *asked)
     const char *size = NULL;
     *asked = (bench_request){.names = argv};
     const command_option options[] = {
-        {"device", .value = &asked->selector},
-        {"size", .value = &size},
-        {"quick", .flag = &asked->quick},
-        {"input", .value = &asked->input},
-        {"compare", .value = &asked->compare},
-        {"svg", .value = &asked->svg},
-        {"json", .flag = &asked->json},
-        {"csv", .flag = &asked->csv},
-        {0},
+        {"device", .value = &asked->selector}, {"size", .value = &size},
+        {"quick", .flag = &asked->quick},      {"save", .value = &asked->save},
+        {"input", .value = &asked->input},     {"compare", .value = &asked->compare},
+        {"svg", .value = &asked->svg},         {"json", .flag = &asked->json},
+        {"csv", .flag = &asked->csv},          {0},
     };
     asked->name_count = parse_options(options, argc, argv);
     if (asked->name_count < 0)
         return EXIT_USAGE;
     /* A saved run may have cases that this version lacks. */
     for (int i = 0; i < asked->name_count && !asked->input; i++)
-        if (!is_case(argv[i]))
-            return usage_error("unknown case '%s'", argv[i]);
+        if (!bench_find_case(argv[i]))
+            return usage_error("unknown case '%s'%s", argv[i],
+                               strstr(argv[i], ".json") ? "; for many runs, name their directory"
+                                                        : "");
     asked->bytes = asked->quick ? QUICK_BYTES : 0;
     if (size && !parse_size_option("--size", size, &asked->bytes))
         return EXIT_USAGE;

@@ -11,8 +11,8 @@
 typedef struct bench_request {
     char **names; /* of the cases; none means all */
     int name_count;
-    const char *selector, *input, *compare, *svg; /* NULL if not given */
-    size_t bytes;                                 /* 0 leaves it to each case */
+    const char *selector, *save, *input, *compare, *svg; /* NULL if not given */
+    size_t bytes;                                        /* 0 leaves it to each case */
     bool quick, json, csv;
 } bench_request;
 

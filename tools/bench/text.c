@@ -137,13 +137,19 @@ void print_skips(FILE *stream, const record *run)
     for (size_t i = 0; i < json_array_size(run->skipped); i++) {
         const json_t *skip = json_array_get(run->skipped, i);
         print_sanitized(stream, text_at(skip, "case"));
-        fputs(" was skipped: ", stream);
+        fputs(" was skipped", stream);
+        if (stream == stderr && rank_of(run) >= 0)
+            print_sanitized(stream, text_format(" on %s", run_label(run).text).text);
+        fputs(": ", stream);
         print_sanitized(stream, text_at(skip, "reason"));
         fputc('\n', stream);
     }
 }
 
-void report_failed_case(const char *name, const char *reason)
+void report_failed_case(const record *among_others, const char *name, const char *reason)
 {
-    report_error("%s failed: %s", name, reason);
+    if (among_others)
+        report_error("%s failed on %s: %s", name, run_label(among_others).text, reason);
+    else
+        report_error("%s failed: %s", name, reason);
 }
