@@ -1,10 +1,10 @@
 # The measurements behind `ferry bench`. The baselines load their drivers at run time.
 add_library(ferry_bench STATIC
   busy_threads.c compare.c copies.c counters.c cpus.c failure.c kernel.c label.c membind.c memory.c
-  pattern.c run.c scratch.c suite.c target.c target_list.c
+  exporter.c pattern.c run.c scratch.c suite.c target.c target_list.c
   raw.c raw_host.c raw_starpu.c
   cases/all_gpus.c cases/allocation.c cases/device.c cases/duplex.c cases/few_cpus.c
-  cases/fresh.c cases/file_cached.c cases/peers.c
+  cases/fresh.c cases/file_cached.c cases/ipc.c cases/peers.c
   cases/file_disk.c cases/halo.c cases/latency.c cases/launch.c cases/numa.c cases/pageable.c
   cases/pinned.c cases/relay.c cases/roundtrip.c cases/scaling.c cases/scatter.c cases/task.c)
 target_include_directories(ferry_bench PUBLIC "${PROJECT_SOURCE_DIR}")
@@ -24,6 +24,7 @@ function(ferry_add_baseline name enabled dependency)
   endif()
 endfunction()
 
-ferry_add_baseline(raw_cuda ${FERRY_HAVE_CUDA} ferry_cuda_headers raw_cuda.c raw_launch_cuda.c)
+ferry_add_baseline(raw_cuda ${FERRY_HAVE_CUDA} ferry_cuda_headers raw_cuda.c raw_launch_cuda.c
+                   raw_share_cuda.c)
 ferry_add_baseline(raw_opencl ${FERRY_WITH_OPENCL} ferry_opencl_headers raw_opencl.c raw_launch_opencl.c)
 ferry_add_baseline(disk ${FERRY_WITH_URING} PkgConfig::FERRY_URING disk.c)

@@ -80,4 +80,11 @@ void bench_suite_destroy(bench_suite *suite);
 void bench_suite_run(bench_suite *suite, const bench_case *which, size_t bytes,
                      bench_report *report);
 
+/*
+ * The case `ipc` starts this program again as `bench BENCH_EXPORTER_WORD`. That must call
+ * bench_run_exporter, and exit with success if it returns true.
+ */
+#define BENCH_EXPORTER_WORD "--as-exporter-for-ipc"
+bool bench_run_exporter(void);
+
 #endif

@@ -20,7 +20,7 @@
 extern const bench_case bench_pinned, bench_duplex, bench_pageable, bench_sweep, bench_fresh,
     bench_pin, bench_pool, bench_scatter, bench_halo, bench_roundtrip, bench_launch, bench_latency,
     bench_file_cached, bench_file_cold, bench_file_write, bench_relay, bench_numa, bench_all_gpus,
-    bench_few_cpus, bench_task, bench_scaling, bench_device, bench_peers;
+    bench_few_cpus, bench_task, bench_scaling, bench_device, bench_peers, bench_ipc, bench_native;
 
 /* One run of one case, or of a part of it. */
 struct bench_run {
@@ -89,6 +89,7 @@ typedef struct bench_comparison {
     bench_unit unit;
     size_t bytes;               /* of one iteration; 0 means the run's size */
     const bench_pieces *pieces; /* if only these move, and the rest of `to` stays clear */
+    bool sources_filled;        /* the case fills them itself */
     bool round_trip;            /* the bytes take the route twice */
     bool is_short;              /* an iteration may take microseconds, so time several */
 } bench_comparison;

@@ -150,8 +150,9 @@ static bool warm_up(const bench_run *run, const bench_comparison *comparison, si
 {
     double unused;
     *iterations = 1;
-    if (!fill_sources(&comparison->ferry) || !fill_sources(&comparison->baseline) ||
-        !repeat_pair(run, comparison, false, 1, &unused, &unused))
+    bool filled = comparison->sources_filled ||
+                  (fill_sources(&comparison->ferry) && fill_sources(&comparison->baseline));
+    if (!filled || !repeat_pair(run, comparison, false, 1, &unused, &unused))
         return false;
     return !comparison->is_short || run->quick ||
            (calibrate(&comparison->baseline, iterations) &&

@@ -2,6 +2,8 @@
 #ifndef BENCH_RAW_H
 #define BENCH_RAW_H
 
+#include "bench/failure.h"
+
 #include <ferry/ferry.h>
 
 typedef struct raw_device raw_device;
@@ -48,11 +50,9 @@ typedef struct raw_driver {
     bool (*read)(raw_device *device, raw_call call, void *to, raw_block from, size_t offset,
                  size_t bytes);
 
-    /*
-     * Lets the device's copies reach the other's memory directly, if the hardware can. NULL if the
-     * driver has no copies between devices.
+    /* Gives the device access to a peer's memory. NULL if the driver has no copies between devices.
      */
-    bool (*link)(raw_device *device, raw_device *other, bool *direct);
+    bool (*link)(raw_device *device, raw_device *peer);
 
     /* These are RAW_ASYNC. */
     bool (*copy)(raw_device *device, raw_block to, raw_block from, size_t bytes);
@@ -90,6 +90,14 @@ void *raw_huge_pages(size_t bytes);
 /* For a driver's list of symbols: a field each, and a term of a condition that loads them all. */
 #define RAW_DECLARE(name) __typeof__(name) *(name);
 #define RAW_LOAD(name) &&(api.name = raw_symbol(library, RAW_SYMBOL_NAME(name)))
+
+/* Calls a function of that list, whose result is 0 on success. */
+#define RAW_CALL(name, ...) raw_succeeded(#name, (int)api.name(__VA_ARGS__))
+
+static inline bool raw_succeeded(const char *call, int code)
+{
+    return code == 0 || bench_fail("the baseline's %s failed with code %d", call, code);
+}
 
 /* The library stays loaded, since drivers do not survive dlclose. */
 void *raw_library(const char *name);

@@ -18,8 +18,6 @@
     X(cuMemFree)             \
     X(cuMemHostAlloc)        \
     X(cuMemFreeHost)         \
-    X(cuCtxGetDevice)        \
-    X(cuDeviceCanAccessPeer) \
     X(cuCtxEnablePeerAccess) \
     X(cuMemcpy)              \
     X(cuMemcpyAsync)         \
@@ -189,17 +187,12 @@ static bool copy_block(raw_device *device, raw_block to, raw_block from, size_t 
     return copy(device, RAW_ASYNC, (CUdeviceptr)to.handle, (CUdeviceptr)from.handle, bytes);
 }
 
-static bool link_to(raw_device *device, raw_device *other, bool *direct)
+static bool link_to(raw_device *device, raw_device *peer)
 {
-    CUdevice own = 0, peer = 0;
-    int possible = 0;
-    if (!enter(other) || !CALL(cuCtxGetDevice, &peer) || !enter(device) ||
-        !CALL(cuCtxGetDevice, &own) || !CALL(cuDeviceCanAccessPeer, &possible, own, peer))
+    if (!enter(device))
         return false;
-    CUresult result = possible ? api.cuCtxEnablePeerAccess(other->context, 0) : CUDA_SUCCESS;
-    /* Without NVSwitch, a GPU has room for eight peers. */
-    *direct = possible && result != CUDA_ERROR_TOO_MANY_PEERS;
-    return !*direct || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
+    CUresult result = api.cuCtxEnablePeerAccess(peer->context, 0);
+    return result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
            succeeded("cuCtxEnablePeerAccess", result);
 }
 

@@ -1,5 +1,7 @@
 /* For a build without FERRY_WITH_CUDA, whose library lists no such device either. */
 #include "bench/raw_launch.h"
+#include "bench/raw_share.h"
 
 const raw_driver *const raw_cuda = NULL;
 const raw_launcher *const raw_cuda_launcher = NULL;
+const raw_sharer *const raw_cuda_sharer = NULL;

@@ -24,6 +24,9 @@ typedef struct raw_launcher {
 
     /* Launches it `count` times, with each index in turn, and does not wait. */
     bool (*launch)(raw_kernel *kernel, uint32_t count);
+
+    /* Launches it once on a native call's stream and arguments. Only CUDA has this. */
+    ferry_native_function launch_native; /* the call's `user` is the raw_kernel */
 } raw_launcher;
 
 /* NULL in a build without that backend. */

@@ -15,20 +15,13 @@ static struct {
     SYMBOLS(RAW_DECLARE)
 } api;
 
-static bool succeeded(const char *call, CUresult code)
-{
-    return code == CUDA_SUCCESS || bench_fail("the baseline's %s failed with code %d", call, code);
-}
-
-#define CALL(name, ...) succeeded(#name, api.name(__VA_ARGS__))
-
 static bool load(raw_kernel *kernel, const char *text, const char *name)
 {
     void *library = raw_library("libcuda.so.1");
     CUmodule module = NULL;
     CUfunction function = NULL;
-    bool loaded = library SYMBOLS(RAW_LOAD) && CALL(cuModuleLoadData, &module, text) &&
-                  CALL(cuModuleGetFunction, &function, module, name);
+    bool loaded = library SYMBOLS(RAW_LOAD) && RAW_CALL(cuModuleLoadData, &module, text) &&
+                  RAW_CALL(cuModuleGetFunction, &function, module, name);
     kernel->program = module;
     kernel->function = function;
     return loaded;
@@ -48,11 +41,24 @@ static bool launch(raw_kernel *kernel, uint32_t count)
         args[i] = &kernel->blocks[i];
     args[kernel->block_count] = &index; /* the driver reads only what the kernel takes */
     for (; index < count; index++)
-        if (!CALL(cuLaunchKernel, kernel->function, kernel->groups, 1, 1, kernel->group_items, 1, 1,
-                  0, kernel->stream, args, NULL))
+        if (!RAW_CALL(cuLaunchKernel, kernel->function, kernel->groups, 1, 1, kernel->group_items,
+                      1, 1, 0, kernel->stream, args, NULL))
             return false;
     return true;
 }
 
-const raw_launcher *const raw_cuda_launcher = &(const raw_launcher){
-    .name = "cuLaunchKernel", .load = load, .unload = unload, .launch = launch};
+static int launch_native(const ferry_native_call *call)
+{
+    const raw_kernel *kernel = call->user;
+    void *args[RAW_KERNEL_BLOCKS + 1];
+    for (size_t i = 0; i < call->arg_count; i++)
+        args[i] = i < kernel->block_count ? (void *)&call->args[i].pointer : call->args[i].pointer;
+    return (int)api.cuLaunchKernel(kernel->function, kernel->groups, 1, 1, kernel->group_items, 1,
+                                   1, 0, call->cuda_stream, args, NULL);
+}
+
+const raw_launcher *const raw_cuda_launcher = &(const raw_launcher){.name = "cuLaunchKernel",
+                                                                    .load = load,
+                                                                    .unload = unload,
+                                                                    .launch = launch,
+                                                                    .launch_native = launch_native};

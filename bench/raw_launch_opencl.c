@@ -19,26 +19,19 @@ static struct {
     SYMBOLS(RAW_DECLARE)
 } api;
 
-static bool succeeded(const char *call, cl_int code)
-{
-    return code == CL_SUCCESS || bench_fail("the baseline's %s failed with code %d", call, code);
-}
-
-#define CALL(name, ...) succeeded(#name, api.name(__VA_ARGS__))
-
 static bool build(raw_kernel *kernel, const char *text, const char *name)
 {
     cl_context context = NULL;
     cl_int code = CL_SUCCESS;
-    if (!CALL(clGetCommandQueueInfo, kernel->stream, CL_QUEUE_CONTEXT, sizeof context, &context,
-              NULL))
+    if (!RAW_CALL(clGetCommandQueueInfo, kernel->stream, CL_QUEUE_CONTEXT, sizeof context, &context,
+                  NULL))
         return false;
     kernel->program = api.clCreateProgramWithSource(context, 1, &text, NULL, &code);
-    if (!succeeded("clCreateProgramWithSource", code) ||
-        !CALL(clBuildProgram, kernel->program, 0, NULL, "", NULL, NULL))
+    if (!raw_succeeded("clCreateProgramWithSource", code) ||
+        !RAW_CALL(clBuildProgram, kernel->program, 0, NULL, "", NULL, NULL))
         return false;
     kernel->function = api.clCreateKernel(kernel->program, name, &code);
-    return succeeded("clCreateKernel", code);
+    return raw_succeeded("clCreateKernel", code);
 }
 
 /* A kernel keeps its arguments, so the blocks are set once. */
@@ -47,7 +40,7 @@ static bool load(raw_kernel *kernel, const char *text, const char *name)
     void *library = raw_library("libOpenCL.so.1");
     bool loaded = library SYMBOLS(RAW_LOAD) && build(kernel, text, name);
     for (cl_uint i = 0; loaded && i < kernel->block_count; i++)
-        loaded = CALL(clSetKernelArg, kernel->function, i, sizeof(cl_mem), &kernel->blocks[i]);
+        loaded = RAW_CALL(clSetKernelArg, kernel->function, i, sizeof(cl_mem), &kernel->blocks[i]);
     return loaded;
 }
 
@@ -63,10 +56,10 @@ static bool launch(raw_kernel *kernel, uint32_t count)
 {
     const size_t group_items = kernel->group_items, items = kernel->groups * group_items;
     for (uint32_t index = 0; index < count; index++)
-        if ((kernel->indexed &&
-             !CALL(clSetKernelArg, kernel->function, kernel->block_count, sizeof index, &index)) ||
-            !CALL(clEnqueueNDRangeKernel, kernel->stream, kernel->function, 1, NULL, &items,
-                  &group_items, 0, NULL, NULL))
+        if ((kernel->indexed && !RAW_CALL(clSetKernelArg, kernel->function, kernel->block_count,
+                                          sizeof index, &index)) ||
+            !RAW_CALL(clEnqueueNDRangeKernel, kernel->stream, kernel->function, 1, NULL, &items,
+                      &group_items, 0, NULL, NULL))
             return false;
     return true;
 }

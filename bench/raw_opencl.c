@@ -35,13 +35,6 @@ struct raw_device {
     cl_command_queue queue;
 };
 
-static bool succeeded(const char *call, cl_int code)
-{
-    return code == CL_SUCCESS || bench_fail("the baseline's %s failed with code %d", call, code);
-}
-
-#define CALL(name, ...) succeeded(#name, api.name(__VA_ARGS__))
-
 static bool load(void)
 {
     void *library = raw_library("libOpenCL.so.1");
@@ -67,7 +60,7 @@ static raw_device *open_in(cl_context context, cl_device_id id)
     }
     cl_int code = CL_SUCCESS;
     *device = (raw_device){id, context, api.clCreateCommandQueue(context, id, 0, &code)};
-    if (succeeded("clCreateCommandQueue", code))
+    if (raw_succeeded("clCreateCommandQueue", code))
         return device;
     close_device(device);
     return NULL;
@@ -78,16 +71,16 @@ static raw_device *open_device(ferry_queue *probe)
     cl_command_queue ferrys = NULL;
     cl_device_id id = NULL;
     if (!load() || !bench_ok(ferry_opencl_queue(probe, &ferrys)) ||
-        !CALL(clGetCommandQueueInfo, ferrys, CL_QUEUE_DEVICE, sizeof id, &id, NULL))
+        !RAW_CALL(clGetCommandQueueInfo, ferrys, CL_QUEUE_DEVICE, sizeof id, &id, NULL))
         return NULL;
     cl_int code = CL_SUCCESS;
     cl_context context = api.clCreateContext(NULL, 1, &id, NULL, NULL, &code);
-    return succeeded("clCreateContext", code) ? open_in(context, id) : NULL;
+    return raw_succeeded("clCreateContext", code) ? open_in(context, id) : NULL;
 }
 
 static raw_device *open_beside(raw_device *first)
 {
-    return CALL(clRetainContext, first->context) ? open_in(first->context, first->id) : NULL;
+    return RAW_CALL(clRetainContext, first->context) ? open_in(first->context, first->id) : NULL;
 }
 
 static cl_mem create_buffer(raw_device *device, cl_mem_flags flags, size_t bytes)
@@ -95,7 +88,7 @@ static cl_mem create_buffer(raw_device *device, cl_mem_flags flags, size_t bytes
     cl_int code = CL_SUCCESS;
     cl_mem memory = api.clCreateBuffer(device->context, flags, bytes, NULL, &code);
     if (code != CL_INVALID_BUFFER_SIZE)
-        return succeeded("clCreateBuffer", code) ? memory : NULL;
+        return raw_succeeded("clCreateBuffer", code) ? memory : NULL;
     bench_fail("the device cannot allocate %zu bytes at once; try a smaller --size", bytes);
     return NULL;
 }
@@ -115,7 +108,7 @@ static bool alloc_pinned(raw_device *device, size_t bytes, raw_block *block)
     cl_int code = CL_SUCCESS;
     void *host = api.clEnqueueMapBuffer(device->queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
                                         0, bytes, 0, NULL, NULL, &code);
-    if (!succeeded("clEnqueueMapBuffer", code)) {
+    if (!raw_succeeded("clEnqueueMapBuffer", code)) {
         api.clReleaseMemObject(memory);
         return false;
     }
@@ -134,35 +127,35 @@ static void free_block(raw_device *device, raw_block block)
 static bool write_block(raw_device *device, raw_call call, raw_block to, size_t offset,
                         const void *from, size_t bytes)
 {
-    return CALL(clEnqueueWriteBuffer, device->queue, to.handle, call == RAW_BLOCKING, offset, bytes,
-                from, 0, NULL, NULL);
+    return RAW_CALL(clEnqueueWriteBuffer, device->queue, to.handle, call == RAW_BLOCKING, offset,
+                    bytes, from, 0, NULL, NULL);
 }
 
 static bool read_block(raw_device *device, raw_call call, void *to, raw_block from, size_t offset,
                        size_t bytes)
 {
-    return CALL(clEnqueueReadBuffer, device->queue, from.handle, call == RAW_BLOCKING, offset,
-                bytes, to, 0, NULL, NULL);
+    return RAW_CALL(clEnqueueReadBuffer, device->queue, from.handle, call == RAW_BLOCKING, offset,
+                    bytes, to, 0, NULL, NULL);
 }
 
 static bool copy_block(raw_device *device, raw_block to, raw_block from, size_t bytes)
 {
-    return CALL(clEnqueueCopyBuffer, device->queue, from.handle, to.handle, 0, 0, bytes, 0, NULL,
-                NULL);
+    return RAW_CALL(clEnqueueCopyBuffer, device->queue, from.handle, to.handle, 0, 0, bytes, 0,
+                    NULL, NULL);
 }
 
 static bool write_box(raw_device *device, raw_block to, const void *from, const raw_box *box)
 {
-    return CALL(clEnqueueWriteBufferRect, device->queue, to.handle, CL_FALSE, box->origin,
-                box->origin, box->extent, box->row_pitch, box->slice_pitch, box->row_pitch,
-                box->slice_pitch, from, 0, NULL, NULL);
+    return RAW_CALL(clEnqueueWriteBufferRect, device->queue, to.handle, CL_FALSE, box->origin,
+                    box->origin, box->extent, box->row_pitch, box->slice_pitch, box->row_pitch,
+                    box->slice_pitch, from, 0, NULL, NULL);
 }
 
 static bool read_box(raw_device *device, void *to, raw_block from, const raw_box *box)
 {
-    return CALL(clEnqueueReadBufferRect, device->queue, from.handle, CL_FALSE, box->origin,
-                box->origin, box->extent, box->row_pitch, box->slice_pitch, box->row_pitch,
-                box->slice_pitch, to, 0, NULL, NULL);
+    return RAW_CALL(clEnqueueReadBufferRect, device->queue, from.handle, CL_FALSE, box->origin,
+                    box->origin, box->extent, box->row_pitch, box->slice_pitch, box->row_pitch,
+                    box->slice_pitch, to, 0, NULL, NULL);
 }
 
 static bool write_list(raw_device *device, raw_block to, const raw_list *list)
@@ -192,13 +185,13 @@ static void *stream_of(raw_device *device)
 
 static bool flush(raw_device *device)
 {
-    return CALL(clFlush, device->queue);
+    return RAW_CALL(clFlush, device->queue);
 }
 
 static bool finish(raw_device *device, raw_call call)
 {
     (void)call;
-    return CALL(clFinish, device->queue);
+    return RAW_CALL(clFinish, device->queue);
 }
 
 const raw_driver *const raw_opencl = &(const raw_driver){

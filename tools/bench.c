@@ -141,6 +141,8 @@ static exit_code measure_as_rank(const bench_request *asked, const reference *ol
 
 static exit_code run(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], BENCH_EXPORTER_WORD) == 0)
+        return bench_run_exporter() ? EXIT_OK : EXIT_FAILED;
     bench_request asked;
     exit_code code = parse_bench_request(argc, argv, &asked);
     if (code != EXIT_OK)

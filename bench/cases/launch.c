@@ -1,4 +1,5 @@
-/* What a launch costs when its buffers are in place: thousands of one item each, and one wait. */
+/* What a launch or a native call costs when its buffers are in place: thousands of one item each,
+ * and one wait. */
 #include "bench/case.h"
 #include "bench/kernel.h"
 
@@ -36,13 +37,15 @@ static const char opencl_c[] = "kernel void and_words(global ulong *to, global c
 
 typedef struct launch_case {
     uint32_t launches;
+    bool native; /* Ferry calls a function that launches the baseline's kernel */
     bench_memory *buffers[RAW_KERNEL_BLOCKS], *blocks[RAW_KERNEL_BLOCKS]; /* to, a and b */
     bench_kernel kernel;
 } launch_case;
 
 static bool launch_with_ferry(const bench_side *side)
 {
-    const launch_case *self = side->state;
+    launch_case *self = side->state;
+    bench_kernel *kernel = &self->kernel;
     ferry_queue *queue = side->to->target->queue;
     ferry_arg args[] = {
         ferry_inout(ferry_whole(self->buffers[0]->buffer)),
@@ -50,10 +53,13 @@ static bool launch_with_ferry(const bench_side *side)
         ferry_in(ferry_whole(self->buffers[2]->buffer)),
         ferry_u32(0),
     };
+    const size_t count = sizeof args / sizeof *args;
     for (uint32_t i = 0; i < self->launches; i++) {
         args[RAW_KERNEL_BLOCKS] = ferry_u32(i);
-        if (!bench_ok(ferry_launch(queue, self->kernel.ferry, self->kernel.dims, args,
-                                   sizeof args / sizeof *args, NULL)))
+        if (!bench_ok(self->native
+                          ? ferry_launch_inline(queue, "and_words", kernel->launcher->launch_native,
+                                                &kernel->raw, args, count, NULL)
+                          : ferry_launch(queue, kernel->ferry, kernel->dims, args, count, NULL)))
             return false;
     }
     return bench_ok(ferry_queue_wait(queue));
@@ -101,15 +107,14 @@ static bool compare(bench_run *run, launch_case *self)
     return bench_compare(run, &comparison);
 }
 
-static bool measure(bench_run *run)
+static bool measure(bench_run *run, bool native)
 {
-    if (!kernel_has_baseline(run->target))
-        return bench_skip(run, KERNEL_NO_BASELINE);
     size_t launches = bench_count(run);
     if (launches > UINT32_MAX)
         return bench_fail("that is too many launches; try a smaller --size");
     launch_case self = {
         .launches = (uint32_t)launches,
+        .native = native,
         .kernel.raw = {.block_count = RAW_KERNEL_BLOCKS,
                        .indexed = true,
                        .groups = 1,
@@ -123,9 +128,28 @@ static bool measure(bench_run *run)
     return measured;
 }
 
+static bool measure_launches(bench_run *run)
+{
+    return kernel_has_baseline(run->target) ? measure(run, false)
+                                            : bench_skip(run, KERNEL_NO_BASELINE);
+}
+
+static bool measure_native_calls(bench_run *run)
+{
+    bool is_cuda = run->target->hardware->backend == FERRY_BACKEND_CUDA;
+    return is_cuda ? measure(run, true) : bench_skip(run, "it needs a CUDA GPU");
+}
+
 const bench_case bench_launch = {
     .name = "launch",
     .summary = "a tiny kernel on three buffers, once for each 4 KiB",
     .bytes = 64 * BENCH_MIB,
-    .measure = measure,
+    .measure = measure_launches,
+};
+
+const bench_case bench_native = {
+    .name = "native",
+    .summary = "the same kernel from a native call, once for each 4 KiB",
+    .bytes = 64 * BENCH_MIB,
+    .measure = measure_native_calls,
 };

@@ -4,7 +4,7 @@
 
 typedef struct gpu_links {
     target_list gpus;
-    bool direct[MAX_TARGETS][MAX_TARGETS]; /* the driver gives the first access to the second */
+    bool direct[MAX_TARGETS][MAX_TARGETS]; /* the two have peer access */
 } gpu_links;
 
 typedef struct gpu_pair {
@@ -17,19 +17,31 @@ typedef struct copy_kind {
     bench_unit unit;
 } copy_kind;
 
+/* The baseline too leaves alone the links that FERRY_PEERS has switched off, as they may be broken.
+ */
+static bool link_pair(const bench_target *own, const bench_target *other, bool *direct)
+{
+    const ferry_buffer_options resident = {.size = sizeof resident, .placement = FERRY_RESIDENT};
+    ferry_route_info announced = {.size = sizeof announced};
+    if (!bench_ok(ferry_buffer_route(own->device, other->device, BENCH_MIB, &resident, &announced)))
+        return false;
+    *direct = announced.route == FERRY_ROUTE_PEER;
+    return !*direct || own->driver->link(own->raw, other->raw);
+}
+
 static bool link_all(gpu_links *links)
 {
     bench_target *const *gpus = links->gpus.targets;
     for (size_t a = 0; a < links->gpus.count; a++)
         for (size_t b = 0; b < links->gpus.count; b++)
-            if (a != b && !gpus[a]->driver->link(gpus[a]->raw, gpus[b]->raw, &links->direct[a][b]))
+            if (a != b && !link_pair(gpus[a], gpus[b], &links->direct[a][b]))
                 return false;
     return true;
 }
 
 static bool are_peers(const gpu_links *links, gpu_pair pair)
 {
-    return links->direct[pair.from][pair.to] && links->direct[pair.to][pair.from];
+    return links->direct[pair.from][pair.to];
 }
 
 static bool make_side(bench_run *run, copies_api api, const gpu_links *links, copy_kind kind,
@@ -46,10 +58,7 @@ static bool make_side(bench_run *run, copies_api api, const gpu_links *links, co
     return true;
 }
 
-/*
- * Makes the copies at once, and sums their rates. `comparison` may name the ends. Ferry must use
- * every direct link that the driver has.
- */
+/* Makes the copies at once, and sums their rates. `comparison` may name the ends. */
 static bool compare(const bench_run *run, const gpu_links *links, copy_kind kind,
                     const gpu_pair *pairs, size_t count, bench_comparison comparison)
 {

@@ -33,7 +33,7 @@ static const char *expected_unit(json_t *result)
          name++)
         if (is_of(result, *name))
             return "us";
-    return is_of(result, "launch") ? "launches/ms" : "GB/s";
+    return is_of(result, "launch") || is_of(result, "native") ? "launches/ms" : "GB/s";
 }
 
 static void expect_result(json_t *result)
@@ -122,6 +122,9 @@ static void expect_all_cases(json_t *report, sizes of_run)
 {
     const char *device = text_field(json_object_get(expect_sound(report), "machine"), "device");
     size_t driven = strcmp(device, "host") != 0;
+    size_t cuda = strncmp(device, "cuda", 4) == 0;
+    expect_rows(report, "native", of_run.pages * sizeof(uint64_t), cuda);
+    expect_rows_or_skip(report, "ipc", of_run.whole, 2 * cuda);
     expect_rows(report, "pinned", of_run.whole, 2);
     expect_rows(report, "duplex", 2 * of_run.whole, driven);
     expect_rows(report, "pageable", of_run.whole, 2);
@@ -397,9 +400,23 @@ Test(bench, peers_has_every_pair_and_relays_where_there_is_no_link)
     peer_result(report, "all to one", "cuda:*", "cuda:1");
     peer_result(report, "one to all", "cuda:1", "cuda:*");
 
+    setenv("FERRY_PEERS", "off", 1);
+    cr_assert_str_eq(text_of_row(quickly("peers", "cuda:0", "4k"), 0, "route"), "relay");
+
     setenv("FERRY_DOUBLE_GPUS", "1", 1);
     unsetenv("FERRY_DOUBLE_PEERS");
     expect_skip(quickly("peers", "cuda:0", "4k"), "two CUDA GPUs");
+}
+
+Test(bench, ipc_reads_and_writes_another_process_s_memory_and_leaves_the_trace_alone)
+{
+    expect_skip(quickly("ipc", "host", "4k"), "CUDA GPU");
+    use_the_double();
+    setenv("FERRY_TRACE", "trace.json", 1);
+    json_t *report = quickly("ipc", "cuda:1", "5001");
+    expect_rows(report, "ipc", 5001, 2);
+    cr_assert_str_eq(text_of_row(report, 1, "variant"), "write");
+    expect_entries(".", 1);
 }
 
 Test(bench, all_gpus_counts_the_bytes_of_each)
