@@ -20,7 +20,7 @@ function(ferry_install_pkg_config name)
   install(FILES "${generated}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 endfunction()
 
-install(DIRECTORY include/ferry TYPE INCLUDE FILES_MATCHING PATTERN "*.h")
+install(DIRECTORY include/ferry TYPE INCLUDE FILES_MATCHING PATTERN "*.h" PATTERN "*.hpp")
 ferry_install_library(ferry shared "${CMAKE_INSTALL_INCLUDEDIR}")
 ferry_install_library(ferry_static static "${CMAKE_INSTALL_INCLUDEDIR}")
 ferry_install_pkg_config(ferry)

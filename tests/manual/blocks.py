@@ -12,6 +12,8 @@ ROOT = HERE.parent.parent
 MARKS_OF_LANGUAGE = {
     "c": {"needs", "skip", "check", "fails", "file"},
     "cmake": set(),
+    "cpp": {"needs", "skip"},
+    "cuda": {"skip"},
     "fortran": {"needs", "skip", "file"},
     "python": {"needs", "skip", "check"},
     "sh": {"needs", "skip", "check", "fails"},

@@ -13,6 +13,7 @@ from blocks import Block, Fault
 
 BACKENDS = ("host", "opencl", "cuda")
 PROGRAMS = ("gfortran", "nvcc")
+COMPILERS = {"fortran": ["gfortran"], "cuda": ["nvcc"]}
 
 
 def uses_double() -> bool:
@@ -44,7 +45,7 @@ def is_here(need: str, backends: Collection[str]) -> bool:
 
 def reason_to_skip(block: Block, backends: Collection[str]) -> str | None:
     """`backends` are those that have a device here."""
-    needs = block.needs + (["gfortran"] if block.language == "fortran" else [])
+    needs = block.needs + COMPILERS.get(block.language, [])
     if missing := [need for need in needs if not is_here(need, backends)]:
         return f"{block} needs {' and '.join(missing)}"
     reason = block.mark("skip")

@@ -10,9 +10,13 @@ from blocks import HERE, Block, Fault, check_output, page_name, read_blocks
 from build import Build
 from directory import Command
 from fragments import is_fragment, source_of
-from needs import BACKENDS, reason_to_skip
+from needs import BACKENDS, is_here, reason_to_skip
 
 BASH = ["bash", "-euo", "pipefail", "-c"]
+CPP_COMPILERS = {
+    "cpp": ["c++", "-Wall", "-Wextra", "-Werror", "program.cpp"],
+    "cuda": ["nvcc", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", "program.cu"],
+}
 FORTRAN_FLAGS = ["-std=f2018", "-Wall", "-Wextra", "-Werror", "-fcheck=all", "-Ibuild/fortran"]
 FORTRAN_FLAGS += ["-fopenacc", "-Wno-unused-dummy-argument"]
 
@@ -36,6 +40,8 @@ class Page:
             self.run_fragment(block)
         elif block.language == "c":
             self.run_c_program(block)
+        elif block.language in CPP_COMPILERS:
+            self.run_cpp(block)
         elif block.language == "fortran":
             self.run_fortran(block)
         elif block.language == "sh":
@@ -76,6 +82,16 @@ class Page:
             self.expect(block, ["mpirun", "-n", "2", self.compile_c(block, source, "mpicc")])
         else:
             self.expect(block, [self.compile_c(block, source, self.build.c_compiler)])
+
+    def run_cpp(self, block: Block) -> None:
+        compiler = CPP_COMPILERS[block.language]
+        self.directory.write(compiler[-1], block.code)
+        headers = f"-I{self.build.scratch}/prefix/include"
+        flags = ["-std=c++17", headers, "-o", "program", "-Lbuild/lib", "-lferry"]
+        self.directory.run(block, [*compiler, *flags])
+        # The CUDA runtime does not start on the double.
+        if block.language == "cpp" or is_here("gpu", self.build.backends):
+            self.expect(block, ["./program"])
 
     def run_fortran(self, block: Block) -> None:
         source = self.directory.write("program.f90", block.code)
