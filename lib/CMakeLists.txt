@@ -37,9 +37,9 @@ endmacro()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.c */*/*.c)
 list(FILTER sources EXCLUDE REGEX "^backends/(cuda/|opencl/|list\\.c)|/(drm|ring)(_off)?\\.c$")
 ferry_add_part(core "PkgConfig::FERRY_HWLOC;PkgConfig::FERRY_JANSSON" ${sources})
+file(GLOB embedded runtime/program/*.inc)
 set_source_files_properties(runtime/program/portable.c PROPERTIES
-  OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/runtime/program/prelude.inc"
-  COMPILE_DEFINITIONS FERRY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  OBJECT_DEPENDS "${embedded}" COMPILE_DEFINITIONS FERRY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 ferry_add_part(list "" backends/list.c)
 target_compile_definitions(ferry_list_objects PRIVATE

@@ -11,7 +11,7 @@
 /*
  * Work items in x, y, z. CUDA and OpenCL round them up to whole blocks, so kernels there, unless
  * they are portable, check their index. With a block of zeros Ferry chooses one. A grid with no
- * items along any axis runs nothing, and touches nothing.
+ * items along any axis runs nothing, and touches nothing but the results of reductions.
  */
 typedef struct ferry_dims {
     size_t items[3];

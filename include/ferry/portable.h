@@ -17,7 +17,7 @@
  * kernel with FERRY_BUILD_FAILED. In a C file the functions convert their arguments as in C. In a
  * C++ file they are overloaded like those of namespace std, whichever headers the file includes.
  *
- * A kernel has 1 to 16 parameters, of which no scalar is a bool. On every backend, a launch is an
+ * A kernel has 1 to 32 parameters, of which no scalar is a bool. On every backend, a launch is an
  * invalid argument unless it matches them: ferry_in for exactly the const arrays, views that start
  * at a multiple of the element's size, and numbers of the right size and kind, integer or floating.
  */
@@ -28,8 +28,28 @@
 #include <ferry/portable_math.h>
 
 /* A parameter that takes a view, and one that takes a value. */
-#define FERRY_ARRAY(type, name) (FERRY_ARRAY_, type, name)
-#define FERRY_SCALAR(type, name) (FERRY_SCALAR_, type, name)
+#define FERRY_ARRAY(type, name) (FERRY_ARRAY_, type, name, FERRY_REDUCTION_NONE)
+#define FERRY_SCALAR(type, name) (FERRY_SCALAR_, type, name, FERRY_REDUCTION_NONE)
+
+/*
+ * Reductions, of an integer or floating type with 4 or 8 bytes. The argument is ferry_out of one
+ * element, which receives the sum, minimum or maximum over all items:
+ *
+ *     FERRY_KERNEL(dot, (FERRY_SUM(double, total), FERRY_ARRAY(const double, a),
+ *                        FERRY_ARRAY(const double, b)),
+ *                  { total += a[ferry_x] * b[ferry_x]; });
+ *
+ * In the body, the name is a variable of the item's own, and what it holds when the item ends or
+ * returns is the item's share. It starts as zero for a sum, as the type's greatest value for a
+ * minimum, and as its least for a maximum; for floating types those are infinities. An empty grid
+ * has that value as its result. A share that is NaN makes the result NaN.
+ *
+ * The shares are combined in an order that depends only on the kernel, the grid and the device, so
+ * the same inputs give the same bits. Ferry chooses the block, whatever the launch asks for.
+ */
+#define FERRY_SUM(type, name) (FERRY_RESULT_, type, name, FERRY_REDUCTION_SUM)
+#define FERRY_MIN(type, name) (FERRY_RESULT_, type, name, FERRY_REDUCTION_MIN)
+#define FERRY_MAX(type, name) (FERRY_RESULT_, type, name, FERRY_REDUCTION_MAX)
 
 /* Defines `name` as a static ferry_portable. */
 /* clang-format off */
@@ -39,6 +59,7 @@
     static inline void ferry_item_##name(FERRY_EACH_(FERRY_DECLARE_, parameters) size_t ferry_x, \
                                          size_t ferry_y, size_t ferry_z)                         \
     {                                                                                            \
+        FERRY_EACH_(FERRY_BIND_, parameters)                                                     \
         (void)ferry_x, (void)ferry_y, (void)ferry_z;                                             \
         __VA_ARGS__                                                                              \
     }                                                                                            \
@@ -49,17 +70,29 @@
         const ferry_tile ferry_r = *ferry_t;                                                     \
         for (size_t ferry_z = ferry_r.begin[2]; ferry_z < ferry_r.end[2]; ferry_z++)             \
             for (size_t ferry_y = ferry_r.begin[1]; ferry_y < ferry_r.end[1]; ferry_y++)         \
-                for (size_t ferry_x = ferry_r.begin[0]; ferry_x < ferry_r.end[0]; ferry_x++)     \
+                for (size_t ferry_x = ferry_r.begin[0]; ferry_x < ferry_r.end[0]; ferry_x++) {   \
+                    FERRY_EACH_(FERRY_BEGIN_ITEM_, parameters)                                   \
                     FERRY_IN_SCOPE_(ferry_scope_##name) ferry_item_##name(                       \
                         FERRY_EACH_(FERRY_PASS_, parameters) ferry_x, ferry_y, ferry_z);         \
+                    FERRY_EACH_(FERRY_END_ITEM_, parameters)                                     \
+                }                                                                                \
+        FERRY_EACH_(FERRY_END_TILE_, parameters)                                                 \
+    }                                                                                            \
+    static void ferry_combine_##name(void *const *ferry_a, void *const *ferry_b)                 \
+    {                                                                                            \
+        FERRY_EACH_(FERRY_COMBINE_, parameters)                                                  \
+        (void)ferry_a, (void)ferry_b;                                                            \
     }                                                                                            \
     static const ferry_parameter ferry_parameters_##name[] = {                                   \
         FERRY_EACH_(FERRY_DESCRIBE_, parameters)};                                               \
+    static const ferry_parameter_traits ferry_traits_##name[] = {                                \
+        FERRY_EACH_(FERRY_TRAITS_, parameters)};                                                 \
     static const ferry_portable name = {                                                         \
         sizeof(ferry_portable), #name, ferry_tile_##name, FERRY_TEXT_(__VA_ARGS__),              \
         ferry_parameters_##name, sizeof ferry_parameters_##name / sizeof(ferry_parameter),       \
         FERRY_IS_C_, (char)-1 > 0, FERRY_IS_C_ && FERRY_LACKS_(RAND_MAX),                        \
-        FERRY_IS_C_ && FERRY_LACKS_(HUGE_VAL), FERRY_LACKS_(M_2_SQRTPI)}
+        FERRY_IS_C_ && FERRY_LACKS_(HUGE_VAL), FERRY_LACKS_(M_2_SQRTPI), ferry_traits_##name,    \
+        ferry_combine_##name}
 /* clang-format on */
 
 /* The rest is how that works, and no part of the API. */
@@ -84,26 +117,93 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
 #define FERRY_TEXT_(...) #__VA_ARGS__
 
-#define FERRY_DECLARE_(kind, type, name) type kind##STAR_ name,
-#define FERRY_ARRAY_STAR_ *
-#define FERRY_SCALAR_STAR_
-#define FERRY_UNPACK_(kind, type, name) type kind##STAR_ name = kind##READ_(type);
-#define FERRY_ARRAY_READ_(type) (type *)*ferry_a++
-#define FERRY_SCALAR_READ_(type) *(type *)*ferry_a++
-#define FERRY_PASS_(kind, type, name) name,
-#define FERRY_DESCRIBE_(kind, type, name) \
-    {FERRY_TEXT_(type), FERRY_TEXT_(name), sizeof(type), kind##IS_ARRAY_},
-#define FERRY_ARRAY_IS_ARRAY_ true
-#define FERRY_SCALAR_IS_ARRAY_ false
+/* Each step has a version for each kind of parameter. `how` is a ferry_reduction. */
+/* clang-format off */
+#define FERRY_DECLARE_(kind, type, name, how) kind##DECLARE_(type, name),
+#define FERRY_ARRAY_DECLARE_(type, name) type *name
+#define FERRY_SCALAR_DECLARE_(type, name) type name
+#define FERRY_RESULT_DECLARE_(type, name) type *ferry_share_##name
+
+#define FERRY_UNPACK_(kind, type, name, how) kind##UNPACK_(type, name)
+#define FERRY_ARRAY_UNPACK_(type, name) type *name = (type *)*ferry_a++;
+#define FERRY_SCALAR_UNPACK_(type, name) type name = *(type *)*ferry_a++;
+#define FERRY_RESULT_UNPACK_(type, name)                                                           \
+    type *const ferry_to_##name = (type *)*ferry_a++;                                              \
+    const type ferry_start_##name = *ferry_to_##name;                                              \
+    type ferry_all_##name = ferry_start_##name;
+
+#define FERRY_PASS_(kind, type, name, how) kind##ONLY_(&) name,
+#define FERRY_ARRAY_ONLY_(...)
+#define FERRY_SCALAR_ONLY_(...)
+#define FERRY_RESULT_ONLY_(...) __VA_ARGS__
+
+/* A compiler drops the addition of a negative zero, and not that of a positive one. */
+#define FERRY_BEGIN_ITEM_(kind, type, name, how)                                                   \
+    kind##ONLY_(type name = how == FERRY_REDUCTION_SUM ? -(type)0 : ferry_start_##name;)
+#define FERRY_END_ITEM_(kind, type, name, how)                                                     \
+    kind##ONLY_(ferry_all_##name = how##_(ferry_all_##name, name);)
+#define FERRY_END_TILE_(kind, type, name, how) kind##ONLY_(*ferry_to_##name = ferry_all_##name;)
+#define FERRY_COMBINE_(kind, type, name, how)                                                      \
+    kind##ONLY_(*(type *)*ferry_a = how##_(*(type *)*ferry_a, *(type *)*ferry_b);)                 \
+    ferry_a++, ferry_b++;
+#define FERRY_REDUCTION_SUM_(a, b) (a + b)
+#define FERRY_REDUCTION_MIN_(a, b) (a <= b || a != a ? a : b)
+#define FERRY_REDUCTION_MAX_(a, b) (a >= b || a != a ? a : b)
+
+#define FERRY_DESCRIBE_(kind, type, name, how)                                                     \
+    {FERRY_TEXT_(type), FERRY_TEXT_(name), sizeof(type), kind##IS_VIEW_},
+#define FERRY_ARRAY_IS_VIEW_ true
+#define FERRY_SCALAR_IS_VIEW_ false
+#define FERRY_RESULT_IS_VIEW_ true
+#define FERRY_TRAITS_(kind, type, name, how) {how, FERRY_CLASS_OF_(type)},
+
+#define FERRY_NUMBERS_(f)                                                                          \
+    f(signed char, SIGNED) f(short, SIGNED) f(int, SIGNED) f(long, SIGNED) f(long long, SIGNED)    \
+    f(unsigned char, UNSIGNED) f(unsigned short, UNSIGNED) f(unsigned, UNSIGNED)                   \
+    f(unsigned long, UNSIGNED) f(unsigned long long, UNSIGNED) f(float, FLOATING)                  \
+    f(double, FLOATING) f(bool, BOOL)
+
+#ifdef __cplusplus
+#define FERRY_BIND_(kind, type, name, how) kind##ONLY_(type &name = *ferry_share_##name;)
+
+#define FERRY_CLASS_OF_(type) ferry_type_class(sizeof ferry_class_of_((type *)0) - 1)
+#define FERRY_CLASS_(type, of) char (&ferry_class_of_(const volatile type *))[FERRY_TYPE_##of + 1];
+extern "C++" { FERRY_NUMBERS_(FERRY_CLASS_) FERRY_CLASS_(void, OTHER) }
+#else
+/* C has no references, so the item works on a copy, which goes back however the body ends. */
+#define FERRY_BIND_(kind, type, name, how) kind##ONLY_(                                            \
+    type name = *ferry_share_##name;                                                               \
+    __attribute__((cleanup(ferry_copy_back_), unused))                                             \
+    const struct ferry_copy_ ferry_copy_of_##name = {ferry_share_##name, &name, sizeof name};)
+struct ferry_copy_
+{
+    void *to;
+    const void *from;
+    size_t bytes;
+};
+static __inline__ void ferry_copy_back_(const struct ferry_copy_ *ferry_c)
+{
+    __builtin_memcpy(ferry_c->to, ferry_c->from, ferry_c->bytes);
+}
+
+#define FERRY_CLASS_OF_(type)                                                                      \
+    __extension__ _Generic(*(type *)0, FERRY_NUMBERS_(FERRY_CLASS_) default: FERRY_TYPE_OTHER)
+#define FERRY_CLASS_(type, of) type: FERRY_TYPE_##of,
+#endif
+/* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Applies `f` to each of a list of up to 16 parameters. */
+/* Applies `f` to each of a list of up to 32 parameters. */
 #define FERRY_EACH_(f, list) FERRY_SPREAD_(f, FERRY_OPEN_ list)
 #define FERRY_OPEN_(...) __VA_ARGS__
-#define FERRY_SPREAD_(f, ...)                                                          \
-    FERRY_PICK_(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0) \
+#define FERRY_SPREAD_(f, ...)                                                                    \
+    FERRY_PICK_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, \
+                15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)                            \
     (f, __VA_ARGS__)
-#define FERRY_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) FERRY_EACH_##count
+#define FERRY_PICK_(_1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, _12, _13, _14, _15, _16, _17, \
+                    _18, _19, _20, _21, _22, _23, _24, _25, _26, _27, _28, _29, _30, _31, _32,  \
+                    count, ...)                                                                 \
+    FERRY_EACH_##count
 #define FERRY_EACH_1(f, a) f a
 #define FERRY_EACH_2(f, a, ...) f a FERRY_EACH_1(f, __VA_ARGS__)
 #define FERRY_EACH_3(f, a, ...) f a FERRY_EACH_2(f, __VA_ARGS__)
@@ -120,5 +220,21 @@
 #define FERRY_EACH_14(f, a, ...) f a FERRY_EACH_13(f, __VA_ARGS__)
 #define FERRY_EACH_15(f, a, ...) f a FERRY_EACH_14(f, __VA_ARGS__)
 #define FERRY_EACH_16(f, a, ...) f a FERRY_EACH_15(f, __VA_ARGS__)
+#define FERRY_EACH_17(f, a, ...) f a FERRY_EACH_16(f, __VA_ARGS__)
+#define FERRY_EACH_18(f, a, ...) f a FERRY_EACH_17(f, __VA_ARGS__)
+#define FERRY_EACH_19(f, a, ...) f a FERRY_EACH_18(f, __VA_ARGS__)
+#define FERRY_EACH_20(f, a, ...) f a FERRY_EACH_19(f, __VA_ARGS__)
+#define FERRY_EACH_21(f, a, ...) f a FERRY_EACH_20(f, __VA_ARGS__)
+#define FERRY_EACH_22(f, a, ...) f a FERRY_EACH_21(f, __VA_ARGS__)
+#define FERRY_EACH_23(f, a, ...) f a FERRY_EACH_22(f, __VA_ARGS__)
+#define FERRY_EACH_24(f, a, ...) f a FERRY_EACH_23(f, __VA_ARGS__)
+#define FERRY_EACH_25(f, a, ...) f a FERRY_EACH_24(f, __VA_ARGS__)
+#define FERRY_EACH_26(f, a, ...) f a FERRY_EACH_25(f, __VA_ARGS__)
+#define FERRY_EACH_27(f, a, ...) f a FERRY_EACH_26(f, __VA_ARGS__)
+#define FERRY_EACH_28(f, a, ...) f a FERRY_EACH_27(f, __VA_ARGS__)
+#define FERRY_EACH_29(f, a, ...) f a FERRY_EACH_28(f, __VA_ARGS__)
+#define FERRY_EACH_30(f, a, ...) f a FERRY_EACH_29(f, __VA_ARGS__)
+#define FERRY_EACH_31(f, a, ...) f a FERRY_EACH_30(f, __VA_ARGS__)
+#define FERRY_EACH_32(f, a, ...) f a FERRY_EACH_31(f, __VA_ARGS__)
 
 #endif

@@ -28,6 +28,27 @@ typedef struct ferry_parameter {
     bool is_array;
 } ferry_parameter;
 
+typedef enum ferry_reduction {
+    FERRY_REDUCTION_NONE = 0,
+    FERRY_REDUCTION_SUM,
+    FERRY_REDUCTION_MIN,
+    FERRY_REDUCTION_MAX,
+} ferry_reduction;
+
+typedef enum ferry_type_class {
+    FERRY_TYPE_OTHER = 0, /* such as a struct */
+    FERRY_TYPE_SIGNED,
+    FERRY_TYPE_UNSIGNED,
+    FERRY_TYPE_FLOATING,
+    FERRY_TYPE_BOOL,
+} ferry_type_class;
+
+/* What the host's compiler knows of a parameter beyond its text. */
+typedef struct ferry_parameter_traits {
+    ferry_reduction reduction;
+    ferry_type_class type_class;
+} ferry_parameter_traits;
+
 /* A kernel for all backends. FERRY_KERNEL, in portable.h, makes one. */
 typedef struct ferry_portable {
     size_t size;
@@ -41,6 +62,9 @@ typedef struct ferry_portable {
     bool has_unsigned_char;
     /* Whether a function named like abs, round or y0 could be the file's own. */
     bool may_define_abs, may_define_math, may_define_bessel;
+    const ferry_parameter_traits *traits; /* one for each parameter */
+    /* Adds one tile's reductions to another's. Both lists are like the arguments of `host`. */
+    void (*combine)(void *const *into, void *const *from);
 } ferry_portable;
 
 typedef enum ferry_code_kind {

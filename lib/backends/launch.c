@@ -48,9 +48,36 @@ static ferry_status check_given_block(size_t block[3], const unsigned given[3], 
     return FERRY_OK;
 }
 
+static void choose_reducing_blocks(launch *call, const block_limits *most)
+{
+    const size_t *given = call->dims.items, one[3] = {1, 1, 1};
+    const size_t *items = given[0] && given[1] && given[2] ? given : one;
+    block_limits looping = *most;
+    looping.items = min_size(most->items, REDUCTION_BLOCK);
+    looping.blocks[0] = looping.blocks[1] = looping.blocks[2] = SIZE_MAX;
+    choose_block(call->block, items, &looping);
+
+    size_t slots = (REDUCTION_SCRATCH_BYTES - REDUCTION_COUNTER_BYTES) / sizeof(uint64_t);
+    size_t room = max_size(min_size(most->resident, slots / call->reduces->count), 1);
+    for (int axis = 0; axis < 3; axis++) {
+        size_t later = 1;
+        for (int other = axis + 1; other < 3; other++)
+            later *= divide_up(items[other], call->block[other]);
+        /* An axis leaves a factor of 8 to later ones that can use it, so little room is lost. */
+        size_t limit = max_size(room / min_size(later, 8), 1);
+        size_t needed = divide_up(items[axis], call->block[axis]);
+        call->blocks[axis] = divide_up(needed, divide_up(needed, limit)); /* with equal shares */
+        room /= call->blocks[axis];
+    }
+}
+
 ferry_status launch_choose_block(launch *call, const char *kernel, const block_limits *most)
 {
     const ferry_dims *dims = &call->dims;
+    if (call->reduces) {
+        choose_reducing_blocks(call, most);
+        return FERRY_OK;
+    }
     if (dims->block[0] || dims->block[1] || dims->block[2])
         TRY(check_given_block(call->block, dims->block, kernel, most));
     else

@@ -16,6 +16,24 @@ typedef struct launch_arg {
     bool shared; /* It is `value_bytes` of shared memory, and has no value. */
 } launch_arg;
 
+/*
+ * A device leaves each block's results in scratch memory, in slots of 8 bytes. The first slots are
+ * for a counter of finished blocks, which is zero between launches. reduction.inc agrees with this.
+ */
+#define REDUCTION_SCRATCH_BYTES (64 * KIB)
+#define REDUCTION_COUNTER_BYTES 128
+#define REDUCTION_BLOCK 256 /* the most items in a block */
+
+/* The parameters of a portable kernel that are sums, minima or maxima. */
+typedef struct reductions {
+    size_t count;
+    struct reduced_arg {
+        size_t index, bytes;
+        uint64_t start; /* Its first bytes are the result of an empty grid. */
+    } * args;
+    void (*combine)(void *const *into, void *const *from); /* as in ferry_portable */
+} reductions;
+
 typedef struct launch {
     ferry_dims dims;
     size_t block[3], blocks[3]; /* A block's extents, and the blocks along each axis. */
@@ -29,15 +47,25 @@ typedef struct launch {
      */
     bool aliases;
     size_t bounced; /* The backend adds the bytes that it had to copy to bind the arguments. */
+    /*
+     * This is NULL unless the kernel reduces, in which case its grid may be empty. On a device it
+     * then takes `scratch`, which no other stream uses, after its arguments.
+     */
+    const reductions *reduces;
+    void *scratch;
 } launch;
 
 typedef struct block_limits {
     size_t items;     /* in a block */
     size_t extent[3]; /* of a block */
     size_t blocks[3]; /* in a grid */
+    size_t resident;  /* how many blocks of REDUCTION_BLOCK items run at once */
 } block_limits;
 
-/* Chooses a block if the program gave none, and refuses one that the kernel cannot have. */
+/*
+ * Chooses a block if the program gave none, and refuses one that the kernel cannot have. A kernel
+ * that reduces gets no more blocks than run at once, and loops over the rest of its grid.
+ */
 ferry_status launch_choose_block(launch *call, const char *kernel, const block_limits *most);
 
 ferry_status launch_check_count(size_t given, const char *kernel, size_t expected);

@@ -1,5 +1,6 @@
 /* Portable kernels from C++. With only these headers, the global names are not overloaded. */
 #include "portable_cases.h"
+#include "portable_reductions.h"
 
 #include <cfloat>
 #include <cmath>
@@ -26,6 +27,7 @@ FERRY_KERNEL(absolute, ONE_RESULT, out[0] = abs(v) + abs(2U - 7U) + abs(2UL - 1'
 FERRY_KERNEL(root, ONE_RESULT, out[0] = v * sqrt(2););
 FERRY_KERNEL(global, ONE_RESULT, out[0] = ::abs(v););
 
+const ferry_portable *const cplusplus_survey = &survey;
 const ferry_portable *const cplusplus_abs = &absolute;
 const ferry_portable *const cplusplus_root = &root;
 const ferry_portable *const cplusplus_global = &global;

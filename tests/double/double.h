@@ -18,7 +18,7 @@
  * Unlike a real driver, it refuses a copy between two GPUs unless the current context has enabled
  * access to the other one, or the copy is by unified addresses, as cuMemcpyAsync's is.
  * Modules come from the NVRTC double, or are PTX text; see ptx/ptx.h.
- * Only the former can be linked, and have dynamic shared memory; neither has barriers.
+ * Only the former can be linked, and have dynamic shared memory and barriers.
  * cuMemCreate needs a current context of the GPU that the memory is on, and cuMemMap one of the GPU
  * that is to use it. Such memory counts as used until its creator releases the handle. Exported
  * memory is really shared, between processes that number their GPUs alike.

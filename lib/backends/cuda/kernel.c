@@ -10,6 +10,7 @@ typedef struct cuda_kernel {
     CUfunction function;
     const char *name;
     ferry_kernel_info info;
+    size_t resident_blocks;
     bool signature_known; /* drivers before 12.4 cannot tell */
     size_t arg_bytes[FERRY_MAX_ARGS + 1];
 } cuda_kernel;
@@ -57,6 +58,16 @@ static ferry_status read_attributes(space *on, CUfunction function, ferry_kernel
     return FERRY_OK;
 }
 
+/* Threads and registers are what limits a portable kernel. A thread gets registers in eights. */
+static size_t count_resident_blocks(const space *on, size_t registers)
+{
+    CUdevice device = cuda_device(on);
+    int threads = cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    int pool = cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+    size_t fitting = min_size((size_t)threads, (size_t)pool / round_up(max_size(registers, 1), 8));
+    return max_size(fitting / REDUCTION_BLOCK, 1) * on->hardware->info.compute_units;
+}
+
 ferry_status cuda_kernel_find(space *on, void *program, const char *name, void **kernel)
 {
     CUDA_ENTER(on);
@@ -69,6 +80,7 @@ ferry_status cuda_kernel_find(space *on, void *program, const char *name, void *
 
     TRY(read_attributes(on, found.function, &found.info));
     TRY(read_signature(on, &found));
+    found.resident_blocks = count_resident_blocks(on, found.info.registers);
 
     cuda_kernel *kept = malloc(sizeof *kept);
     if (!kept)
@@ -87,7 +99,7 @@ static ferry_status check_arg_sizes(const cuda_kernel *kernel, const launch *cal
 {
     if (!kernel->signature_known)
         return FERRY_OK;
-    size_t count = call->arg_count;
+    size_t count = call->arg_count + (call->reduces != NULL);
     for (size_t i = 0; call->shared_bytes && i < call->arg_count; i++)
         count -= call->args[i].shared;
     TRY(launch_check_count(count, kernel->name, kernel->info.arg_count));
@@ -106,10 +118,14 @@ ferry_status cuda_launch_check(void *kernel, launch *call)
 {
     const cuda_kernel *entry = kernel;
     /* These are the same for every compute capability since 3.0. */
-    const block_limits most = {
-        entry->info.max_block_items, {1024, 1024, 64}, {INT32_MAX, UINT16_MAX, UINT16_MAX}};
+    const block_limits most = {entry->info.max_block_items,
+                               {1024, 1024, 64},
+                               {INT32_MAX, UINT16_MAX, UINT16_MAX},
+                               entry->resident_blocks};
     TRY(check_arg_sizes(entry, call));
     TRY(launch_choose_block(call, entry->name, &most));
+    if (call->reduces)
+        call->shared_bytes = REDUCTION_BLOCK * sizeof(uint64_t);
     return launch_check_shared(call, entry->name, entry->info.max_dynamic_shared_bytes);
 }
 
@@ -125,6 +141,8 @@ ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call)
             *next++ = (void *)(call->values + arg->value_at);
         }
     }
+    if (call->reduces)
+        *next = &call->scratch;
     const cuda_kernel *entry = kernel;
     CUDA_ENTER_TO_QUEUE(on);
     if (call->shared_bytes + entry->info.static_shared_bytes > DEFAULT_SHARED_LIMIT)

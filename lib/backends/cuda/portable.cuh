@@ -6,3 +6,24 @@
 #define FERRY_ENTRY extern "C" __global__
 #define FERRY_GLOBAL
 #define FERRY_INDEX(axis, number) ((size_t)blockIdx.axis * blockDim.axis + threadIdx.axis)
+
+/* What lib/runtime/program/reduction.inc relies on. */
+#define FERRY_THREAD(axis, number) threadIdx.axis
+#define FERRY_THREADS(axis, number) blockDim.axis
+#define FERRY_BLOCK(axis, number) blockIdx.axis
+#define FERRY_BLOCKS(axis, number) gridDim.axis
+#define FERRY_BARRIER() __syncthreads()
+#define FERRY_KEEP_LOOP _Pragma("unroll 1") /* To unroll it takes a division of 64 bits. */
+#define FERRY_LOCAL
+#define FERRY_DECLARE_LOCAL(name) extern __shared__ unsigned long name[]
+#define FERRY_PASS_PARAMETER
+#define FERRY_FINISHED_BLOCKS 0u
+
+/*
+ * Whether this block is the last to arrive, and so sees what the first thread of every block wrote
+ * before. atomicInc wraps around, so the last one leaves the counter at zero for the next launch.
+ */
+#define FERRY_ARRIVES_LAST(counter, is_first_thread, blocks)                              \
+    (__syncthreads_or((is_first_thread) &&                                                \
+                      (__threadfence(), atomicInc(counter, (blocks)-1) == (blocks)-1)) && \
+     (__threadfence(), true))

@@ -4,10 +4,16 @@
 #include "base/thread_pool.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Several tiles for each worker balance the load when a kernel's items differ in cost. */
 #define TILES_PER_WORKER 4
 #define MOST_SHARED_BYTES (16 * MIB)
+
+/* The tiles of a reduction depend on its grid alone, so any number of CPUs gives the same bits. */
+#define FEWEST_REDUCING_TILES 64
+#define MOST_REDUCING_TILES 1024
+#define ITEMS_PER_REDUCING_TILE 8192
 
 typedef struct tiling {
     ferry_host_function function;
@@ -17,6 +23,7 @@ typedef struct tiling {
     size_t step;
     const launch *call;
     atomic_bool out_of_memory; /* a tile got no scratch memory */
+    uint64_t *results;         /* of each tile in turn, if the kernel reduces */
 } tiling;
 
 ferry_status host_program_build(space *on, const program_spec *spec, void **program)
@@ -82,6 +89,29 @@ static void call_with_scratch(tiling *grid, const ferry_tile *tile)
     free(scratch);
 }
 
+/* Gives the arguments with the tile's own results in place of the reductions' views. */
+static void point_to_results(const tiling *grid, size_t tile, void **args)
+{
+    const reductions *list = grid->call->reduces;
+    memcpy(args, grid->args, grid->call->arg_count * sizeof *args);
+    for (size_t i = 0; i < list->count; i++)
+        args[list->args[i].index] = &grid->results[tile * list->count + i];
+}
+
+static void start_results(const reductions *list, void *const *args)
+{
+    for (const struct reduced_arg *each = list->args; each < list->args + list->count; each++)
+        memcpy(args[each->index], &each->start, each->bytes);
+}
+
+static void call_reducing(const tiling *grid, const ferry_tile *tile, size_t index)
+{
+    void *args[FERRY_MAX_ARGS];
+    point_to_results(grid, index, args);
+    start_results(grid->call->reduces, args);
+    call_kernel(grid, tile, args);
+}
+
 static void run_tile(size_t index, void *argument)
 {
     tiling *grid = argument;
@@ -89,10 +119,39 @@ static void run_tile(size_t index, void *argument)
     size_t begin = index * grid->step;
     tile.begin[grid->axis] = begin;
     tile.end[grid->axis] = begin + min_size(grid->step, grid->items[grid->axis] - begin);
-    if (grid->call->shared_bytes)
+    if (grid->call->reduces)
+        call_reducing(grid, &tile, index);
+    else if (grid->call->shared_bytes)
         call_with_scratch(grid, &tile);
     else
         call_kernel(grid, &tile, grid->args);
+}
+
+/* Cuts the grid into at most `wanted` tiles, and gives their number. */
+static size_t cut(tiling *grid, size_t wanted)
+{
+    grid->axis = axis_to_cut(grid->items, wanted);
+    grid->step = divide_up(grid->items[grid->axis], wanted);
+    return divide_up(grid->items[grid->axis], grid->step);
+}
+
+static ferry_status reduce(space *on, tiling *grid)
+{
+    const reductions *list = grid->call->reduces;
+    size_t items = grid->items[0] * grid->items[1] * grid->items[2];
+    size_t wanted = max_size(items / ITEMS_PER_REDUCING_TILE, FEWEST_REDUCING_TILES);
+    size_t tiles = items ? cut(grid, min_size(wanted, MOST_REDUCING_TILES)) : 0;
+    if (!(grid->results = malloc((tiles + 1) * list->count * sizeof *grid->results)))
+        return fail_no_memory();
+    thread_pool_for(on->driver, tiles, true, run_tile, grid);
+    start_results(list, grid->args);
+    for (size_t i = 0; i < tiles; i++) {
+        void *of_tile[FERRY_MAX_ARGS];
+        point_to_results(grid, i, of_tile);
+        list->combine(grid->args, of_tile);
+    }
+    free(grid->results);
+    return FERRY_OK;
 }
 
 ferry_status host_launch(space *on, void *stream, void *kernel, launch *call)
@@ -105,9 +164,9 @@ ferry_status host_launch(space *on, void *stream, void *kernel, launch *call)
         const launch_arg *arg = &call->args[i];
         grid.args[i] = arg->mode ? launch_arg_pointer(arg) : (void *)(call->values + arg->value_at);
     }
-    size_t tiles = (size_t)thread_pool_size(on->driver) * TILES_PER_WORKER;
-    grid.axis = axis_to_cut(grid.items, tiles);
-    grid.step = divide_up(grid.items[grid.axis], tiles);
-    thread_pool_for(on->driver, divide_up(grid.items[grid.axis], grid.step), true, run_tile, &grid);
+    if (call->reduces)
+        return reduce(on, &grid);
+    size_t tiles = cut(&grid, (size_t)thread_pool_size(on->driver) * TILES_PER_WORKER);
+    thread_pool_for(on->driver, tiles, true, run_tile, &grid);
     return grid.out_of_memory ? fail_no_memory() : FERRY_OK;
 }

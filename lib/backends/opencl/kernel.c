@@ -23,6 +23,12 @@
 
 #define INSTANCES 16
 
+/* OpenCL does not tell how many blocks a compute unit runs at once. No GPU's runs many more. */
+#define RESIDENT_BLOCKS_PER_UNIT 8
+
+/* A kernel that reduces also takes the scratch memory, and how many blocks have left results. */
+#define REDUCTION_ARGS 2
+
 typedef struct instance {
     alignas(SHARD_ALIGNMENT) pthread_mutex_t lock;
     cl_kernel handle; /* made on first use */
@@ -55,7 +61,7 @@ static ferry_status read_attributes(const opencl_device *device, opencl_kernel *
     TRY(OPENCL_GET(private, clGetKernelWorkGroupInfo, handle, device->id,
                    CL_KERNEL_PRIVATE_MEM_SIZE));
     TRY(OPENCL_GET(room, clGetDeviceInfo, device->id, CL_DEVICE_LOCAL_MEM_SIZE));
-    found->most = (block_limits){info->max_block_items, {0}, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+    found->most = (block_limits){info->max_block_items, {0}, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, 0};
     size_t extents[MOST_DIMENSIONS] = {0};
     TRY(OPENCL_GET(extents, clGetDeviceInfo, device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES));
     memcpy(found->most.extent, extents, sizeof found->most.extent);
@@ -95,6 +101,7 @@ ferry_status opencl_kernel_find(space *on, void *program, const char *name, void
     for (size_t i = 0; i < INSTANCES; i++)
         pthread_mutex_init(&found->instances[i].lock, NULL);
     ferry_status status = look_up(on->driver, program, found);
+    found->most.resident = (size_t)on->hardware->info.compute_units * RESIDENT_BLOCKS_PER_UNIT;
     if (status == FERRY_OK)
         *kernel = found;
     else
@@ -186,10 +193,11 @@ static ferry_status choose_block(const opencl_kernel *kernel, launch *call)
 ferry_status opencl_launch_check(void *kernel, launch *call)
 {
     opencl_kernel *entry = kernel;
-    TRY(launch_check_count(call->arg_count, entry->name, entry->info.arg_count));
+    TRY(launch_check_count(call->arg_count + (call->reduces ? REDUCTION_ARGS : 0), entry->name,
+                           entry->info.arg_count));
     TRY(launch_check_shared(call, entry->name, entry->info.max_dynamic_shared_bytes));
     TRY(choose_block(entry, call));
-    for (cl_uint i = 0; i < entry->info.arg_count; i++) {
+    for (cl_uint i = 0; i < call->arg_count; i++) {
         size_t form = form_of(&call->args[i]);
         if (entry->accepted[i] == form)
             continue;
@@ -200,23 +208,30 @@ ferry_status opencl_launch_check(void *kernel, launch *call)
     return FERRY_OK;
 }
 
-static ferry_status enqueue(opencl_kernel *kernel, const bindings *bound)
+/* With `finished_blocks`, it is one block that combines their results. */
+static ferry_status enqueue(opencl_kernel *kernel, const bindings *bound, cl_uint finished_blocks)
 {
     instance *own = &kernel->instances[shard_of_thread() % INSTANCES];
     LOCK_SCOPE(&own->lock);
     const launch *call = bound->call;
     size_t items[3];
     for (int axis = 0; axis < 3; axis++)
-        items[axis] = call->blocks[axis] * call->block[axis];
+        items[axis] = (finished_blocks ? 1 : call->blocks[axis]) * call->block[axis];
     if (!own->handle)
         TRY(OPENCL_MAKE(own->handle, clCreateKernel, kernel->program, kernel->name));
     ordered_command command;
     command_init(&command, bound->commands);
-    for (cl_uint i = 0; i < kernel->info.arg_count; i++) {
+    for (cl_uint i = 0; i < call->arg_count; i++) {
         const binding *arg = &bound->args[i];
         TRY(set_arg(kernel, own->handle, call, i, arg->object));
         if (arg->parent && !arg->bounced)
             command_add(&command, arg->parent, call->args[i].mode & FERRY_WRITE);
+    }
+    if (call->reduces) {
+        cl_uint first = (cl_uint)call->arg_count;
+        TRY(OPENCL(clSetKernelArg, own->handle, first, sizeof(cl_mem), &call->scratch));
+        TRY(OPENCL(clSetKernelArg, own->handle, first + 1, sizeof(cl_uint), &finished_blocks));
+        command_add(&command, call->scratch, true);
     }
     return COMMAND_ENQUEUE(&command, clEnqueueNDRangeKernel, own->handle, 3, NULL, items,
                            call->block);
@@ -225,7 +240,11 @@ static ferry_status enqueue(opencl_kernel *kernel, const bindings *bound)
 static ferry_status run(opencl_kernel *kernel, bindings *bound)
 {
     TRY(bindings_open(bound));
-    TRY(space_queued(enqueue(kernel, bound)));
+    TRY(space_queued(enqueue(kernel, bound, 0)));
+    /* OpenCL shows one block's writes to another only once their kernel has ended. */
+    const size_t *blocks = bound->call->blocks, count = blocks[0] * blocks[1] * blocks[2];
+    if (bound->call->reduces && count > 1)
+        TRY(space_queued(enqueue(kernel, bound, (cl_uint)count)));
     return bindings_write_back(bound);
 }
 

@@ -31,3 +31,15 @@
 #define FERRY_ENTRY kernel
 #define FERRY_GLOBAL global
 #define FERRY_INDEX(axis, number) get_global_id(number)
+
+/* What lib/runtime/program/reduction.inc relies on. A second pass combines the blocks' results. */
+#define FERRY_THREAD(axis, number) (unsigned)get_local_id(number)
+#define FERRY_THREADS(axis, number) (unsigned)get_local_size(number)
+#define FERRY_BLOCK(axis, number) (unsigned)get_group_id(number)
+#define FERRY_BLOCKS(axis, number) (unsigned)get_num_groups(number)
+#define FERRY_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define FERRY_KEEP_LOOP
+#define FERRY_LOCAL local
+#define FERRY_DECLARE_LOCAL(name) local unsigned long name[256]
+#define FERRY_PASS_PARAMETER , unsigned finished_blocks
+#define FERRY_FINISHED_BLOCKS finished_blocks

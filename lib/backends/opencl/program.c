@@ -112,9 +112,9 @@ static ferry_status compile(const opencl_device *device, const char *code, const
     }
 }
 
-static ferry_status compile_sources(const opencl_device *device, const program_spec *spec,
-                                    void **program)
+static ferry_status compile_sources(const space *on, const program_spec *spec, void **program)
 {
+    const opencl_device *device = on->driver;
     const char *rounding = "";
     if (spec->is_portable)
         TRY(choose_rounding(device, &rounding));
@@ -123,6 +123,8 @@ static ferry_status compile_sources(const opencl_device *device, const program_s
     int *directories = NULL;
     ARENA_NEW(&scratch, directories, spec->input_count);
     text_append(&options, "-cl-kernel-arg-info %s%s", rounding, spec->options);
+    if (spec->is_portable && on->hardware->info.type == FERRY_HARDWARE_CPU)
+        text_append(&options, " -DFERRY_ON_CPU");
     for (size_t i = 0; i < spec->input_count; i++) {
         directories[i] = -1;
         if (spec->inputs[i].kind == FERRY_CODE_OPENCL_C) {
@@ -151,7 +153,7 @@ ferry_status opencl_program_build(space *on, const program_spec *spec, void **pr
     }
     if (status != FERRY_BUILD_FAILED || !has_source)
         return status;
-    return compile_sources(on->driver, spec, program);
+    return compile_sources(on, spec, program);
 }
 
 void opencl_program_release(space *on, void *program)

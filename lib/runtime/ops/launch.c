@@ -1,6 +1,7 @@
 /* Launching kernels, and calling the program back with the driver's own stream and pointers. */
 #include "runtime/buffer/placement.h"
 #include "runtime/ops/arguments.h"
+#include "runtime/ops/reduction.h"
 #include "runtime/program/program.h"
 
 #include <string.h>
@@ -106,6 +107,9 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
     command work = {.kind = items ? COMMAND_LAUNCH : COMMAND_MARKER,
                     .label.kernel = kernel->name,
                     .launch = {.call.dims = dims, .kernel = entry->handle}};
+    ferry_arg spare[FERRY_MAX_ARGS];
+    if (entry->portable && entry->portable->reduces.count)
+        TRY(reduction_prepare(queue, entry->portable, &work, &args, spare));
     argument_block storage;
     TRY(arguments_pack(&work, &storage, args, arg_count, entry->portable ? dims.items : NULL));
     TRY(queue->device_state->space.ops->launch_check(entry->handle, command_launch(&work)));

@@ -2,12 +2,12 @@
 #ifndef FERRY_RUNTIME_PROGRAM_SIGNATURE_H
 #define FERRY_RUNTIME_PROGRAM_SIGNATURE_H
 
+#include "backends/launch.h"
 #include "base/arena.h"
-
-#include <ferry/launch.h>
 
 typedef struct parameter {
     ferry_parameter declared;
+    ferry_parameter_traits traits;
     bool is_const, is_float;
 } parameter;
 
@@ -17,6 +17,7 @@ typedef struct signature {
     ferry_host_kernel host;
     parameter *parameters;
     size_t arg_count;
+    reductions reduces;
 } signature;
 
 /* Copies what it keeps into `memory`. */

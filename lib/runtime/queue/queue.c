@@ -93,6 +93,7 @@ void ferry_queue_release(ferry_queue *queue)
     else
         device_return_lane(on);
     defer_free_block(queue->context, tail, queue->bounce.memory);
+    defer_free_block(queue->context, tail, queue->reduction_scratch);
     ferry_device_release(queue->device);
     free(queue);
 }

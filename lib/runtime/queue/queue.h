@@ -19,6 +19,8 @@ struct ferry_queue {
     uint64_t first;
     bool timed;
     bounce bounce;
+    /* Its reductions take turns in this device memory. The first one sets it, for good. */
+    _Atomic(block *) reduction_scratch;
 };
 
 /* The queue gets a new stream, or `*adopted` if that is given. */

@@ -48,7 +48,7 @@ static struct reverser lone_thread(void)
 
 static struct reverser whole_block(void)
 {
-    need_real_gpu("run a barrier");
+    need_real_gpu("model static shared memory");
     return new_reverser(new_cuda_program(with_barrier, "-DFIXED=16384"), 256, 16 * KIB);
 }
 

@@ -1,6 +1,7 @@
 /*
- * Turns simple CUDA C into C++ for the host. A grid's threads run one after another, so there is
- * no __syncthreads, and only dynamic shared memory. As under NVRTC, no system header is in reach.
+ * Turns simple CUDA C into C++ for the host. A grid's blocks run one after another, and so do a
+ * block's threads, from one barrier to the next. There is only dynamic shared memory. As under
+ * NVRTC, no system header is in reach.
  */
 #include "image.h"
 
@@ -19,6 +20,9 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
 extern "C" {
 int sched_yield();
+int getcontext(void *), setcontext(const void *);
+void makecontext(void *, void (*)(), int, ...);
+void *malloc(size_t), free(void *);
 int printf(const char *, ...);
 int dprintf(int, const char *, ...);
 void *memcpy(void *, const void *, size_t);
@@ -90,10 +94,24 @@ struct __align__(16) float4
 namespace ferry_double
 {
 
+/* In a module with barriers, each thread of a block has a stack of its own. */
+struct fiber {
+    char stack[64 << 10];
+    void *resume[5];
+    bool has_started;
+};
+
 struct thread {
     uint3 index, block_index, block, grid;
     kernel_outcome outcome;
     void *escape[5];
+
+    fiber *fibers, *running;
+    void *scheduler[5];
+    void (*call_kernel)(const void *closure);
+    const void *closure;
+    unsigned waiting;   /* the threads that have reached the barrier */
+    bool vote, verdict; /* of __syncthreads_or: at this barrier, and at the last */
 };
 
 inline __thread thread *self __attribute__((tls_model("initial-exec")));
@@ -142,6 +160,87 @@ static inline bool advance(uint3 &index, const uint3 &size)
     return false;
 }
 
+extern "C" const bool ferry_double_has_barriers __attribute__((weak, visibility("hidden")));
+
+[[noreturn]] __attribute__((noinline)) static void jump(void **to)
+{
+    __builtin_longjmp(to, 1);
+}
+
+__attribute__((noinline)) static void yield()
+{
+    if (!__builtin_setjmp(self->running->resume))
+        jump(self->scheduler);
+}
+
+/* A fiber serves the same thread of every block. */
+static void run_fiber()
+{
+    for (;; yield())
+        self->call_kernel(self->closure);
+}
+
+/* swapcontext would make a system call at every barrier, so a context only starts a fiber. */
+__attribute__((noinline)) static void start(fiber &next)
+{
+    struct __align__(16) /* how a ucontext_t begins on Linux */
+    {
+        unsigned long flags;
+        void *link, *stack;
+        int stack_flags;
+        size_t stack_bytes;
+        char rest[8 << 10];
+    }
+    context;
+    getcontext(&context);
+    context.link = nullptr, context.stack = next.stack, context.stack_bytes = sizeof next.stack;
+    makecontext(&context, run_fiber, 0);
+    next.has_started = true;
+    setcontext(&context);
+}
+
+__attribute__((noinline)) static void resume(fiber &next)
+{
+    self->running = &next;
+    if (!__builtin_setjmp(self->scheduler))
+        next.has_started ? jump(next.resume) : start(next);
+}
+
+static inline uint3 index_of(unsigned long number, const uint3 &size)
+{
+    return {unsigned(number % size.x), unsigned(number / size.x % size.y),
+            unsigned(number / size.x / size.y)};
+}
+
+/*
+ * CUDA promises no order, so every other launch runs blocks and threads backwards. A barrier that
+ * only some of a block's threads reach is undefined there, and fails the launch here.
+ */
+static void run_with_barriers(thread &current)
+{
+    static unsigned launches;
+    const bool backwards = __atomic_fetch_add(&launches, 1, __ATOMIC_RELAXED) % 2;
+    const unsigned threads = current.block.x * current.block.y * current.block.z;
+    const unsigned long blocks = 1UL * current.grid.x * current.grid.y * current.grid.z;
+    if (!(current.fibers = (fiber *)malloc(threads * sizeof(fiber))))
+        stop(KERNEL_TRAPPED);
+    for (unsigned i = 0; i < threads; i++)
+        current.fibers[i].has_started = false;
+    for (unsigned long block = 0; block < blocks; block++) {
+        current.block_index = index_of(backwards ? blocks - 1 - block : block, current.grid);
+        do {
+            current.verdict = current.vote, current.vote = false, current.waiting = 0;
+            for (unsigned i = 0; i < threads; i++) {
+                unsigned number = backwards ? threads - 1 - i : i;
+                current.index = index_of(number, current.block);
+                resume(current.fibers[number]);
+            }
+        } while (current.waiting == threads);
+        if (current.waiting)
+            stop(KERNEL_TRAPPED);
+    }
+}
+
 template <class T> struct same {
     typedef T type;
 };
@@ -155,6 +254,12 @@ template <auto Kernel, class... Left> struct runner {
     template <class... Loaded> static void run(void **, const Loaded &...values)
     {
         thread &current = *self;
+        if (&ferry_double_has_barriers) {
+            const auto call = [&] { Kernel(values...); };
+            current.closure = &call;
+            current.call_kernel = [](const void *closure) { (*(decltype(&call))closure)(); };
+            return run_with_barriers(current);
+        }
         do {
             do
                 Kernel(values...);
@@ -182,6 +287,7 @@ template <class... Parameters, void (*Kernel)(Parameters...)> struct description
         self = &current;
         if (!__builtin_setjmp(current.escape))
             runner<Kernel, Parameters...>::run(arguments);
+        free(self->fibers);
         return self->outcome;
     }
 
@@ -205,6 +311,9 @@ template <class... Parameters, void (*Kernel)(Parameters...)> struct description
     extern "C" __attribute__((weak)) const bool ferry_double_shares = true; \
     __attribute__((weak, used)) __align__(16) char ferry_double_shared[MAX_SHARED_BYTES];
 
+#define FERRY_DOUBLE_BARRIERS \
+    extern "C" __attribute__((weak)) const bool ferry_double_has_barriers = true;
+
 #define threadIdx (static_cast<const uint3 &>(ferry_double::self->index))
 #define blockIdx (static_cast<const uint3 &>(ferry_double::self->block_index))
 #define blockDim (static_cast<const dim3 &>(ferry_double::self->block))
@@ -221,6 +330,24 @@ static inline void __trap()
 static inline void __threadfence_system()
 {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+static inline void __threadfence()
+{
+    __threadfence_system();
+}
+
+static inline int __syncthreads_or(int vote)
+{
+    ferry_double::self->vote |= vote != 0;
+    ferry_double::self->waiting++;
+    ferry_double::yield();
+    return ferry_double::self->verdict;
+}
+
+static inline void __syncthreads()
+{
+    __syncthreads_or(0);
 }
 
 template <class A, class B> static inline auto min(A a, B b)
@@ -242,5 +369,14 @@ template <class T> static T atomicAdd(T *address, typename ferry_double::same<T>
         sum = old + value;
     while (
         !__atomic_compare_exchange(address, &old, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return old;
+}
+
+static unsigned atomicInc(unsigned *address, unsigned last)
+{
+    unsigned old = __atomic_load_n(address, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(address, &old, old >= last ? 0 : old + 1, true,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
     return old;
 }
