@@ -2,11 +2,12 @@
 add_library(ferry_bench STATIC
   busy_threads.c compare.c copies.c counters.c cpus.c failure.c kernel.c label.c membind.c memory.c
   exporter.c pattern.c run.c scratch.c suite.c target.c target_list.c
-  raw.c raw_host.c raw_starpu.c
+  raw.c raw_dot_cublas.c raw_dot_openmp.c raw_host.c raw_starpu.c
   cases/all_gpus.c cases/allocation.c cases/device.c cases/duplex.c cases/few_cpus.c
-  cases/fresh.c cases/file_cached.c cases/ipc.c cases/peers.c
+  cases/fresh.c cases/file_cached.c cases/ipc.c cases/peers.c cases/reduce.c
   cases/file_disk.c cases/halo.c cases/latency.c cases/launch.c cases/numa.c cases/pageable.c
   cases/pinned.c cases/relay.c cases/roundtrip.c cases/scaling.c cases/scatter.c cases/task.c)
+set_source_files_properties(raw_dot_openmp.c PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 target_include_directories(ferry_bench PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(ferry_bench
   PUBLIC ferry PRIVATE ferry_starpu_headers Threads::Threads ${CMAKE_DL_LIBS})

@@ -185,11 +185,25 @@ bool memory_holds_pattern(const bench_memory *memory, bool *holds)
     return true;
 }
 
-bool memory_read_word(const bench_memory *memory, uint64_t *word)
+bool memory_store(const bench_memory *memory, const void *data)
 {
-    if (!load_window(memory, 0, sizeof *word))
+    if (memory->buffer && !clear_buffer(memory))
         return false;
-    memcpy(word, window_of(memory), sizeof *word);
+    for (size_t offset = 0, bytes; (bytes = piece_at(memory, offset)); offset += bytes) {
+        memcpy(window_of(memory), (const char *)data + offset, bytes);
+        if (!store_window(memory, offset, bytes))
+            return false;
+    }
+    return true;
+}
+
+bool memory_load(const bench_memory *memory, void *data)
+{
+    for (size_t offset = 0, bytes; (bytes = piece_at(memory, offset)); offset += bytes) {
+        if (!load_window(memory, offset, bytes))
+            return false;
+        memcpy((char *)data + offset, window_of(memory), bytes);
+    }
     return true;
 }
 

@@ -48,8 +48,9 @@ bool memory_write_pattern(const bench_memory *memory);
 bool memory_clear(const bench_memory *memory);
 bool memory_holds_pattern(const bench_memory *memory, bool *holds);
 
-/* Its first 8 bytes. */
-bool memory_read_word(const bench_memory *memory, uint64_t *word);
+/* These copy all of a device's memory from and to `data`. */
+bool memory_store(const bench_memory *memory, const void *data);
+bool memory_load(const bench_memory *memory, void *data);
 
 /* Whether it holds those pieces of the pattern, and zeros between. Host memory ends up cleared. */
 bool memory_holds_pieces(const bench_memory *memory, const bench_pieces *pieces, bool *holds);

@@ -101,6 +101,12 @@ static inline bool raw_succeeded(const char *call, int code)
 
 /* The library stays loaded, since drivers do not survive dlclose. */
 void *raw_library(const char *name);
+
+/* One of the CUDA toolkit's, from the loader's path or CUDA_HOME. NULL is no failure here. */
+#define RAW_NEWEST_TOOLKIT 13
+#define RAW_OLDEST_TOOLKIT 11
+void *raw_toolkit_library(const char *name, int major);
+
 void *raw_symbol(void *library, const char *name);
 
 #endif

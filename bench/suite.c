@@ -5,19 +5,15 @@
 #include <strings.h>
 
 const bench_case *const bench_cases[] = {
-    &bench_pinned,    &bench_duplex,
-    &bench_pageable,  &bench_sweep,
-    &bench_fresh,     &bench_pin,
-    &bench_pool,      &bench_scatter,
-    &bench_halo,      &bench_roundtrip,
-    &bench_launch,    &bench_native,
-    &bench_latency,   &bench_file_cached,
-    &bench_file_cold, &bench_file_write,
-    &bench_relay,     &bench_device,
-    &bench_peers,     &bench_ipc,
-    &bench_numa,      &bench_all_gpus,
-    &bench_few_cpus,  &bench_task,
-    &bench_scaling,   NULL,
+    &bench_pinned,    &bench_duplex,     &bench_pageable,
+    &bench_sweep,     &bench_fresh,      &bench_pin,
+    &bench_pool,      &bench_scatter,    &bench_halo,
+    &bench_roundtrip, &bench_launch,     &bench_native,
+    &bench_reduce,    &bench_latency,    &bench_file_cached,
+    &bench_file_cold, &bench_file_write, &bench_relay,
+    &bench_device,    &bench_peers,      &bench_ipc,
+    &bench_numa,      &bench_all_gpus,   &bench_few_cpus,
+    &bench_task,      &bench_scaling,    NULL,
 };
 
 const bench_case *bench_find_case(const char *name)

@@ -58,7 +58,7 @@ static bool verify_count(const bench_side *side)
 {
     const launch_state *self = side->state;
     uint64_t count = 0;
-    return memory_read_word(self->counter, &count) &&
+    return memory_load(self->counter, &count) &&
            (count == self->launches ||
             bench_fail("%" PRIu64 " of %" PRIu64 " launches ran", count, self->launches));
 }

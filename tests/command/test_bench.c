@@ -124,6 +124,7 @@ static void expect_all_cases(json_t *report, sizes of_run)
     size_t driven = strcmp(device, "host") != 0;
     size_t cuda = strncmp(device, "cuda", 4) == 0;
     expect_rows(report, "native", of_run.pages * sizeof(uint64_t), cuda);
+    expect_rows_or_skip(report, "reduce", of_run.whole / sizeof(double) * 2 * sizeof(double), 1);
     expect_rows_or_skip(report, "ipc", of_run.whole, 2 * cuda);
     expect_rows(report, "pinned", of_run.whole, 2);
     expect_rows(report, "duplex", 2 * of_run.whole, driven);
@@ -417,6 +418,24 @@ Test(bench, ipc_reads_and_writes_another_process_s_memory_and_leaves_the_trace_a
     expect_rows(report, "ipc", 5001, 2);
     cr_assert_str_eq(text_of_row(report, 1, "variant"), "write");
     expect_entries(".", 1);
+}
+
+static void expect_dot_products(const char *device, const char *baseline)
+{
+    json_t *report = quickly("reduce", device, "600001");
+    if (entries_for(report, "skipped", "reduce") && !strcmp(device, "host"))
+        cr_skip_test("libgomp is not installed");
+    expect_rows(report, "reduce", MIB, 1);
+    expect_rows(report, "reduce", 1200000, 1);
+    expect_mention(text_of_row(report, 0, "baseline_name"), baseline);
+    expect_rows(quickly("reduce", device, "1"), "reduce", 2 * sizeof(double), 1);
+}
+
+Test(bench, reduce_is_held_to_cublas_and_on_the_host_to_openmp)
+{
+    expect_dot_products("host", "OpenMP");
+    use_the_double();
+    expect_dot_products("cuda:1", "cublas");
 }
 
 Test(bench, all_gpus_counts_the_bytes_of_each)

@@ -63,6 +63,9 @@ foreach(tool nvrtc nvrtc_12 jit_link)
   target_link_libraries(ferry_double_${tool} PRIVATE ferry_double_toolchain)
 endforeach()
 
+add_double(ferry_double_cublas cublas-double 13 cublas.c)
+target_link_libraries(ferry_double_cublas PRIVATE ferry_double_cuda)
+
 add_library(ferry_cuda_client STATIC client.c)
 target_link_libraries(ferry_cuda_client PUBLIC ferry_cuda_headers ${CMAKE_DL_LIBS})
 
