@@ -58,6 +58,7 @@
 #include <ferry/portable.h>
 #include <ferry/program.h>
 #include <ferry/queue.h>
+#include <ferry/recording.h>
 #include <ferry/route.h>
 #include <ferry/share.h>
 #include <ferry/status.h>

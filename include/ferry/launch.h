@@ -38,7 +38,8 @@ typedef enum ferry_value_kind {
     FERRY_VALUE_BYTES = 0, /* of any type */
     FERRY_VALUE_INTEGER = 1,
     FERRY_VALUE_FLOAT = 2,
-    FERRY_VALUE_SCRATCH = 3, /* no value, but that many bytes of memory for each block */
+    FERRY_VALUE_SCRATCH = 3,  /* no value, but that many bytes of memory for each block */
+    FERRY_VALUE_VARIABLE = 4, /* as FERRY_VALUE_BYTES, but each replay reads it again */
 } ferry_value_kind;
 
 /* A kernel argument. Make it with ferry_in, ferry_u32, ferry_value or their kind. */
@@ -62,6 +63,17 @@ static inline ferry_arg ferry_value(const void *value, size_t bytes)
 {
     ferry_view none = ferry_slice(NULL, 0, 0);
     ferry_arg arg = {0, FERRY_VALUE_BYTES, none, none, bytes, value, {0}};
+    return arg;
+}
+
+/*
+ * As ferry_value, but a recording keeps the pointer, and each replay reads what is there then. Use
+ * it for a time step or a step's number.
+ */
+static inline ferry_arg ferry_variable(const void *value, size_t bytes)
+{
+    ferry_arg arg = ferry_value(value, bytes);
+    arg.kind = FERRY_VALUE_VARIABLE;
     return arg;
 }
 

@@ -20,6 +20,7 @@ typedef struct ferry_event ferry_event;
 typedef struct ferry_buffer ferry_buffer;
 typedef struct ferry_lease ferry_lease;
 typedef struct ferry_batch ferry_batch;
+typedef struct ferry_recording ferry_recording;
 typedef struct ferry_program ferry_program;
 typedef struct ferry_kernel ferry_kernel;
 typedef struct ferry_file ferry_file;

@@ -41,6 +41,12 @@ typedef struct location {
 /* Stands in for a descriptor, to ask shareable_map for a new allocation. */
 #define NEW_MEMORY (-1)
 
+typedef enum capture_state {
+    CAPTURE_NONE,
+    CAPTURE_TAKES_WORK,  /* The stream's work goes into the program's graph, and does not run. */
+    CAPTURE_BARS_STREAM, /* Work in this stream would ruin the capture of another. */
+} capture_state;
+
 struct backend {
     /* Work is done when its call returns, so callers keep it off the program's threads. */
     bool synchronous;
@@ -175,6 +181,24 @@ struct backend {
     /* Queues a strided copy as a kernel. It passes one that is too large to space_copy. */
     ferry_status (*gather_box)(space *on, void *stream, const region *to, const region *from);
 
+    /*
+     * Makes an empty graph. The slots that queue a copy within the space or with the host, a fill
+     * or a kernel take it in place of a stream, and then add nodes that will run in that order. A
+     * backend has all six of these slots or none. Only one thread at a time uses a graph.
+     */
+    ferry_status (*graph_create)(space *on, void **graph);
+    /* How many nodes it has. `launch` adds exactly one. */
+    size_t (*graph_length)(void *graph);
+    /* Makes it ready to launch, after which no node can be added. */
+    ferry_status (*graph_finish)(space *on, void *graph);
+    /* Gives the node of a launch other values. Launches of the graph that are queued keep the old.
+     */
+    ferry_status (*graph_update)(space *on, void *graph, size_t node, void *kernel, launch *call);
+    /* Queues all of its nodes. */
+    ferry_status (*graph_launch)(space *on, void *stream, void *graph);
+    /* Releases it, once its launches have finished. */
+    void (*graph_release)(space *on, void *graph);
+
     /* Allocates memory that the host and all of the backend's spaces use in place. */
     ferry_status (*managed_allocate)(space *on, size_t bytes, void **pointer);
     /* Queues the migration of a range of managed memory to this space, or to the host. */
@@ -202,8 +226,8 @@ struct backend {
     ferry_status (*describe)(void *native, hardware *described);
     /* Checks that Ferry can use a stream that the program made, and retains it if the API can. */
     ferry_status (*stream_adopt)(space *on, void *stream, bool timed);
-    /* Whether the program is capturing the stream's work into a graph, so that none of it runs. */
-    bool (*stream_captures)(space *on, void *stream);
+    /* How the program's capture of a graph, if any, bears on the stream. */
+    capture_state (*stream_captures)(space *on, void *stream);
     /* Gives FERRY_NOT_READY while the stream has work, whoever queued it. */
     ferry_status (*stream_poll)(space *on, void *stream);
     /* Retains a memory object that the program made, and gives its size. */

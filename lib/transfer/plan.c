@@ -11,14 +11,15 @@ ferry_status transfer_plan_create(transfer_plan **created)
 {
     if (!(*created = calloc(1, sizeof **created)))
         return fail_no_memory();
+    (*created)->users = 1;
     (*created)->pin_epoch = pin_epoch();
     return FERRY_OK;
 }
 
-void transfer_plan_destroy(void *object)
+void transfer_plan_release(void *object)
 {
     transfer_plan *plan = object;
-    if (!plan)
+    if (!plan || !ref_drop(&plan->users))
         return;
     VECTOR_EACH (group, &plan->groups) {
         VECTOR_FREE(&group->transfers);

@@ -9,6 +9,7 @@
  * file: it runs once, and its groups may be reordered then.
  */
 typedef struct transfer_plan {
+    refcount users;
     VECTOR(transfer_group) groups;
     /* The pin_epoch() when planning began. Once that changes, its memory may be unpinned. */
     uint64_t pin_epoch;
@@ -32,7 +33,7 @@ route transfer_plan_seal(transfer_plan *plan);
 bool transfer_plan_add_ranges(transfer_plan *plan, space *to, space *from,
                               const gather_entry *ranges, size_t count);
 
-/* No device may be using the plan any more. It may be NULL. */
-void transfer_plan_destroy(void *object);
+/* Drops a reference. No device may be using the plan after the last. It may be NULL. */
+void transfer_plan_release(void *object);
 
 #endif

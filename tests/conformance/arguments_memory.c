@@ -5,6 +5,26 @@
 
 #define BYTES (4 * KiB)
 
+static void null_recordings(const target *on)
+{
+    ferry_buffer *buffer = new_buffer(BYTES, FERRY_RESIDENT);
+    ferry_recording *empty;
+    REFUSED(ferry_recording_begin(NULL));
+    REFUSED(ferry_recording_end(NULL, &empty));
+    REFUSED(ferry_recording_end(on->queue, &empty));
+    MUST(ferry_recording_begin(on->queue));
+    REFUSED(ferry_recording_end(on->reopened->queue, &empty));
+    MUST(ferry_recording_end(on->queue, &empty));
+    MUST(ferry_replay(empty, NULL));
+    REFUSED(ferry_replay(NULL, NULL));
+    REFUSED(ferry_recording_swap(NULL, buffer, buffer));
+    REFUSED(ferry_recording_swap(empty, NULL, buffer));
+    REFUSED(ferry_recording_swap(empty, buffer, NULL));
+    IGNORED(ferry_recording_retain(NULL));
+    IGNORED(ferry_recording_release(NULL));
+    ferry_recording_release(empty);
+}
+
 void null_batches_and_routes(const target *on)
 {
     uint8_t *array = new_pageable(2 * BYTES);
@@ -26,6 +46,8 @@ void null_batches_and_routes(const target *on)
     REFUSED(ferry_memcpy_route(NULL, array, array + 1, 1, &info));
     REFUSED(ferry_memcpy_route(on->queue, NULL, array, 1, &info));
     REFUSED(ferry_memcpy_route(on->queue, array, NULL, 1, &info));
+
+    null_recordings(on);
 
     ferry_file *file = new_file(fixture_context(), new_path(), FERRY_READ_WRITE);
     REFUSED(ferry_file_route(NULL, FERRY_READ, 0, 1, NULL, &info));

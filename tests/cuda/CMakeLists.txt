@@ -32,7 +32,7 @@ add_cuda_test(cuda
 target_link_libraries(ferry-test-cuda PRIVATE ferry_cuda_binaries ferry_nvtx_tool)
 add_cuda_test(cuda-faults
   faults/builds.c faults/pageable_copy.c faults/discovery.c faults/call_counts.c faults/errors.c
-  faults/eviction.c faults/gather.c faults/loss.c faults/managed.c faults/members.c
+  faults/eviction.c faults/gather.c faults/graphs.c faults/loss.c faults/managed.c faults/members.c
   faults/tracing.c faults/overlap.c faults/peer_failures.c faults/peers.c faults/injection.c
   faults/out_of_memory.c faults/shareable.c faults/sources.c faults/sweep.c)
 add_dependencies(ferry-test-cuda-faults ferry_double_nvrtc_12 ferry_double_jit_link)

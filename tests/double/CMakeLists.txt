@@ -21,7 +21,7 @@ function(add_double target name version)
 endfunction()
 
 add_double(ferry_double_cuda cuda 1
-  capture.c context.c control.c copy.c copy_variants.c entry.c errors.c event.c fill.c gpu.c
+  capture.c context.c control.c copy.c copy_variants.c entry.c errors.c event.c fill.c gpu.c graph.c
   launch.c link.c look_up.c managed.c mapping.c mark.c memory.c module.c peer.c profiler.c resource.c shadow.c stream.c
   ptx/forms.c ptx/parse.c ptx/run.c ptx/scanner.c ptx/scope.c ptx/statement.c)
 target_link_libraries(ferry_double_cuda PRIVATE m)

@@ -6,29 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A capture in progress, and afterwards its graph. */
-struct CUgraph_st {
+struct capture {
     CUstream stream;
     CUcontext context;
     CUstreamCaptureMode mode;
     pthread_t thread;
     bool invalidated;
-    size_t nodes;
-    struct CUgraph_st *next;
+    CUgraph graph;
+    struct capture *next;
 };
 
-static CUgraph captures;
+static struct capture *captures;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-static CUgraph *link_of(CUstream stream)
+static struct capture **link_of(CUstream stream)
 {
-    CUgraph *link = &captures;
+    struct capture **link = &captures;
     while (*link && (*link)->stream != stream)
         link = &(*link)->next;
     return link;
 }
 
-static CUresult invalidate(CUgraph capture, CUresult code)
+static CUresult invalidate(struct capture *capture, CUresult code)
 {
     if (!capture)
         return CUDA_SUCCESS;
@@ -41,11 +40,11 @@ bool capture_is_on(CUstream stream)
     return *link_of(stream) != NULL;
 }
 
-bool capture_takes_work(CUstream stream)
+bool capture_takes(CUstream stream, const struct CUgraphNode_st *node)
 {
-    CUgraph capture = *link_of(stream);
+    struct capture *capture = *link_of(stream);
     if (capture)
-        capture->nodes++;
+        graph_append(capture->graph, node);
     return capture != NULL;
 }
 
@@ -54,9 +53,9 @@ CUresult capture_permits_wait(CUstream stream)
     return invalidate(*link_of(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 }
 
-static CUgraph blocking_capture(void)
+static struct capture *blocking_capture(void)
 {
-    CUgraph each = captures;
+    struct capture *each = captures;
     while (each && !(each->context == context_current() && stream_is_blocking(each->stream)))
         each = each->next;
     return each;
@@ -81,7 +80,7 @@ static bool is_unsafe(const char *call)
     return false;
 }
 
-static bool binds_this_thread(CUgraph capture)
+static bool binds_this_thread(struct capture *capture)
 {
     if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED ||
         capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED)
@@ -92,7 +91,7 @@ static bool binds_this_thread(CUgraph capture)
 
 CUresult captures_permit(const char *call)
 {
-    for (CUgraph each = captures; each; each = each->next)
+    for (struct capture *each = captures; each; each = each->next)
         if (binds_this_thread(each) && is_unsafe(call))
             return invalidate(each, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     return CUDA_SUCCESS;
@@ -115,8 +114,9 @@ CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
     TRY(stream_resolve(&hStream));
     if (capture_is_on(hStream))
         return CUDA_ERROR_ILLEGAL_STATE;
-    CUgraph made = allocate(sizeof *made);
-    *made = (struct CUgraph_st){hStream, context_current(), mode, pthread_self(), .next = captures};
+    struct capture *made = allocate(sizeof *made);
+    *made = (struct capture){hStream,        context_current(),       mode,
+                             pthread_self(), .graph = graph_create(), .next = captures};
     captures = made;
     return CUDA_SUCCESS;
 }
@@ -124,15 +124,15 @@ CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
     ENTER(NEEDS_CONTEXT);
-    CUgraph *link = link_of(hStream), capture = *link;
+    struct capture **link = link_of(hStream), *capture = *link;
     if (!capture)
         return CUDA_ERROR_ILLEGAL_STATE;
     *link = capture->next;
-    *phGraph = capture->invalidated ? NULL : capture;
-    if (*phGraph)
-        return CUDA_SUCCESS;
+    *phGraph = capture->invalidated ? NULL : capture->graph;
+    if (capture->invalidated)
+        graph_destroy(capture->graph);
     free(capture);
-    return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    return *phGraph ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
 }
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
@@ -141,25 +141,9 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
     if (stream_is_default(hStream) && hStream != CU_STREAM_PER_THREAD && blocking_capture())
         return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
     TRY(stream_resolve(&hStream));
-    CUgraph capture = *link_of(hStream);
+    struct capture *capture = *link_of(hStream);
     *captureStatus = !capture               ? CU_STREAM_CAPTURE_STATUS_NONE
                      : capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
                                             : CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
-{
-    ENTER(NEEDS_INIT);
-    if (nodes)
-        abort_with("a graph's nodes can only be counted");
-    *numNodes = hGraph->nodes;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphDestroy(CUgraph hGraph)
-{
-    ENTER(NEEDS_INIT);
-    free(hGraph);
     return CUDA_SUCCESS;
 }

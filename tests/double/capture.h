@@ -6,11 +6,12 @@
 #define FERRY_DOUBLE_CAPTURE_H
 
 #include "entry.h"
+#include "graph.h"
 
 bool capture_is_on(CUstream stream);
 
-/* If so, the work counts as a node and must not run. */
-bool capture_takes_work(CUstream stream);
+/* If so, the node has been added to the stream's graph, and its work must not run. */
+bool capture_takes(CUstream stream, const struct CUgraphNode_st *node);
 
 CUresult capture_permits_wait(CUstream stream);
 CUresult captures_permit_legacy_stream(void);

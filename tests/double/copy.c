@@ -113,6 +113,9 @@ CUresult submit_copy(CUstream stream, struct operand destination, struct operand
     if (destination.type != CU_MEMORYTYPE_UNIFIED && lacks_peer_access(to.region, from.region))
         return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 
+    if (capture_takes(stream, &(struct CUgraphNode_st){NODE_COPY, .to = destination, .from = source,
+                                                       .extent = extent}))
+        return CUDA_SUCCESS;
     bool stage = !from.region && from.span <= STAGED_BYTES && from.span == extent.width;
     struct copy *copy = allocate(sizeof *copy + (stage ? from.span : 0));
     *copy = (struct copy){.work.run = run_copy, .to = to, .from = from, .extent = extent};
@@ -127,7 +130,7 @@ CUresult submit_copy(CUstream stream, struct operand destination, struct operand
             extent.width * extent.height * extent.depth;
     pageable_copies += !to.region || !from.region;
     stream_submit(stream, &copy->work);
-    bool waits = !(to.region && (from.region || stage)) && !capture_is_on(stream);
+    bool waits = !(to.region && (from.region || stage));
     return waits ? stream_finish(stream) : CUDA_SUCCESS;
 }
 
@@ -158,17 +161,27 @@ CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)
     return submit_copy_3d(hStream, pCopy);
 }
 
-CUresult submit_copy_3d(CUstream stream, const CUDA_MEMCPY3D *p)
+CUresult read_copy_3d(const CUDA_MEMCPY3D *p, struct operand *to, struct operand *from,
+                      struct extent *extent)
 {
     if (!p || p->srcLOD || p->dstLOD || p->reserved0 || p->reserved1)
         return CUDA_ERROR_INVALID_VALUE;
-    struct operand to = {p->dstMemoryType, p->dstHost,   p->dstDevice,
-                         p->dstXInBytes,   p->dstY,      p->dstZ,
-                         p->dstPitch,      p->dstHeight, NULL};
-    struct operand from = {p->srcMemoryType, p->srcHost,   p->srcDevice,
-                           p->srcXInBytes,   p->srcY,      p->srcZ,
-                           p->srcPitch,      p->srcHeight, NULL};
-    return submit_copy(stream, to, from, (struct extent){p->WidthInBytes, p->Height, p->Depth});
+    *to = (struct operand){p->dstMemoryType, p->dstHost,   p->dstDevice,
+                           p->dstXInBytes,   p->dstY,      p->dstZ,
+                           p->dstPitch,      p->dstHeight, NULL};
+    *from = (struct operand){p->srcMemoryType, p->srcHost,   p->srcDevice,
+                             p->srcXInBytes,   p->srcY,      p->srcZ,
+                             p->srcPitch,      p->srcHeight, NULL};
+    *extent = (struct extent){p->WidthInBytes, p->Height, p->Depth};
+    return CUDA_SUCCESS;
+}
+
+CUresult submit_copy_3d(CUstream stream, const CUDA_MEMCPY3D *p)
+{
+    struct operand to, from;
+    struct extent extent;
+    TRY(read_copy_3d(p, &to, &from, &extent));
+    return submit_copy(stream, to, from, extent);
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,

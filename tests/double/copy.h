@@ -38,6 +38,9 @@ CUresult submit_copy(CUstream stream, struct operand destination, struct operand
                      struct extent extent);
 CUresult submit_copy_3d(CUstream stream, const CUDA_MEMCPY3D *p);
 
+CUresult read_copy_3d(const CUDA_MEMCPY3D *p, struct operand *to, struct operand *from,
+                      struct extent *extent);
+
 /* The copies queued so far that have pageable memory at one end. */
 size_t copy_count_pageable(void);
 

@@ -22,7 +22,7 @@
  * cuMemCreate needs a current context of the GPU that the memory is on, and cuMemMap one of the GPU
  * that is to use it. Such memory counts as used until its creator releases the handle. Exported
  * memory is really shared, between processes that number their GPUs alike.
- * A capture counts its stream's work and drops it; its graph cannot be launched.
+ * A graph must be a chain, and only its kernels, copies and memsets can be launched.
  *
  * Calls go by their names without a suffix, as in "cuMemAlloc". An unknown name or GPU aborts.
  */
@@ -44,7 +44,7 @@ enum double_failure {
 struct double_object_counts {
     size_t allocations, allocated_bytes;    /* device and managed memory */
     size_t registrations, registered_bytes; /* pinned host memory, of either origin */
-    size_t streams, events, modules;
+    size_t streams, events, modules, graphs;
     size_t mapping_objects; /* address reservations, and handles of physical memory */
     size_t context_retains; /* a context from cuCtxCreate counts as one */
     size_t abandoned;       /* so far: what was still alive when its context ended */

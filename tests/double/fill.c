@@ -1,4 +1,5 @@
 /* Memsets of 1, 2 and 4 bytes an element. */
+#include "capture.h"
 #include "context.h"
 #include "memory.h"
 #include "stream.h"
@@ -25,8 +26,8 @@ static CUresult run_fill(struct work *work)
     return CUDA_SUCCESS;
 }
 
-static CUresult submit_fill(CUstream stream, CUdeviceptr address, const void *element,
-                            size_t element_bytes, size_t count)
+CUresult submit_fill(CUstream stream, CUdeviceptr address, const void *element,
+                     size_t element_bytes, size_t count)
 {
     TRY(stream_resolve(&stream));
     if (count == 0)
@@ -37,6 +38,11 @@ static CUresult submit_fill(CUstream stream, CUdeviceptr address, const void *el
         !region_takes(region, address, count * element_bytes, true))
         return CUDA_ERROR_INVALID_VALUE;
 
+    struct CUgraphNode_st node = {NODE_MEMSET,
+                                  .set = {address, 0, 0, (unsigned)element_bytes, count, 1}};
+    memcpy(&node.set.value, element, element_bytes);
+    if (capture_takes(stream, &node))
+        return CUDA_SUCCESS;
     struct fill *fill = allocate(sizeof *fill);
     fill->work.run = run_fill;
     fill->storage = region_storage(region, address);

@@ -2,6 +2,7 @@
  * Launches. The arguments are copied. For a compiled kernel, the device pointers among them are
  * turned into shadows; PTX finds the shadow at each access.
  */
+#include "capture.h"
 #include "context.h"
 #include "memory.h"
 #include "module.h"
@@ -104,27 +105,37 @@ static bool is_valid_shape(const unsigned grid[3], const unsigned block[3])
     return block[0] * block[1] * block[2] <= GPU_MAX_THREADS;
 }
 
+CUresult submit_kernel(CUstream stream, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
+{
+    CUfunction f = kernel->func;
+    TRY(stream_resolve(&stream));
+    TRY(resource_check_own(f, RESOURCE_FUNCTION));
+    if (kernel->extra)
+        abort_with("the `extra` of cuLaunchKernel is not modelled");
+    if (kernel->sharedMemBytes > (unsigned)f->max_dynamic_shared_bytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    const unsigned grid[3] = {kernel->gridDimX, kernel->gridDimY, kernel->gridDimZ};
+    const unsigned block[3] = {kernel->blockDimX, kernel->blockDimY, kernel->blockDimZ};
+    if (!is_valid_shape(grid, block) || (!kernel->kernelParams && f->entry->parameter_count))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (capture_takes(stream, &(struct CUgraphNode_st){NODE_KERNEL, .kernel = *kernel}))
+        return CUDA_SUCCESS;
+
+    struct launch *launch = create_launch(f, kernel->kernelParams);
+    memcpy(launch->grid, grid, sizeof grid);
+    memcpy(launch->block, block, sizeof block);
+    work_use(&launch->work, &f->module->resource);
+    stream_submit(stream, &launch->work);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra)
 {
     ENTER(NEEDS_CONTEXT);
-    TRY(stream_resolve(&hStream));
-    TRY(resource_check_own(f, RESOURCE_FUNCTION));
-    if (extra)
-        abort_with("the `extra` of cuLaunchKernel is not modelled");
-    if (sharedMemBytes > (unsigned)f->max_dynamic_shared_bytes)
-        return CUDA_ERROR_INVALID_VALUE;
-    const unsigned grid[3] = {gridDimX, gridDimY, gridDimZ};
-    const unsigned block[3] = {blockDimX, blockDimY, blockDimZ};
-    if (!is_valid_shape(grid, block) || (!kernelParams && f->entry->parameter_count))
-        return CUDA_ERROR_INVALID_VALUE;
-
-    struct launch *launch = create_launch(f, kernelParams);
-    memcpy(launch->grid, grid, sizeof grid);
-    memcpy(launch->block, block, sizeof block);
-    work_use(&launch->work, &f->module->resource);
-    stream_submit(hStream, &launch->work);
-    return CUDA_SUCCESS;
+    return submit_kernel(hStream, &(CUDA_KERNEL_NODE_PARAMS_v1){
+                                      f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
+                                      blockDimZ, sharedMemBytes, kernelParams, extra});
 }

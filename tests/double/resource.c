@@ -1,6 +1,7 @@
 #include "resource.h"
 
 #include "context.h"
+#include "graph.h"
 #include "mapping.h"
 
 #include <search.h>
@@ -78,6 +79,7 @@ struct double_object_counts resource_count_live(void)
         .events = counts[RESOURCE_EVENT],
         .modules = counts[RESOURCE_MODULE],
         .mapping_objects = mapping_count_live(),
+        .graphs = graph_count_live(),
         .context_retains = context_retains(),
         .abandoned = abandoned,
     };

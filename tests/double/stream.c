@@ -240,7 +240,7 @@ static bool is_held_up_by(CUstream stream, CUstream other)
 
 void stream_submit(CUstream stream, struct work *work)
 {
-    if (capture_takes_work(stream)) {
+    if (capture_takes(stream, &(struct CUgraphNode_st){.kind = NODE_OTHER})) {
         discard(work);
         return;
     }

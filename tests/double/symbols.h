@@ -22,7 +22,6 @@
     X(cuMemRangeGetAttribute, "", 8000, false)     \
     X(cuStreamBeginCapture, "_v2", 10010, true)    \
     X(cuStreamEndCapture, "", 10000, true)         \
-    X(cuGraphDestroy, "", 10000, true)             \
     X(cuGraphGetNodes, "", 10000, true)
 
 #endif

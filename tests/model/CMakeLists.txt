@@ -1,7 +1,7 @@
 # Without Criterion, under which ThreadSanitizer does not start.
 add_library(ferry_model_objects OBJECT
-  copies.c failures.c handles.c kernels.c leases.c machine.c main.c operands.c program.c report.c
-  shadow.c step.c store.c traffic.c wrapped.c ../support/kernel_code.c)
+  copies.c failures.c handles.c kernels.c leases.c machine.c main.c operands.c program.c
+  recordings.c report.c shadow.c step.c store.c traffic.c wrapped.c ../support/kernel_code.c)
 target_include_directories(ferry_model_objects PRIVATE
   "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/include")
 add_executable(ferry-test-model)

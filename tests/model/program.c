@@ -51,6 +51,7 @@ static const struct operation {
     {"empty file", do_empty_file, 3, IN_FILE, 0, TAKES_STORE | NEVER_LARGE | COSTLY},
     {"brief lease", do_brief_lease, 80, BUFFER, 0, COSTLY},
     {"lasting lease", do_lasting_lease, 35, BUFFER, 0, 0},
+    {"recording", do_recording, 8, BUFFER, BUFFER, NEVER_LARGE | COSTLY},
     {"event", do_event, 40, 0, 0, 0},
     {"callback", do_callback, 5, 0, 0, COSTLY},
     {"new queue", do_renew_queue, 4, 0, 0, COSTLY},

@@ -78,6 +78,7 @@ void do_publish(step *now);
 void do_outside_write(step *now);
 void do_brief_lease(step *now);
 void do_lasting_lease(step *now);
+void do_recording(step *now);
 void do_event(step *now);
 void do_callback(step *now);
 void do_renew_queue(step *now);

@@ -13,12 +13,32 @@ static bool are_peers(const region *to, const region *from)
     return to->space && from->space && to->space != from->space;
 }
 
+/* This is the one form of copy that a graph takes, and that the host can be both ends of. */
+static ferry_status queue_3d(space *on, void *stream, CUDA_MEMCPY3D copy, const region *to,
+                             const region *from)
+{
+    copy.srcMemoryType = from->space ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    copy.srcHost = region_address(from);
+    copy.dstMemoryType = to->space ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    copy.dstHost = region_address(to);
+    return cuda_is_graph(stream) ? cuda_graph_add_copy(on, stream, &copy)
+                                 : CUDA(on, cuMemcpy3DAsync, &copy, stream);
+}
+
 ferry_status cuda_copy(space *on, void *stream, const region *to, const region *from)
 {
     if (are_peers(to, from))
         return cuda_copy_peer(on, stream, to, from);
     CUDA_ENTER_TO_QUEUE(on);
     size_t bytes = to->box.width;
+    if (cuda_is_graph(stream) || (!to->space && !from->space))
+        return queue_3d(on, stream,
+                        (CUDA_MEMCPY3D){.srcDevice = on_device(from),
+                                        .dstDevice = on_device(to),
+                                        .WidthInBytes = bytes,
+                                        .Height = 1,
+                                        .Depth = 1},
+                        to, from);
     if (!from->space)
         return CUDA(on, cuMemcpyHtoDAsync, on_device(to), region_address(from), bytes, stream);
     if (!to->space)
@@ -39,14 +59,7 @@ ferry_status cuda_copy_box(space *on, void *stream, const region *to, const regi
     if (are_peers(to, from))
         return cuda_copy_peer(on, stream, to, from);
     CUDA_ENTER_TO_QUEUE(on);
-    CUDA_MEMCPY3D copy = {
-        .srcMemoryType = from->space ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
-        .srcHost = region_address(from),
-        .dstMemoryType = to->space ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
-        .dstHost = region_address(to),
-        CUDA_BOX_FIELDS(to, from),
-    };
-    return CUDA(on, cuMemcpy3DAsync, &copy, stream);
+    return queue_3d(on, stream, (CUDA_MEMCPY3D){CUDA_BOX_FIELDS(to, from)}, to, from);
 }
 
 /* The shortest prefix of the pattern that repeats to give all of it. */
@@ -58,26 +71,33 @@ static size_t period_of(const fill_pattern *pattern)
     return period;
 }
 
+/* The value has 1, 2 or 4 bytes, which divide `start` and `bytes`. */
+static ferry_status queue_memset(space *on, void *stream, CUdeviceptr start, size_t bytes,
+                                 const unsigned char *value, size_t size)
+{
+    unsigned word = 0;
+    memcpy(&word, value, size); /* Every host that CUDA runs on is little-endian. */
+    if (cuda_is_graph(stream))
+        return cuda_graph_add_memset(
+            on, stream,
+            &(CUDA_MEMSET_NODE_PARAMS){start, 0, word, (unsigned)size, bytes / size, 1});
+    if (size == 4)
+        return CUDA(on, cuMemsetD32Async, start, word, bytes / 4, stream);
+    if (size == 2)
+        return CUDA(on, cuMemsetD16Async, start, (uint16_t)word, bytes / 2, stream);
+    return CUDA(on, cuMemsetD8Async, start, (uint8_t)word, bytes, stream);
+}
+
 ferry_status cuda_fill(space *on, void *stream, const region *to, const fill_pattern *pattern)
 {
     CUDA_ENTER_TO_QUEUE(on);
     CUdeviceptr start = on_device(to);
-    size_t bytes = to->box.width, period = period_of(pattern);
-    union {
-        uint16_t half;
-        uint32_t words[MAX_PATTERN_BYTES / 4];
-    } value;
-    memcpy(&value, pattern->bytes, sizeof value);
-
-    if (period == 2 && start % 2 == 0)
-        return CUDA(on, cuMemsetD16Async, start, value.half, bytes / 2, stream);
-    if (period == 4 && start % 4 == 0)
-        return CUDA(on, cuMemsetD32Async, start, value.words[0], bytes / 4, stream);
-    if (period == 1)
-        return CUDA(on, cuMemsetD8Async, start, pattern->bytes[0], bytes, stream);
+    size_t period = period_of(pattern);
+    if (period <= 4 && (start & (period - 1)) == 0)
+        return queue_memset(on, stream, start, to->box.width, pattern->bytes, period);
 
     /* The driver has no wider or unaligned memset: write the pattern once, and repeat it. */
     for (size_t i = 0; i < period; i++)
-        TRY(space_queued(CUDA(on, cuMemsetD8Async, start + i, pattern->bytes[i], 1, stream)));
+        TRY(space_queued(queue_memset(on, stream, start + i, 1, pattern->bytes + i, 1)));
     return space_repeat(on, stream, *to, period);
 }

@@ -149,10 +149,12 @@ ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call)
         TRY(CUDA(on, cuFuncSetAttribute, entry->function,
                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                  (int)entry->info.max_dynamic_shared_bytes));
-    return CUDA(on, cuLaunchKernel, entry->function, (unsigned)call->blocks[0],
-                (unsigned)call->blocks[1], (unsigned)call->blocks[2], (unsigned)call->block[0],
-                (unsigned)call->block[1], (unsigned)call->block[2], (unsigned)call->shared_bytes,
-                stream, parameters, NULL);
+    return cuda_queue_kernel(
+        on, stream,
+        &(CUDA_KERNEL_NODE_PARAMS_v1){
+            entry->function, (unsigned)call->blocks[0], (unsigned)call->blocks[1],
+            (unsigned)call->blocks[2], (unsigned)call->block[0], (unsigned)call->block[1],
+            (unsigned)call->block[2], (unsigned)call->shared_bytes, parameters, NULL});
 }
 
 ferry_status cuda_call_native(space *on, void *stream, const launch *views,

@@ -56,6 +56,13 @@
     X(launch_check)     \
     X(launch)           \
     X(call_native)      \
+    /* graph.c */       \
+    X(graph_create)     \
+    X(graph_length)     \
+    X(graph_finish)     \
+    X(graph_update)     \
+    X(graph_launch)     \
+    X(graph_release)    \
     /* nsight.c */      \
     X(tool_attached)    \
     X(tool_range)       \
@@ -71,6 +78,34 @@ CUDA_SLOTS(CUDA_DECLARE)
     .dstDevice = (CUdeviceptr)region_address(to), .dstPitch = (to)->box.row_pitch,             \
     .dstHeight = (to)->box.slice_pitch / (to)->box.row_pitch, .WidthInBytes = (to)->box.width, \
     .Height = (to)->box.height, .Depth = (to)->box.depth
+
+/*
+ * A graph's handle is its address plus this. No stream has such a handle, since the driver's own
+ * are 0, 1, 2 and aligned addresses.
+ */
+#define GRAPH_TAG 3
+
+static inline bool cuda_is_graph(const void *stream)
+{
+    return (uintptr_t)stream % 4 == GRAPH_TAG;
+}
+
+/* These add a node at the end of the graph. The space's context must be current. */
+ferry_status cuda_graph_add_kernel(space *on, void *graph,
+                                   const CUDA_KERNEL_NODE_PARAMS_v1 *kernel);
+ferry_status cuda_graph_add_copy(space *on, void *graph, const CUDA_MEMCPY3D *copy);
+ferry_status cuda_graph_add_memset(space *on, void *graph, const CUDA_MEMSET_NODE_PARAMS *set);
+
+/* Puts a kernel in a stream or a graph. The space's context must be current. */
+static inline ferry_status cuda_queue_kernel(space *on, void *stream,
+                                             const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
+{
+    if (cuda_is_graph(stream))
+        return cuda_graph_add_kernel(on, stream, kernel);
+    return CUDA(on, cuLaunchKernel, kernel->func, kernel->gridDimX, kernel->gridDimY,
+                kernel->gridDimZ, kernel->blockDimX, kernel->blockDimY, kernel->blockDimZ,
+                kernel->sharedMemBytes, stream, kernel->kernelParams, NULL);
+}
 
 /* Queues a copy of a range or a box between two GPUs. */
 ferry_status cuda_copy_peer(space *on, void *stream, const region *to, const region *from);

@@ -33,17 +33,16 @@ void cuda_stream_release(space *on, void *stream, bool adopted)
         cuda.cuStreamDestroy(stream);
 }
 
-/*
- * The legacy stream cannot be captured, but it is unusable while a blocking stream is, which counts
- * the same.
- */
-bool cuda_stream_captures(space *on, void *stream)
+/* The legacy stream cannot be captured, but it is unusable while a blocking stream is. */
+capture_state cuda_stream_captures(space *on, void *stream)
 {
     CUDA_SCOPE_WITH(on->driver, false);
     CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
     CUresult result = cuda.cuStreamIsCapturing(stream, &state);
-    return result == CUDA_SUCCESS ? state != CU_STREAM_CAPTURE_STATUS_NONE
-                                  : result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+        return CAPTURE_BARS_STREAM;
+    return result == CUDA_SUCCESS && state != CU_STREAM_CAPTURE_STATUS_NONE ? CAPTURE_TAKES_WORK
+                                                                            : CAPTURE_NONE;
 }
 
 ferry_status cuda_stream_finish(space *on, void *stream)

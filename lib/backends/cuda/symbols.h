@@ -91,6 +91,15 @@ typedef CUresult (*PFN_cuFuncGetParamInfo_v12040)(CUfunction, size_t, size_t *, 
     X(cuModuleGetFunction, "", 2000, true)                \
     X(cuFuncGetAttribute, "", 2020, true)                 \
     X(cuFuncGetParamInfo, "", 12040, false)               \
+    X(cuGraphCreate, "", 10000, true)                     \
+    X(cuGraphDestroy, "", 10000, true)                    \
+    X(cuGraphAddKernelNode, "", 10000, true)              \
+    X(cuGraphAddMemcpyNode, "", 10000, true)              \
+    X(cuGraphAddMemsetNode, "", 10000, true)              \
+    X(cuGraphInstantiateWithFlags, "", 11040, false)      \
+    X(cuGraphExecKernelNodeSetParams, "", 10010, true)    \
+    X(cuGraphExecDestroy, "", 10000, true)                \
+    X(cuGraphLaunch, "", 10000, true)                     \
     X(cuLaunchKernel, "", 4000, true)
 
 #define NVRTC_SYMBOLS(X)         \

@@ -214,6 +214,7 @@ static ferry_status create_segment(ferry_buffer *buffer, device_state *where, ra
                           .memory = {&where->space, memory->handle, box_range(0, bytes)},
                           .block = memory,
                           .buffer = buffer,
+                          .serial = ++buffer->segments_made,
                           .recycled = true};
     box all = segment_box(*created);
     coherence_forget_zeros(&buffer->tracker.map, &all, where->storage);

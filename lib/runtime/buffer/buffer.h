@@ -67,6 +67,7 @@ struct ferry_buffer {
     /* What every operation writes is in the middle, away from the neighbours' cache lines. */
     tracker tracker;
     replica *replicas; /* Its memory on devices, the newest first. */
+    uint64_t segments_made;
     size_t lease_count;
     /* Segments that were replaced, and are kept until their leases end. */
     size_t merged_leased_segments;

@@ -4,6 +4,7 @@
  * lock.
  */
 #include "runtime/buffer/replica.h"
+#include "runtime/context/recorder.h"
 #include "runtime/submit/fence.h"
 #include "runtime/submit/submit.h"
 
@@ -126,6 +127,7 @@ ferry_status ferry_discard(ferry_view view)
     REQUIRE(view.buffer);
     ferry_buffer *buffer = view.buffer;
     TRY(process_check());
+    TRY(check_not_recording(__func__));
     box shape;
     TRY(view_check(&view, buffer->context, &shape));
     shape = box_simplify(shape);

@@ -192,7 +192,11 @@ ferry_status replica_wrap(ferry_buffer *buffer, const region *memory)
     if (!whole)
         return fail_no_memory();
     range all = {.begin = 0, .end = buffer->size};
-    *whole = (segment){.range = all, .used = all, .memory = *memory, .buffer = buffer};
+    *whole = (segment){.range = all,
+                       .used = all,
+                       .memory = *memory,
+                       .buffer = buffer,
+                       .serial = ++buffer->segments_made};
     range_map_insert(segments, &whole->range);
     return FERRY_OK; /* NOLINT(clang-analyzer-unix.Malloc): the map holds it */
 }

@@ -13,6 +13,8 @@ typedef struct segment {
     region memory;
     block *block; /* This is NULL for wrapped memory. */
     ferry_buffer *buffer;
+    uint64_t serial; /* It is not 0, and tells it from all of the buffer's other segments, past ones
+                        too. */
     lru_entry lru_entry;
     size_t leases;
     /* A discard's search for bytes that it still holds goes on from this offset. */

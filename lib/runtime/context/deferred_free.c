@@ -72,6 +72,6 @@ void defer_free_block(ferry_context *context, timepoint at, block *memory)
 void defer_free_plan(ferry_context *context, timepoint at, copy_payload *copy)
 {
     if (copy->plan)
-        defer_free_after(context, at, transfer_plan_destroy, copy->plan);
+        defer_free_after(context, at, transfer_plan_release, copy->plan);
     copy->plan = NULL;
 }

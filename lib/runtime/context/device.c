@@ -1,5 +1,6 @@
 #include "runtime/context/device.h"
 
+#include "runtime/context/recorder.h"
 #include "runtime/context/selector.h"
 
 #include <errno.h>
@@ -173,6 +174,7 @@ ferry_status ferry_device_wait(ferry_device *device)
 {
     REQUIRE(device);
     TRY(process_check());
+    TRY(check_not_recording(__func__));
     TRY(thread_check_may_block());
     EACH_MEMBER (member, device)
         TRY(device_wait(*member));

@@ -108,6 +108,23 @@ ferry_status copy_list_of_pieces(copy_list *list, ferry_context *context, const 
     return check_and_merge(list);
 }
 
+ferry_status copy_list_with_buffers(copy_list *list, const copy_list *original,
+                                    const buffer_map *replaced)
+{
+    *list = (copy_list){
+        .item = original->item, .bytes = original->bytes, .buffer_ends = original->buffer_ends};
+    VECTOR_EACH (each, &original->entries) {
+        copy_entry entry = *each;
+        entry.to.buffer = buffer_map_get(replaced, entry.to.buffer);
+        entry.from.buffer = buffer_map_get(replaced, entry.from.buffer);
+        TRY(VECTOR_PUSH(&list->entries, entry));
+    }
+    VECTOR_EACH (each, &original->unmerged_reads)
+        TRY(VECTOR_PUSH(&list->unmerged_reads, (buffer_read){buffer_map_get(replaced, each->buffer),
+                                                             each->box, each->index}));
+    return FERRY_OK;
+}
+
 static ferry_status read_extent(ferry_context *context, open_file *file, const ferry_extent *given,
                                 pointer_cache *pointers, copy_end *in_file, copy_end *in_memory)
 {

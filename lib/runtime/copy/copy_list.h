@@ -2,6 +2,7 @@
 #ifndef FERRY_RUNTIME_COPY_COPY_LIST_H
 #define FERRY_RUNTIME_COPY_COPY_LIST_H
 
+#include "runtime/buffer/buffer_map.h"
 #include "runtime/copy/copy_entry.h"
 
 /* What one item of the program's list reads from a buffer. */
@@ -35,6 +36,11 @@ ferry_status copy_list_of_pieces(copy_list *list, ferry_context *context, const 
                                  size_t count);
 ferry_status copy_list_of_extents(copy_list *list, ferry_context *context, open_file *file,
                                   bool writes, const ferry_extent *extents, size_t count);
+
+/* Starts `list` as a copy of `original` on other buffers. No two of them may become the same one.
+ */
+ferry_status copy_list_with_buffers(copy_list *list, const copy_list *original,
+                                    const buffer_map *replaced);
 
 /* Adds to this thread's error which item of the program's list caused it. Returns `status`. */
 ferry_status copy_list_name_item(const copy_list *list, size_t index, ferry_status status);

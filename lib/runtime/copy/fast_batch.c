@@ -124,7 +124,7 @@ bool fast_batch_plan(ferry_context *context, const ferry_piece *pieces, size_t c
     if (suits)
         *planned = (copy_payload){.count = count, .plan = plan, .route = transfer_plan_seal(plan)};
     else
-        transfer_plan_destroy(plan);
+        transfer_plan_release(plan);
     free(rows);
     return suits;
 }

@@ -123,15 +123,28 @@ static size_t protect_and_measure(const operation *op)
     return total;
 }
 
+static void lock_all(operation *op)
+{
+    VECTOR_EACH (each, &op->locks)
+        pthread_mutex_lock(&(*each)->lock);
+    op->locked = true;
+}
+
+ferry_status operation_lock(operation *op)
+{
+    TRY(list_locks(op));
+    if (op->locks.count)
+        TRY(submission_check_buffers(&op->submission));
+    lock_all(op);
+    return FERRY_OK;
+}
+
 /* This holds the locks if it succeeds. It evicts without them, and then starts again. */
 static ferry_status lock_and_prepare(operation *op)
 {
-    TRY(list_locks(op));
-    for (;;) {
+    TRY(operation_lock(op));
+    for (;; lock_all(op)) {
         op->missing_bytes = 0;
-        VECTOR_EACH (each, &op->locks)
-            pthread_mutex_lock(&(*each)->lock);
-        op->locked = true;
         ferry_status status = operation_prepare(op);
         if (status == FERRY_OK)
             return FERRY_OK;

@@ -127,7 +127,8 @@ ferry_status operation_list_waits(operation *op, dependencies *waits);
  */
 ferry_status operation_run(operation *op, command *work);
 
-/* This is in prepare.c. It is what operation_begin does under the locks. */
+/* The two steps of operation_begin, for a caller that would rather give up than evict. */
+ferry_status operation_lock(operation *op);
 ferry_status operation_prepare(operation *op);
 
 #endif

@@ -20,7 +20,7 @@ static ferry_status pack(command *work, const ferry_arg *arg, size_t index, size
     size_t bytes = arg->value_bytes;
     if (arg->mode) {
         *packed = (launch_arg){.mode = arg->mode};
-    } else if ((unsigned)arg->kind > FERRY_VALUE_SCRATCH) {
+    } else if ((unsigned)arg->kind > FERRY_VALUE_VARIABLE) {
         return fail(FERRY_INVALID_ARGUMENT, "argument %zu is of no known kind", index);
     } else if (arg->kind == FERRY_VALUE_SCRATCH) {
         if (!bytes || bytes > LARGEST_SHARED)
@@ -133,13 +133,24 @@ static void place_views(command *work, const operand *next)
     }
 }
 
+static purpose purpose_of(const command *work)
+{
+    return work->kind == COMMAND_NATIVE_CALL ? FOR_ADDRESS : FOR_KERNEL;
+}
+
+ferry_status arguments_check_views(const command *work, device_state *user, const ferry_arg *args,
+                                   size_t count)
+{
+    operand operands[FERRY_MAX_ARGS];
+    return operands_of_args(operands, &(size_t){0}, args, count, user, purpose_of(work));
+}
+
 ferry_status arguments_run(submission request, command *work, const ferry_arg *args, size_t count)
 {
     device_state *user = request.queue->device_state;
     operand operands[FERRY_MAX_ARGS];
     size_t views = 0;
-    TRY(operands_of_args(operands, &views, args, count, user,
-                         work->kind == COMMAND_NATIVE_CALL ? FOR_ADDRESS : FOR_KERNEL));
+    TRY(operands_of_args(operands, &views, args, count, user, purpose_of(work)));
     OPERATION(op, request, operands, work->kind == COMMAND_MARKER ? 0 : views);
     op.kernel = work->label.kernel;
     TRY(operation_begin(&op));

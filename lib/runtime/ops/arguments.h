@@ -19,6 +19,10 @@ typedef union argument_block {
 ferry_status arguments_pack(command *work, argument_block *storage, const ferry_arg *args,
                             size_t count, const size_t *grid);
 
+/* Refuses the views that arguments_run would, whatever the state of their buffers. */
+ferry_status arguments_check_views(const command *work, device_state *user, const ferry_arg *args,
+                                   size_t count);
+
 /* Runs the packed command as an operation on the views. A marker touches none of them. */
 ferry_status arguments_run(submission request, command *work, const ferry_arg *args, size_t count);
 

@@ -2,6 +2,8 @@
  * Batches, whether they run once, are prepared for many runs or only have their route described.
  * All are planned by plan_batch and queued by submit_batch.
  */
+#include "runtime/ops/batch.h"
+
 #include "base/options.h"
 #include "runtime/context/deferred_free.h"
 #include "runtime/copy/copy_operation.h"
@@ -42,7 +44,7 @@ static void free_batch(ferry_batch *batch, timepoint last_run)
 static void drop_prepared_plan(ferry_batch *batch)
 {
     if (batch->planned.plan)
-        defer_free(batch->context, NULL, transfer_plan_destroy, batch->planned.plan);
+        defer_free(batch->context, NULL, transfer_plan_release, batch->planned.plan);
     batch->planned = (copy_payload){0};
 }
 
@@ -61,6 +63,8 @@ static ferry_status replan_if_stale(ferry_batch *batch)
 
 static ferry_status submit_batch(ferry_batch *batch, submission *request)
 {
+    if (submission_is_recorded(request))
+        return submission_record(request, &(recorded_call){.kind = CALL_BATCH, .batch = batch});
     if (batch->list.buffer_ends)
         return copy_operation_run(*request, &batch->list);
     /* The lock keeps the plan from being dropped before its command counts as pending. */
@@ -75,14 +79,26 @@ static ferry_status submit_batch(ferry_batch *batch, submission *request)
     return status == FERRY_OK ? submission_finish(request) : status;
 }
 
+/* A recording keeps its batch, and a graph of the program's could not keep a gather table. */
+static ferry_status submit_prepared(submission *request, const ferry_piece *pieces, size_t count)
+{
+    ferry_batch *batch = NULL;
+    TRY(ferry_batch_create(request->queue->context, pieces, count, &batch));
+    ferry_status status = submit_batch(batch, request);
+    ferry_batch_release(batch);
+    return status;
+}
+
 ferry_status ferry_copy_batch(ferry_queue *queue, const ferry_piece *pieces, size_t count,
                               ferry_event **done)
 {
     REQUIRE(queue);
     REQUIRE_ITEMS(pieces, count);
-    TRY(queue_enter(queue));
-    ferry_batch once = {.context = queue->context, .lock = PTHREAD_MUTEX_INITIALIZER};
     submission request = SUBMISSION(queue, done);
+    TRY(submission_begin(&request));
+    if (submission_is_recorded(&request) || request.captured)
+        return submit_prepared(&request, pieces, count);
+    ferry_batch once = {.context = queue->context, .lock = PTHREAD_MUTEX_INITIALIZER};
     ferry_status status = plan_batch(&once, pieces, count);
     if (status == FERRY_OK)
         status = submit_batch(&once, &request);
@@ -98,6 +114,29 @@ static void for_each_buffer(const copy_list *list, void (*action)(ferry_buffer *
     }
 }
 
+static ferry_status new_prepared(ferry_context *context, ferry_batch **made)
+{
+    if (!(*made = malloc(sizeof **made)))
+        return fail_no_memory();
+    **made = (ferry_batch){
+        .users = 1, .prepared = true, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return FERRY_OK;
+}
+
+/* `status` is that of making its list. */
+static ferry_status hand_out(ferry_batch *made, ferry_status status, ferry_batch **batch)
+{
+    if (status != FERRY_OK) {
+        free_batch(made, (timepoint){0});
+        free(made);
+        return status;
+    }
+    for_each_buffer(&made->list, ferry_buffer_retain);
+    ferry_context_retain(made->context);
+    *batch = made;
+    return FERRY_OK;
+}
+
 ferry_status ferry_batch_create(ferry_context *context, const ferry_piece *pieces, size_t count,
                                 ferry_batch **batch)
 {
@@ -105,21 +144,25 @@ ferry_status ferry_batch_create(ferry_context *context, const ferry_piece *piece
     REQUIRE(batch);
     REQUIRE_ITEMS(pieces, count);
     TRY(process_check());
-    ferry_batch *made = malloc(sizeof *made);
-    if (!made)
-        return fail_no_memory();
-    *made = (ferry_batch){
-        .users = 1, .prepared = true, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
-    ferry_status status = plan_batch(made, pieces, count);
-    if (status != FERRY_OK) {
-        free_batch(made, (timepoint){0});
-        free(made);
-        return status;
+    ferry_batch *made = NULL;
+    TRY(new_prepared(context, &made));
+    return hand_out(made, plan_batch(made, pieces, count), batch);
+}
+
+const copy_list *batch_list(const ferry_batch *batch)
+{
+    return &batch->list;
+}
+
+ferry_status batch_with_buffers(ferry_batch *batch, const buffer_map *replaced, ferry_batch **copy)
+{
+    if (!replaced || !batch->list.buffer_ends) {
+        ferry_batch_retain(*copy = batch);
+        return FERRY_OK;
     }
-    for_each_buffer(&made->list, ferry_buffer_retain);
-    ferry_context_retain(context);
-    *batch = made;
-    return FERRY_OK;
+    ferry_batch *made = NULL;
+    TRY(new_prepared(batch->context, &made));
+    return hand_out(made, copy_list_with_buffers(&made->list, &batch->list, replaced), copy);
 }
 
 ferry_status ferry_batch_run(ferry_queue *queue, ferry_batch *batch, ferry_event **done)
@@ -127,8 +170,9 @@ ferry_status ferry_batch_run(ferry_queue *queue, ferry_batch *batch, ferry_event
     REQUIRE(queue);
     REQUIRE(batch);
     TRY(check_same_context(queue->context, batch->context, "batch"));
-    TRY(queue_enter(queue));
-    return submit_batch(batch, &SUBMISSION(queue, done));
+    submission request = SUBMISSION(queue, done);
+    TRY(submission_begin(&request));
+    return submit_batch(batch, &request);
 }
 
 void ferry_batch_retain(ferry_batch *batch)

@@ -9,13 +9,14 @@
  * Replaces a small pageable source by a copy in the queue's bounce buffer, so that the call need
  * not wait. If it does, the bounce buffer stays locked until end_bounce.
  */
-static void bounce_source(ferry_queue *queue, resolved_pointer *from)
+static void bounce_source(const submission *request, resolved_pointer *from)
 {
+    ferry_queue *queue = request->queue;
     box shape = from->memory.box;
     bool idle = !queue->lane->shared && timepoint_done(lane_tail(queue->lane));
     if (!from->pageable || from->memory.space || box_span(&shape).width != box_bytes(&shape) ||
         box_bytes(&shape) > (idle ? MOST_BOUNCED_IF_IDLE : MOST_BOUNCED) ||
-        !queue->device_state->space.pin_domain)
+        !queue->device_state->space.pin_domain || request->captured)
         return;
     if (!timepoint_done((timepoint){&queue->lane->line, queue->lane->host_writer}))
         return; /* Earlier work may have yet to write the source. */
@@ -28,8 +29,9 @@ static void bounce_source(ferry_queue *queue, resolved_pointer *from)
 }
 
 /* A transfer out of the bounce buffer is a direct copy, but the statistics call it staged. */
-static void name_bounced_route(const resolved_pointer *from, copy_payload *work)
+static void note_bounce(const resolved_pointer *from, copy_payload *work)
 {
+    work->bounced = from->bounced;
     if (from->bounced && work->only.to.memory.space && work->route.kind == FERRY_ROUTE_DIRECT)
         work->route.kind = FERRY_ROUTE_STAGED;
 }
@@ -68,28 +70,37 @@ static route route_between(const transfer *move, const resolved_pointer *to,
                                                                   : route_of(move);
 }
 
+static ferry_status record_copy(const submission *request, call_kind kind, ferry_piece only)
+{
+    ferry_arg args[] = {ferry_out(only.to), ferry_in(only.from)};
+    return submission_record(request, &(recorded_call){.kind = kind, .args = args, .arg_count = 2});
+}
+
 ferry_status ferry_memcpy(ferry_queue *queue, void *to, const void *from, size_t bytes)
 {
     REQUIRE(queue);
-    TRY(queue_enter(queue));
+    submission request = SUBMISSION(queue, NULL);
+    TRY(submission_begin(&request));
     if (!bytes)
         return FERRY_OK;
     REQUIRE(to);
     REQUIRE(from);
     resolved_pointer target, source;
     TRY(resolve_ends(queue, to, from, bytes, &target, &source));
+    if (submission_is_recorded(&request))
+        return record_copy(&request, CALL_MEMCPY,
+                           (ferry_piece){ferry_plain(to, bytes), ferry_plain(from, bytes)});
     if (target.pageable || source.pageable)
         TRY(thread_check_may_block());
     if (target.memory.space == &queue->device_state->space)
-        bounce_source(queue, &source);
+        bounce_source(&request, &source);
 
     transfer move = transfer_between(target.memory, source.memory);
-    submission request = {
-        .queue = queue, .call = __func__, .synchronous = target.pageable || source.pageable};
+    request.synchronous = target.pageable || source.pageable;
     command work = {
         .copy = {.count = 1, .only = move, .route = route_between(&move, &target, &source)}};
     copy_command_bind(&work, &queue->device_state->space);
-    name_bounced_route(&source, &work.copy);
+    note_bounce(&source, &work.copy);
     ferry_status status = submission_enqueue(&request, &work, NULL);
     end_bounce(queue, &source, request.at);
     return status == FERRY_OK ? submission_finish(&request) : status;
@@ -113,18 +124,24 @@ ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, const void *
 ferry_status ferry_copy(ferry_queue *queue, ferry_view to, ferry_view from, ferry_event **done)
 {
     REQUIRE(queue);
-    TRY(queue_enter(queue));
+    submission request = SUBMISSION(queue, done);
+    TRY(submission_begin(&request));
     COPY_LIST(list);
-    TRY(copy_list_of_pieces(&list, queue->context, &(ferry_piece){to, from}, 1));
-    return copy_operation_run(SUBMISSION(queue, done), &list);
+    ferry_piece only = {to, from};
+    TRY(copy_list_of_pieces(&list, queue->context, &only, 1));
+    return submission_is_recorded(&request) ? record_copy(&request, CALL_COPY, only)
+                                            : copy_operation_run(request, &list);
 }
 
 /* Pageable memory may be reused when the call returns, so it is bounced or waited for. */
 static ferry_status copy_like_memcpy(submission request, ferry_piece only)
 {
     ferry_queue *queue = request.queue;
+    TRY(submission_begin(&request));
     COPY_LIST(list);
     TRY(copy_list_of_pieces(&list, queue->context, &only, 1));
+    if (submission_is_recorded(&request))
+        return record_copy(&request, CALL_MEMCPY, only);
     if (!list.entries.count)
         return copy_operation_run(request, &list);
     copy_end *from = &list.only->from;
@@ -133,7 +150,7 @@ static ferry_status copy_like_memcpy(submission request, ferry_piece only)
     if (source.pageable || fills_pageable)
         TRY(thread_check_may_block());
     if (!fills_pageable)
-        bounce_source(queue, &source);
+        bounce_source(&request, &source);
     if (source.bounced)
         *from = (copy_end){.at.memory = source.memory};
     request.synchronous = source.pageable || fills_pageable;
@@ -141,7 +158,7 @@ static ferry_status copy_like_memcpy(submission request, ferry_piece only)
     COPY_OPERATION(copy, request);
     ferry_status status = copy_operation_begin(&copy, &list, NULL);
     if (status == FERRY_OK) {
-        name_bounced_route(&source, &copy.work.copy);
+        note_bounce(&source, &copy.work.copy);
         status = copy_operation_submit(&copy, &copy.work);
     }
     end_bounce(queue, &source, copy.op.submission.at);
@@ -151,7 +168,6 @@ static ferry_status copy_like_memcpy(submission request, ferry_piece only)
 ferry_status ferry_memcpy_3d(ferry_queue *queue, ferry_view to, ferry_view from)
 {
     REQUIRE(queue);
-    TRY(queue_enter(queue));
     return copy_like_memcpy(SUBMISSION(queue, NULL), (ferry_piece){to, from});
 }
 
@@ -159,7 +175,6 @@ static ferry_status copy_packed(submission request, ferry_view view, const void 
                                 bool inwards)
 {
     ferry_queue *queue = request.queue;
-    TRY(queue_enter(queue));
     box shape;
     TRY(view_check_any(&view, queue->context, &shape));
     if (shape.width)

@@ -49,7 +49,7 @@ static void free_file_io(file_io *work)
 {
     VECTOR_FREE(&work->in_file);
     snapshot_release(&work->taken);
-    transfer_plan_destroy(work->plan);
+    transfer_plan_release(work->plan);
     progress_release(work->progress);
     file_generation_leave(work->generation);
     file_drop_reference(work->file);
@@ -141,7 +141,7 @@ static ferry_status transfer_extents(submission request, ferry_file *file, bool 
     file_io work = {.file = file, .writes = writes};
     TRY(check_same_context(request.queue->context, file->context, "file"));
     TRY(io_options_read(&work.options, options));
-    TRY(queue_enter(request.queue));
+    TRY(queue_enter(request.queue, request.call));
     TRY(file_check_access(file, writes));
     if (writes)
         exit_wait_renew();

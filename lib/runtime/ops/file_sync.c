@@ -65,7 +65,7 @@ static ferry_status sync_file(ferry_queue *queue, ferry_file *file, bool commits
                               ferry_event **done)
 {
     TRY(check_same_context(queue->context, file->context, "file"));
-    TRY(queue_enter(queue));
+    TRY(queue_enter(queue, commits ? "ferry_file_commit" : "ferry_file_sync"));
     OPERATION(op, (submission){.queue = queue, .done = done}, NULL, 0);
     op.file = &file->node->tracker;
     TRY(VECTOR_PUSH(&op.file_accesses, write_results_order(file->node, true)));

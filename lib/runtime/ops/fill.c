@@ -20,7 +20,8 @@ ferry_status ferry_fill(ferry_queue *queue, ferry_view view, const void *pattern
 {
     REQUIRE(queue);
     REQUIRE(pattern);
-    TRY(queue_enter(queue));
+    submission request = SUBMISSION(queue, done);
+    TRY(submission_begin(&request));
     box shape;
     TRY(view_check_any(&view, queue->context, &shape));
     TRY(check_pattern(&shape, pattern_bytes));
@@ -29,7 +30,13 @@ ferry_status ferry_fill(ferry_queue *queue, ferry_view view, const void *pattern
         TRY(pointer_resolve_view(queue->context, &view, FERRY_WRITE, &(resolved_pointer){0},
                                  &target.memory));
 
-    OPERATION(op, SUBMISSION(queue, done), &target, view.buffer != NULL);
+    if (submission_is_recorded(&request)) {
+        ferry_arg args[] = {ferry_out(view), ferry_value(pattern, pattern_bytes)};
+        return submission_record(&request,
+                                 &(recorded_call){.kind = CALL_FILL, .args = args, .arg_count = 2});
+    }
+
+    OPERATION(op, request, &target, view.buffer != NULL);
     TRY(operation_begin(&op));
     command work = {.kind = shape.width ? COMMAND_FILL : COMMAND_MARKER,
                     .blocks = shape.width && target.memory.space != &queue->device_state->space,

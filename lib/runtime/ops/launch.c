@@ -87,6 +87,13 @@ static ferry_status submit_launch(submission *request, command *work, const ferr
     return submission_finish(request);
 }
 
+static ferry_status record_launch(const submission *request, const command *work,
+                                  const recorded_call *call)
+{
+    TRY(arguments_check_views(work, request->queue->device_state, call->args, call->arg_count));
+    return submission_record(request, call);
+}
+
 ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims dims,
                           const ferry_arg *args, size_t arg_count, ferry_event **done)
 {
@@ -94,7 +101,8 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
     REQUIRE(kernel);
     REQUIRE_ITEMS(args, arg_count);
     TRY(check_same_context(queue->context, kernel->program->context, "kernel"));
-    TRY(queue_enter(queue));
+    submission request = SUBMISSION(queue, done);
+    TRY(submission_begin(&request));
     size_t items = 1;
     for (int axis = 0; axis < 3; axis++)
         if (__builtin_mul_overflow(items, dims.items[axis], &items) || items > INT64_MAX)
@@ -113,7 +121,11 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
     argument_block storage;
     TRY(arguments_pack(&work, &storage, args, arg_count, entry->portable ? dims.items : NULL));
     TRY(queue->device_state->space.ops->launch_check(entry->handle, command_launch(&work)));
-    return submit_launch(&SUBMISSION(queue, done), &work, args, arg_count);
+    if (submission_is_recorded(&request))
+        return record_launch(
+            &request, &work,
+            &(recorded_call){CALL_LAUNCH, args, arg_count, .kernel = kernel, .dims = dims});
+    return submit_launch(&request, &work, args, arg_count);
 }
 
 static ferry_status launch_function(submission *request, const char *name,
@@ -127,7 +139,7 @@ static ferry_status launch_function(submission *request, const char *name,
     REQUIRE_ITEMS(args, arg_count);
     if (request->runs_here)
         TRY(thread_check_may_block());
-    TRY(queue_enter(queue));
+    TRY(submission_begin(request));
     tracer *listener = queue->context->tracer;
     const name_stats *traced = listener ? name_table_get(&listener->names, name) : NULL;
 
@@ -139,6 +151,11 @@ static ferry_status launch_function(submission *request, const char *name,
     TRY(arguments_pack(&work, &storage, args, arg_count, NULL));
     if (work.launch.call.shared_bytes)
         return fail(FERRY_INVALID_ARGUMENT, "a native call takes no shared memory");
+    if (submission_is_recorded(request))
+        return record_launch(request, &work,
+                             &(recorded_call){request->runs_here ? CALL_INLINE : CALL_NATIVE, args,
+                                              arg_count, .name = name, .function = function,
+                                              .user = user});
     return submit_launch(request, &work, args, arg_count);
 }
 

@@ -131,6 +131,7 @@ ferry_status ferry_map_async(ferry_view view, ferry_mode mode, ferry_lease **lea
 {
     REQUIRE(lease);
     TRY(process_check());
+    TRY(check_not_recording(__func__));
     TRY(acquire(NULL, view, mode, lease));
     /* Polling records their fences now, before later work is queued behind them. */
     dependencies_wait(&(*lease)->waits, AT_ONCE);
@@ -141,6 +142,7 @@ ferry_status ferry_map(ferry_view view, ferry_mode mode, ferry_lease **lease)
 {
     REQUIRE(lease);
     TRY(process_check());
+    TRY(check_not_recording(__func__));
     TRY(thread_check_may_block());
     ferry_lease *acquired = NULL;
     TRY(acquire(NULL, view, mode, &acquired));
@@ -151,7 +153,7 @@ ferry_status ferry_map_on(ferry_queue *queue, ferry_view view, ferry_mode mode, 
 {
     REQUIRE(queue);
     REQUIRE(lease);
-    TRY(queue_enter(queue));
+    TRY(queue_enter(queue, __func__));
     ferry_lease *acquired = NULL;
     TRY(acquire(queue, view, mode, &acquired));
     ferry_status status = submission_finish(&(submission){.queue = queue, .at = acquired->ready});

@@ -5,7 +5,7 @@
 ferry_status ferry_prefetch(ferry_queue *queue, ferry_view view, ferry_event **done)
 {
     REQUIRE(queue);
-    TRY(queue_enter(queue));
+    TRY(queue_enter(queue, __func__));
     operand wanted;
     TRY(operand_of_view(&wanted, &view, queue->context, FERRY_READ, FOR_WORK));
     OPERATION(op, SUBMISSION(queue, done), &wanted, 1);

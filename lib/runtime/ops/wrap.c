@@ -84,6 +84,7 @@ static ferry_status wrapped_operand(operand *made, const ferry_queue *queue, fer
 ferry_status ferry_declare_write(ferry_view view)
 {
     REQUIRE(view.buffer);
+    TRY(check_not_recording(__func__));
     operand wrapped;
     TRY(wrapped_operand(&wrapped, NULL, view, FERRY_WRITE, FOR_WRAPPED));
     OPERATION(op, SUBMISSION(NULL, NULL), &wrapped, 1);
@@ -97,7 +98,7 @@ ferry_status ferry_declare_write_on(ferry_queue *queue, ferry_view view)
 {
     REQUIRE(queue);
     REQUIRE(view.buffer);
-    TRY(queue_enter(queue));
+    TRY(queue_enter(queue, __func__));
     operand wrapped;
     TRY(wrapped_operand(&wrapped, queue, view, FERRY_WRITE, FOR_WRAPPED));
     OPERATION(op, SUBMISSION(queue, NULL), &wrapped, 1);
@@ -108,6 +109,7 @@ ferry_status ferry_declare_write_on(ferry_queue *queue, ferry_view view)
 ferry_status ferry_publish(ferry_view view)
 {
     REQUIRE(view.buffer);
+    TRY(check_not_recording(__func__));
     TRY(thread_check_may_block());
     if (!view.buffer->wraps) {
         ferry_lease *lease = NULL;

@@ -5,6 +5,7 @@
 #include "runtime/context/device.h"
 #include "runtime/queue/event.h"
 #include "runtime/submit/fence.h"
+#include "runtime/submit/graph_command.h"
 #include "runtime/submit/submit.h"
 
 #include <math.h>
@@ -108,27 +109,74 @@ const ferry_hardware *ferry_queue_hardware(const ferry_queue *queue)
     return queue ? &queue->device_state->space.hardware->info : NULL;
 }
 
-static ferry_status check_not_captured(const ferry_queue *queue)
+static ferry_status refuse_capture(const char *call, const char *detail)
 {
-    if (lane_is_captured(queue->lane))
-        return fail(FERRY_UNSUPPORTED, "the queue's stream is being captured into a graph, which "
-                                       "Ferry's work cannot be part of; end the capture first");
+    return fail(FERRY_UNSUPPORTED,
+                "%s%s cannot be part of the graph that the queue's stream is "
+                "being captured into; end the capture first",
+                call, detail);
+}
+
+ferry_status queue_enter(ferry_queue *queue, const char *call)
+{
+    TRY(check_not_recording(call));
+    submission request = {.queue = queue, .call = call};
+    TRY(submission_begin(&request));
+    return request.captured ? refuse_capture(call, "") : FERRY_OK;
+}
+
+static ferry_status check_recordable(const submission *request)
+{
+    if (request->queue != request->recorder->queue)
+        return fail(FERRY_UNSUPPORTED,
+                    "%s cannot be recorded, since the recording is of another queue",
+                    request->call);
+    if (request->done)
+        return fail(FERRY_UNSUPPORTED,
+                    "%s cannot be recorded with an event; ask ferry_replay for one", request->call);
     return FERRY_OK;
 }
 
-ferry_status queue_enter(ferry_queue *queue)
+ferry_status submission_begin(submission *request)
 {
+    lane *on = request->queue->lane;
     TRY(process_check());
-    if (queue->lane->shared) {
-        TRY(thread_check_may_block());
-        TRY(check_not_captured(queue));
-    }
-    return lane_throttle(queue->lane);
+    request->recorder = recorder_current();
+    if (submission_is_recorded(request))
+        return check_recordable(request);
+    if (!on->shared)
+        return lane_throttle(on);
+    TRY(thread_check_may_block());
+    capture_state capture = lane_capture_state(on);
+    if (capture == CAPTURE_NONE)
+        return lane_throttle(on);
+    if (capture == CAPTURE_BARS_STREAM)
+        return fail(FERRY_UNSUPPORTED,
+                    "the queue's stream takes no work while a blocking stream is "
+                    "being captured into a graph; end the capture first");
+    request->captured = true;
+    return request->done ? refuse_capture(request->call, " with an event") : FERRY_OK;
+}
+
+ferry_status submission_check_buffers(const submission *request)
+{
+    return request->captured ? refuse_capture(request->call, " on a buffer") : FERRY_OK;
+}
+
+static ferry_status capture(const submission *request, command *work)
+{
+    if (work->tracker_count)
+        return submission_check_buffers(request);
+    if (work->kind == COMMAND_NATIVE_CALL || (work->kind == COMMAND_FILL && work->blocks))
+        return refuse_capture(request->call, work->blocks ? " of other memory than the GPU's" : "");
+    return command_capture(work, request->queue->lane);
 }
 
 ferry_status submission_enqueue(submission *request, command *work, dependencies *waits)
 {
     ferry_queue *queue = request->queue;
+    if (request->captured)
+        return capture(request, work);
     if (request->done)
         TRY(event_create(queue->context, &request->event));
     if (request->done && (request->event->progress = request->progress))
@@ -145,6 +193,8 @@ ferry_status submission_enqueue(submission *request, command *work, dependencies
         ferry_event_release(request->event);
     else if (request->done)
         event_bind(request->event, request->at, timed);
+    if (status == FERRY_OK && request->recorder)
+        request->recorder->observe(request->recorder, work);
     return status;
 }
 
@@ -154,6 +204,8 @@ ferry_status submission_enqueue(submission *request, command *work, dependencies
  */
 ferry_status submission_finish(submission *request)
 {
+    if (request->captured)
+        return FERRY_OK;
     if (request->synchronous)
         lane_run_reserved(request->at);
     bool shared = !request->other_lane && request->queue->lane->shared;
@@ -201,8 +253,10 @@ ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds)
     REQUIRE(queue);
     uint64_t deadline = NEVER;
     TRY(deadline_in(seconds, &deadline));
-    TRY(check_not_captured(queue));
+    TRY(check_not_recording("ferry_queue_wait"));
     lane *on = queue->lane;
+    if (lane_is_captured(on))
+        return refuse_capture("ferry_queue_wait", "");
     timepoint tail = lane_tail(on);
     if (on->shared && !on->space->lost)
         TRY(deadline == AT_ONCE ? poll_programs_work(on, &tail) : lane_mark(on, &tail));
@@ -219,7 +273,7 @@ ferry_status ferry_queue_record(ferry_queue *queue, ferry_event **event)
 {
     REQUIRE(queue);
     REQUIRE(event);
-    TRY(queue_enter(queue));
+    TRY(queue_enter(queue, __func__));
     command point = {.reported_elsewhere = true, .inherits_failures_from = queue->first};
     return submission_run(&(submission){.queue = queue, .done = event, .only_marks = true}, &point,
                           NULL);
@@ -230,7 +284,7 @@ ferry_status ferry_queue_after(ferry_queue *queue, ferry_event *event)
     REQUIRE(queue);
     REQUIRE(event);
     TRY(check_same_context(queue->context, event->context, "event"));
-    TRY(queue_enter(queue));
+    TRY(queue_enter(queue, __func__));
     DEPENDENCIES(waits);
     TRY(dependencies_add(&waits, event->at, true));
     return submission_run(&(submission){.queue = queue}, &(command){.joins_queue = true}, &waits);
@@ -240,7 +294,7 @@ ferry_status ferry_queue_call(ferry_queue *queue, ferry_callback callback, void 
 {
     REQUIRE(queue);
     REQUIRE(callback);
-    TRY(queue_enter(queue));
+    TRY(queue_enter(queue, __func__));
     command work = {.kind = COMMAND_CALLBACK,
                     .blocks = true,
                     .runs_if_lost = true,

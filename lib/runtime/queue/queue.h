@@ -6,6 +6,7 @@
 #define FERRY_RUNTIME_QUEUE_QUEUE_H
 
 #include "runtime/context/context.h"
+#include "runtime/context/recorder.h"
 #include "runtime/queue/bounce.h"
 #include "runtime/submit/lane.h"
 
@@ -27,8 +28,11 @@ struct ferry_queue {
 ferry_status queue_create(ferry_device *device, const ferry_queue_options *options,
                           void *const *adopted, ferry_queue **queue);
 
-/* Every call that queues work starts with this. It may block, so no lock may be held. */
-ferry_status queue_enter(ferry_queue *queue);
+/*
+ * Every call that queues work starts with this, or with submission_begin if it can be recorded.
+ * `call` is its name. It may block, so no lock may be held.
+ */
+ferry_status queue_enter(ferry_queue *queue, const char *call);
 
 /*
  * What a public call does around its command: it makes the event, and waits if it has promised to.
@@ -44,6 +48,8 @@ typedef struct submission {
     lane *other_lane;   /* If not NULL, the command goes there instead of into the queue. */
     transfer_progress *progress; /* If not NULL, the event can cancel the command. */
 
+    recorder *recorder; /* This is the thread's, if it has one. */
+    bool captured;      /* The command goes into the program's own graph, and gets no number. */
     ferry_event *event;
     timepoint at;
     failure_holds held; /* A synchronous call without an event holds its command here. */
@@ -56,6 +62,24 @@ static inline lane *submission_lane(const submission *request)
 {
     return request->other_lane ? request->other_lane : request->queue->lane;
 }
+
+/* As queue_enter, for a call that a recording or the program's own graph can take. */
+ferry_status submission_begin(submission *request);
+
+/* If so, the call goes to submission_record once it is checked, and is not submitted. */
+static inline bool submission_is_recorded(const submission *request)
+{
+    return request->recorder && request->recorder->record;
+}
+
+static inline ferry_status submission_record(const submission *request, const recorded_call *call)
+{
+    return request->recorder->record(request->recorder, call);
+}
+
+/* Refuses to go on with buffers if the call is captured. Ferry would not know when the graph runs.
+ */
+ferry_status submission_check_buffers(const submission *request);
 
 /* Submits without blocking, so it may be called under locks. */
 ferry_status submission_enqueue(submission *request, command *work, dependencies *waits);

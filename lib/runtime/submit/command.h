@@ -20,6 +20,7 @@ typedef enum command_kind {
     COMMAND_FILL,
     COMMAND_MIGRATE,
     COMMAND_LAUNCH,
+    COMMAND_GRAPH,
     COMMAND_NATIVE_CALL,
     COMMAND_CALLBACK,
     COMMAND_HOST_FUNCTION,
@@ -31,6 +32,7 @@ typedef struct copy_payload {
     transfer only;       /* A single transfer is kept here, so that it needs no allocation. */
     transfer_plan *plan; /* Several are kept here. */
     route route;
+    bool bounced; /* The source is in the queue's bounce buffer, which will be reused. */
 } copy_payload;
 
 /* The command's `data` is an array of the regions to fill, which are all in one memory. */
@@ -129,6 +131,7 @@ typedef struct command {
         fill_payload fill;
         migrate_payload migrate;
         launch_payload launch;
+        struct command_graph *graph; /* The command's `data` has the values of its variables. */
         callback_payload callback;
         host_function_payload host_function;
     };

@@ -43,6 +43,13 @@ void copy_command_bind(command *work, space *on)
     work->blocks = copy->count && (copy->route.blocks || executor != on);
 }
 
+void copy_group_count(lane *on, const transfer_group *group)
+{
+    ferry_route kind = group->route.kind;
+    transfer_manager_count(on->services.transfers, kind, group->bytes,
+                           kind == FERRY_ROUTE_GATHER ? 1 : group->transfers.count);
+}
+
 static ferry_status run_group(const command *work, lane *on, const transfer_group *group)
 {
     transfer_manager *manager = on->services.transfers;
@@ -56,8 +63,7 @@ static ferry_status run_group(const command *work, lane *on, const transfer_grou
     executor_stream by;
     TRY(executor_begin(work, on, executor_for(&group->route, group->from, on->space), &by));
     TRY(executor_end(&by, transfer_group_enqueue(group, by.space, by.stream)));
-    transfer_manager_count(manager, kind, group->bytes,
-                           kind == FERRY_ROUTE_GATHER ? 1 : group->transfers.count);
+    copy_group_count(on, group);
     return FERRY_OK;
 }
 
@@ -70,12 +76,7 @@ static ferry_status run_traced_group(const command *work, lane *on, const transf
 
 ferry_status copy_command_execute(command *work, lane *on)
 {
-    copy_payload *copy = &work->copy;
-    if (!copy->plan) {
-        transfer_group only = transfer_group_of(&copy->only, copy->route);
-        return run_traced_group(work, on, &only);
-    }
-    VECTOR_EACH (group, &copy->plan->groups)
+    COPY_GROUPS_EACH (group, &work->copy)
         TRY(run_traced_group(work, on, group));
     return FERRY_OK;
 }

@@ -3,6 +3,7 @@
 #include "runtime/submit/copy_command.h"
 #include "runtime/submit/dma_buf.h"
 #include "runtime/submit/executor.h"
+#include "runtime/submit/graph_command.h"
 
 #include <assert.h>
 
@@ -122,6 +123,8 @@ static ferry_status execute_kind(command *work, lane *on)
         return execute_migrate(work, on);
     case COMMAND_LAUNCH:
         return execute_launch(work, on);
+    case COMMAND_GRAPH:
+        return graph_command_execute(work, on);
     case COMMAND_NATIVE_CALL:
         return execute_native_call(work, on);
     case COMMAND_CALLBACK:

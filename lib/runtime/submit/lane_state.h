@@ -103,10 +103,16 @@ static inline bool lane_can_be_captured(const lane *on)
     return on->shared && on->space->ops->stream_captures;
 }
 
-/* Whether the program is capturing the stream into a graph, where work and fences would not run. */
+static inline capture_state lane_capture_state(const lane *on)
+{
+    return lane_can_be_captured(on) ? on->space->ops->stream_captures(on->space, on->stream)
+                                    : CAPTURE_NONE;
+}
+
+/* Whether a capture of the program's keeps work and fences in the stream from running. */
 static inline bool lane_is_captured(const lane *on)
 {
-    return lane_can_be_captured(on) && on->space->ops->stream_captures(on->space, on->stream);
+    return lane_capture_state(on) != CAPTURE_NONE;
 }
 
 #endif

@@ -157,7 +157,7 @@ DOUBLE_TEST(call_counts, nothing_is_left_alive_after_the_last_release)
     cr_assert_eq(left.registrations, 0);
     cr_assert_eq(left.streams, 0);
     cr_assert_eq(left.events, 0);
-    cr_assert_eq(left.modules, 0);
+    cr_assert_eq(left.modules + left.graphs, 0);
     cr_assert_eq(left.context_retains, 2);
     for (int gpu = 0; gpu < 2; gpu++)
         CU_OK(driver.cuDevicePrimaryCtxRelease(gpu));

@@ -49,7 +49,7 @@ void end_with_leak_check(void)
 {
     end_after_loss();
     struct double_object_counts left = driver.control->live_objects();
-    size_t abandoned = left.abandoned + left.mapping_objects;
+    size_t abandoned = left.abandoned + left.mapping_objects + left.graphs;
     cr_assert_eq(abandoned, 0, "%zu of the driver's objects were never released", abandoned);
 }
 

@@ -44,8 +44,13 @@ static void check_refused_during_capture(ferry_queue *queue, CUstream captured)
     void *device = own_device_memory(MIB), *pinned = new_host_memory(fixture.gpu, MIB);
     ferry_view view = new_buffer_holding(MIB, 1);
     ferry_event *event;
+    OK(ferry_prefetch(queue, view, NULL));
+    OK(ferry_queue_wait(queue));
     begin_capture(captured);
-    GIVES(ferry_memcpy(queue, device, pinned, MIB), FERRY_UNSUPPORTED);
+    GIVES(ferry_copy(queue, ferry_plain(device, MIB), ferry_plain(pinned, MIB), &event),
+          FERRY_UNSUPPORTED);
+    GIVES(ferry_copy_out(queue, pinned, view, NULL), FERRY_UNSUPPORTED);
+    GIVES(ferry_fill(queue, ferry_plain(pinned, MIB), "", 1, NULL), FERRY_UNSUPPORTED);
     GIVES(increment(queue, view, NULL), FERRY_UNSUPPORTED);
     GIVES(ferry_queue_record(queue, &event), FERRY_UNSUPPORTED);
     GIVES(ferry_queue_wait(queue), FERRY_UNSUPPORTED);
@@ -54,7 +59,7 @@ static void check_refused_during_capture(ferry_queue *queue, CUstream captured)
     VIEW_HOLDS(view, 2);
 }
 
-GPU_TEST(capture, a_queue_refuses_work_while_its_stream_is_captured)
+GPU_TEST(capture, a_captured_stream_refuses_buffers_events_and_waits)
 {
     CUstream stream = own_stream();
     check_refused_during_capture(adopt(stream), stream);
@@ -65,6 +70,53 @@ GPU_TEST(capture, the_null_stream_refuses_work_while_a_blocking_stream_is_captur
     CUstream blocking;
     CU_OK(driver.cuStreamCreate(&blocking, CU_STREAM_DEFAULT));
     check_refused_during_capture(adopt(NULL), blocking);
+    void *device = own_device_memory(MIB);
+    ferry_queue *queue = adopt(NULL);
+    begin_capture(blocking);
+    GIVES(increment(queue, ferry_plain(device, MIB), NULL), FERRY_UNSUPPORTED);
+    cr_assert_eq(end_capture(blocking), 0);
+}
+
+/* Each copy takes another route outside a capture: bounced, gathered, staged or by the CPUs. */
+GPU_TEST(capture, plain_copies_fills_and_launches_become_the_programs_graph)
+{
+    enum {
+        PIECES = 512,
+        PIECE = 16,
+        BYTES = PIECES * PIECE
+    };
+    CUstream stream = own_stream();
+    ferry_queue *queue = adopt(stream);
+    char *in = new_pages(BYTES), *out = new_pages(BYTES), *last = new_pages(BYTES);
+    char *first = own_device_memory(BYTES), *second = own_device_memory(BYTES);
+    ferry_piece pieces[PIECES];
+    for (size_t i = 0; i < PIECES; i++) {
+        size_t at = i * 7 % PIECES * PIECE;
+        pieces[i] = (ferry_piece){ferry_plain(second + at, PIECE), ferry_plain(first + at, PIECE)};
+    }
+    CUgraph graph;
+    CUgraphExec executable;
+    begin_capture(stream);
+    OK(ferry_fill(queue, ferry_plain(second, BYTES), "", 1, NULL));
+    OK(ferry_memcpy(queue, first, in, BYTES));
+    OK(increment(queue, ferry_plain(first, BYTES), NULL));
+    OK(ferry_copy_batch(queue, pieces, PIECES, NULL));
+    OK(ferry_memcpy_3d(queue, ferry_plain_rows(out, 4, BYTES / 8, 8),
+                       ferry_plain_rows(second, 4, BYTES / 8, 8)));
+    OK(ferry_memcpy_3d(queue, ferry_plain_rows(out + 4, 4, BYTES / 8, 8),
+                       ferry_plain_rows(second + 4, 4, BYTES / 8, 8)));
+    OK(ferry_memcpy(queue, last, out, BYTES));
+    CU_OK(driver.cuStreamEndCapture(stream, &graph));
+    CU_OK(driver.cuGraphInstantiateWithFlags(&executable, graph, 0));
+    cr_assert_eq(bytes_moved(FERRY_ROUTE_ANY), 0);
+    for (int pattern = 1; pattern <= 3; pattern++) {
+        write_pattern(in, BYTES, pattern);
+        CU_OK(driver.cuGraphLaunch(executable, stream));
+        OK(ferry_queue_wait(queue));
+        HOLDS(last, BYTES, pattern + 1);
+    }
+    CU_OK(driver.cuGraphExecDestroy(executable));
+    CU_OK(driver.cuGraphDestroy(graph));
 }
 
 GPU_TEST(capture, a_lease_that_ends_during_a_capture_holds_others_up_until_that_is_over)

@@ -38,6 +38,7 @@ const scenario scenarios[] = {
      .kinds = RESOURCES | GPU},
     {"peer", run_exchange, "cuda:0", "cuda:1", {.backends = "cuda"}, .kinds = GPU},
     {"callback", run_callback, "cuda:0", "host", {.backends = "cuda"}, .kinds = RESOURCES},
+    {"recording", run_recording, "cuda:0", NULL, {.backends = "cuda"}, .kinds = KIND(MEMORY) | GPU},
     {"opencl", run_round_trip, "opencl:0", NULL, {.backends = "opencl"},
      .kinds = KIND(MEMORY) | KIND(DRIVER), .from_start = true},
     {"tensors", run_tensors, "host", NULL, {.backends = "host"},

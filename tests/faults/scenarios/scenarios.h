@@ -24,6 +24,7 @@ void run_spill(void);
 
 /* lifetimes.c */
 void run_callback(void);
+void run_recording(void);
 
 /* tensors.c */
 void prepare_tensors(void);

@@ -79,5 +79,5 @@ long cuda_count_objects(void)
         return 0;
     struct double_object_counts alive = control->live_objects();
     return (long)(alive.allocations + alive.registrations + alive.streams + alive.events +
-                  alive.modules + alive.context_retains + alive.abandoned);
+                  alive.modules + alive.graphs + alive.context_retains + alive.abandoned);
 }
