@@ -21,7 +21,7 @@ extern const bench_case bench_pinned, bench_duplex, bench_pageable, bench_sweep,
     bench_pin, bench_pool, bench_scatter, bench_halo, bench_roundtrip, bench_launch, bench_latency,
     bench_file_cached, bench_file_cold, bench_file_write, bench_relay, bench_numa, bench_all_gpus,
     bench_few_cpus, bench_task, bench_scaling, bench_device, bench_peers, bench_ipc, bench_native,
-    bench_reduce;
+    bench_reduce, bench_replay, bench_solver;
 
 /* One run of one case, or of a part of it. */
 struct bench_run {

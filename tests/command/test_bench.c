@@ -29,11 +29,14 @@ static const char *expected_unit(json_t *result)
 {
     if (is_of(result, "peers") && strcmp(text_field(result, "variant"), "latency") == 0)
         return "us";
-    for (const char *const *name = WORDS("pool", "roundtrip", "latency", "task", "scaling"); *name;
-         name++)
+    for (const char *const *name =
+             WORDS("pool", "roundtrip", "latency", "solver", "task", "scaling");
+         *name; name++)
         if (is_of(result, *name))
             return "us";
-    return is_of(result, "launch") || is_of(result, "native") ? "launches/ms" : "GB/s";
+    return is_of(result, "launch") || is_of(result, "native") || is_of(result, "replay")
+               ? "launches/ms"
+               : "GB/s";
 }
 
 static void expect_result(json_t *result)
@@ -125,6 +128,9 @@ static void expect_all_cases(json_t *report, sizes of_run)
     size_t cuda = strncmp(device, "cuda", 4) == 0;
     expect_rows(report, "native", of_run.pages * sizeof(uint64_t), cuda);
     expect_rows_or_skip(report, "reduce", of_run.whole / sizeof(double) * 2 * sizeof(double), 1);
+    expect_rows(report, "replay", sizeof(uint64_t), driven);
+    cr_assert_eq(entries_for(report, "results", "solver"),
+                 entries_for(report, "skipped", "solver") ? 0 : 2);
     expect_rows_or_skip(report, "ipc", of_run.whole, 2 * cuda);
     expect_rows(report, "pinned", of_run.whole, 2);
     expect_rows(report, "duplex", 2 * of_run.whole, driven);
@@ -436,6 +442,17 @@ Test(bench, reduce_is_held_to_cublas_and_on_the_host_to_openmp)
     expect_dot_products("host", "OpenMP");
     use_the_double();
     expect_dot_products("cuda:1", "cublas");
+}
+
+/* The case fails unless each side agrees with a solver on the host. */
+Test(bench, the_solver_is_held_to_a_stream_and_to_a_graph)
+{
+    expect_skip(quickly("solver", "host", "4k"), "CUDA GPU");
+    use_the_double();
+    json_t *report = quickly("solver", "cuda:1", "11000");
+    expect_rows(report, "solver", sizeof(double) * 37 * 37, 2);
+    expect_mention(text_of_row(report, 0, "baseline_name"), "on a stream");
+    expect_mention(text_of_row(report, 1, "baseline_name"), "in a graph");
 }
 
 Test(bench, all_gpus_counts_the_bytes_of_each)

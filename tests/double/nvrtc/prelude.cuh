@@ -99,6 +99,7 @@ struct fiber {
     char stack[64 << 10];
     void *resume[5];
     bool has_started;
+    double offered; /* in a shuffle */
 };
 
 struct thread {
@@ -348,6 +349,19 @@ static inline int __syncthreads_or(int vote)
 static inline void __syncthreads()
 {
     __syncthreads_or(0);
+}
+
+/* It is made of barriers, so here the whole block must call it, in a module that has a barrier. */
+static inline double __shfl_down_sync(unsigned mask, double value, unsigned distance)
+{
+    ferry_double::thread &current = *ferry_double::self;
+    assert(mask == 0xffffffff && current.fibers && blockDim.x % 32 == 0);
+    current.running->offered = value;
+    __syncthreads();
+    if (threadIdx.x % 32 + distance < 32)
+        value = current.running[distance].offered;
+    __syncthreads();
+    return value;
 }
 
 template <class A, class B> static inline auto min(A a, B b)
