@@ -103,9 +103,9 @@ FERRY_API ferry_status ferry_launch_inline(ferry_queue *queue, const char *name,
 /*
  * Makes a queue on a CUDA stream of the device's primary context, the one that the CUDA runtime
  * uses. NULL is the legacy default stream. While the stream is captured into a graph, the queue's
- * copies, batches and launches on plain memory, and its fills of the GPU's, become nodes if they
- * ask for no event. The graph then needs the queue, the kernels and the memory. Other operations
- * are FERRY_UNSUPPORTED.
+ * copies, batches and launches on plain memory, and its fills of the GPU's, become nodes unless
+ * they have an event or a reduction. The graph then needs the queue, the kernels and the memory.
+ * Other operations are FERRY_UNSUPPORTED.
  *
  * Ownership: the caller releases `*queue`, and keeps the stream until the queue is released and its
  * work has finished.

@@ -167,8 +167,13 @@ static ferry_status capture(const submission *request, command *work)
 {
     if (work->tracker_count)
         return submission_check_buffers(request);
-    if (work->kind == COMMAND_NATIVE_CALL || (work->kind == COMMAND_FILL && work->blocks))
-        return refuse_capture(request->call, work->blocks ? " of other memory than the GPU's" : "");
+    if (work->kind == COMMAND_NATIVE_CALL)
+        return refuse_capture(request->call, "");
+    if (work->kind == COMMAND_FILL && work->blocks)
+        return refuse_capture(request->call, " of other memory than the GPU's");
+    /* The graph could run beside the queue's own reductions, in the same scratch memory. */
+    if (work->kind == COMMAND_LAUNCH && work->launch.call.reduces)
+        return refuse_capture(request->call, " with a reduction");
     return command_capture(work, request->queue->lane);
 }
 

@@ -77,6 +77,21 @@ GPU_TEST(capture, the_null_stream_refuses_work_while_a_blocking_stream_is_captur
     cr_assert_eq(end_capture(blocking), 0);
 }
 
+FERRY_KERNEL(count_items, (FERRY_SUM(int, total)), { total++; });
+
+GPU_TEST(capture, a_reduction_is_refused)
+{
+    CUstream stream = own_stream();
+    ferry_queue *queue = adopt(stream);
+    ferry_view total = ferry_plain(own_device_memory(sizeof(int)), sizeof(int));
+    ferry_kernel *kernel;
+    OK(ferry_kernel_create_portable(fixture.context, &count_items, &kernel));
+    begin_capture(stream);
+    GIVES(FERRY_LAUNCH(queue, kernel, ferry_grid(9), ferry_out(total)), FERRY_UNSUPPORTED);
+    cr_assert_eq(end_capture(stream), 0);
+    ferry_kernel_release(kernel);
+}
+
 /* Each copy takes another route outside a capture: bounced, gathered, staged or by the CPUs. */
 GPU_TEST(capture, plain_copies_fills_and_launches_become_the_programs_graph)
 {
