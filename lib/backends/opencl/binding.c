@@ -165,14 +165,21 @@ ferry_status bindings_write_back(bindings *bound)
     for (size_t i = 0; i < bound->call->arg_count; i++)
         if (bound->args[i].bounced && (bound->call->args[i].mode & FERRY_WRITE))
             TRY(bounce(bound, i, false));
+    return FERRY_OK;
+}
 
-    /* Only a map obliges the driver to have the host pages up to date. */
+/*
+ * Only a map obliges the driver to have the host pages up to date. It blocks, since rusticl refuses
+ * to unmap what it has not mapped yet.
+ */
+ferry_status bindings_update_host_pages(bindings *bound)
+{
     for (size_t i = 0; i < bound->call->arg_count; i++) {
         const binding *arg = &bound->args[i];
         void *pages = NULL;
         if (!arg->host_bytes)
             continue;
-        TRY(OPENCL_MAKE(pages, clEnqueueMapBuffer, bound->commands, arg->parent, CL_FALSE,
+        TRY(OPENCL_MAKE(pages, clEnqueueMapBuffer, bound->commands, arg->parent, CL_TRUE,
                         CL_MAP_READ, 0, arg->host_bytes, 0, NULL, NULL));
         TRY(OPENCL(clEnqueueUnmapMemObject, bound->commands, arg->parent, pages, 0, NULL, NULL));
     }

@@ -26,8 +26,11 @@ typedef struct bindings {
 /* Makes the objects, and queues the copies that the kernel needs first. */
 ferry_status bindings_open(bindings *bound);
 
-/* Queues what makes the kernel's writes visible where the views are. */
+/* Queues the copies that bring the kernel's writes back to the views. */
 ferry_status bindings_write_back(bindings *bound);
+
+/* Follows that, and blocks until any views in host pages show those writes. */
+ferry_status bindings_update_host_pages(bindings *bound);
 
 /* Releases the objects, newest first. The driver keeps them until the queued commands are done. */
 void bindings_close(bindings *bound);

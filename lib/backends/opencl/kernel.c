@@ -274,6 +274,8 @@ ferry_status opencl_launch(space *on, void *stream, void *kernel, launch *call)
     ferry_status status = run(kernel, &bound);
     if (borrows)
         pthread_mutex_unlock(&sub_buffers);
+    if (call->aliases && status == FERRY_OK)
+        status = bindings_update_host_pages(&bound);
     if (call->aliases && space_finish(on, stream) != FERRY_OK)
         status = space_check(on);
     bindings_close(&bound);
