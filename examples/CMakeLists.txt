@@ -4,7 +4,17 @@ foreach(name pipeline halo loader solver)
 endforeach()
 add_subdirectory(gemm)
 
-find_package(MPI QUIET COMPONENTS C)
+# Debian's openmpi-bin has an mpicc that names missing directories, on which FindMPI ends the run.
+find_program(FERRY_MPICC NAMES ${MPI_C_COMPILER} mpicc HINTS ${MPI_HOME} ENV MPI_HOME
+             PATH_SUFFIXES bin NO_CACHE)
+set(lacks_mpi_headers FALSE)
+if(FERRY_MPICC)
+  execute_process(COMMAND "${FERRY_MPICC}" -E -include mpi.h -x c /dev/null
+                  RESULT_VARIABLE lacks_mpi_headers OUTPUT_QUIET ERROR_QUIET)
+endif()
+if(NOT lacks_mpi_headers)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
 if(MPI_C_FOUND)
   add_executable(ferry-ring ring.c)
   target_link_libraries(ferry-ring PRIVATE ferry MPI::MPI_C)
