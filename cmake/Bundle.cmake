@@ -2,6 +2,7 @@
 
 set(bundled ferry_command ferry-pipeline ferry-halo ferry-heat ferry-loader ferry-gemm
             ferry-solver ferry-ring
+            ferry-cuda-array ferry-cudnn
             ferry-cuda-drop-in ferry-cuda-buffers ferry-fortran-example ferry-test-fortran ferry-test-cpp
             ferry-test-unit ferry-test-topology ferry-test-conformance ferry-test-cuda ferry-test-command
             ferry-early-exit ferry-test-model ferry-test-opencl

@@ -20,7 +20,7 @@ add_subdirectory(mock_drivers)
 add_dependencies(ferry-test-command ferry-early-exit)
 add_dependencies(ferry-test-command ferry_command ferry-pipeline ferry-halo ferry-loader ferry-gemm
                  ferry-solver)
-foreach(optional ferry-cuda-drop-in ferry-cuda-buffers ferry-heat ferry-ring
+foreach(optional ferry-cuda-drop-in ferry-cuda-buffers ferry-cuda-array ferry-cudnn ferry-heat ferry-ring
                  ferry_double_cuda ferry_double_cublas ferry_double_nvrtc)
   if(TARGET ${optional})
     add_dependencies(ferry-test-command ${optional})

@@ -120,9 +120,9 @@ Test(examples, portable_kernels_run_on_the_test_double)
 static void expect_cuda_example(const char *name)
 {
     if (!program_exists(name))
-        cr_skip_test("it is built only with nvcc and without sanitizers");
+        cr_skip_test("it is built only with nvcc and its libraries, and without sanitizers");
     const outcome *result = RUN(name);
-    if (result->status == EXIT_SKIPPED)
+    if (result->status == EXIT_SKIPPED || strstr(result->err, "shared libraries: libcudnn"))
         cr_skip_test("%s", result->err);
     expect_verified(result);
 }
@@ -135,4 +135,14 @@ Test(examples, cuda_drop_in_computes)
 Test(examples, cuda_buffers_computes)
 {
     expect_cuda_example("ferry-cuda-buffers");
+}
+
+Test(examples, cuda_array_is_filled)
+{
+    expect_cuda_example("ferry-cuda-array");
+}
+
+Test(examples, cudnn_convolves)
+{
+    expect_cuda_example("ferry-cudnn");
 }
