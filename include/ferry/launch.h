@@ -99,7 +99,8 @@ static inline ferry_arg ferry_part(ferry_view view, ferry_view accessed, ferry_m
 /*
  * Views as a kernel's arguments. ferry_in is for one that it only reads; ferry_out for one of which
  * it writes every byte, and reads only what it wrote; and ferry_inout for any other. It gets a
- * pointer to the first byte, so pass the pitches of a box as values.
+ * pointer to the first byte, so pass the pitches of a box as values. With FERRY_CHECK=1 in the
+ * environment, a launch on the host fails if its kernel does otherwise.
  */
 static inline ferry_arg ferry_in(ferry_view view)
 {

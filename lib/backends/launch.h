@@ -46,7 +46,8 @@ typedef struct launch {
      * needs those pages to be up to date already, and blocks until the kernel has finished.
      */
     bool aliases;
-    size_t bounced; /* The backend adds the bytes that it had to copy to bind the arguments. */
+    bool on_one_thread; /* The host runs the items in order, so that every run gives the same. */
+    size_t bounced;     /* The backend adds the bytes that it had to copy to bind the arguments. */
     /*
      * This is NULL unless the kernel reduces, in which case its grid may be empty. On a device it
      * then takes `scratch`, which no other stream uses, after its arguments.

@@ -31,6 +31,13 @@ Test(examples, solver_converges_on_every_device)
         expect_verified(RUN("ferry-solver", *device));
 }
 
+Test(examples, make_no_mistake_that_the_check_finds)
+{
+    setenv("FERRY_CHECK", "1", 1);
+    cr_assert_str_empty(expect_verified(RUN("ferry-solver", "host"))->err);
+    cr_assert_str_empty(expect_verified(RUN("ferry-halo", "host", "host"))->err);
+}
+
 Test(examples, pipeline_computes_on_every_pair_of_devices)
 {
     enum {

@@ -196,6 +196,7 @@ Test(odd_input, an_odd_value_of_any_variable_is_named)
         {"FERRY_WORKER_CPUS", "devices", WORDS("7-3", "0,", "0-x", "8191", "4294967296")},
         {"FERRY_PEERS", "devices", WORDS("maybe", "2")},
         {"FERRY_STATS", "devices", WORDS("maybe", "-1")},
+        {"FERRY_CHECK", "devices", WORDS("maybe", "2")},
         {"FERRY_LOG", "devices", WORDS("loud", "2")},
         {"FERRY_TRACE", "devices", WORDS("nowhere/x", "/proc")},
         {"FERRY_PLACED", "run true", WORDS("yes", "1/1", "0/0", "0/1,cpus", "0/1/2")},

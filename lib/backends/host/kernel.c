@@ -127,6 +127,14 @@ static void run_tile(size_t index, void *argument)
         call_kernel(grid, &tile, grid->args);
 }
 
+static void run_tiles(space *on, tiling *grid, size_t count)
+{
+    if (!grid->call->on_one_thread)
+        thread_pool_for(on->driver, count, true, run_tile, grid);
+    for (size_t i = 0; grid->call->on_one_thread && i < count; i++)
+        run_tile(i, grid);
+}
+
 /* Cuts the grid into at most `wanted` tiles, and gives their number. */
 static size_t cut(tiling *grid, size_t wanted)
 {
@@ -143,7 +151,7 @@ static ferry_status reduce(space *on, tiling *grid)
     size_t tiles = items ? cut(grid, min_size(wanted, MOST_REDUCING_TILES)) : 0;
     if (!(grid->results = malloc((tiles + 1) * list->count * sizeof *grid->results)))
         return fail_no_memory();
-    thread_pool_for(on->driver, tiles, true, run_tile, grid);
+    run_tiles(on, grid, tiles);
     start_results(list, grid->args);
     for (size_t i = 0; i < tiles; i++) {
         void *of_tile[FERRY_MAX_ARGS];
@@ -167,6 +175,6 @@ ferry_status host_launch(space *on, void *stream, void *kernel, launch *call)
     if (call->reduces)
         return reduce(on, &grid);
     size_t tiles = cut(&grid, (size_t)thread_pool_size(on->driver) * TILES_PER_WORKER);
-    thread_pool_for(on->driver, tiles, true, run_tile, &grid);
+    run_tiles(on, &grid, tiles);
     return grid.out_of_memory ? fail_no_memory() : FERRY_OK;
 }

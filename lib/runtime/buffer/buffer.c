@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "runtime/context/device.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 ferry_status buffer_check_usable(const ferry_buffer *buffer)
@@ -68,6 +69,13 @@ ferry_status buffer_create(ferry_context *context, size_t bytes,
                            .home = options->shareable ? context_host(context) : NULL,
                            .numa = numa,
                            .near = options->near ? options->near->device_state : NULL};
+    if (context->settings.checks &&
+        (options->name
+             ? asprintf(&made->check_label, "buffer `%s`", options->name)
+             : asprintf(&made->check_label, "an unnamed buffer of %zu bytes", bytes)) < 0) {
+        free(made);
+        return fail_no_memory();
+    }
     if (context->tracer)
         made->name_stats =
             name_table_get(&context->tracer->names, options->name ? options->name : "(unnamed)");

@@ -56,6 +56,7 @@ struct ferry_buffer {
     ferry_numa_options numa;
 
     name_stats *name_stats; /* This is NULL unless the context has a tracer. */
+    char *check_label;      /* What FERRY_CHECK calls it, or NULL if that is off. */
 
     bool wraps, detached, read_only;
     bool keeps_no_copies; /* The program uses the wrapped memory without telling Ferry. */

@@ -3,6 +3,7 @@
  * destroyed once its work has finished, which may be on the thread that frees things.
  */
 #include "runtime/buffer/refresh.h"
+#include "runtime/check/watch.h"
 #include "runtime/context/deferred_free.h"
 #include "runtime/submit/fence.h"
 
@@ -17,6 +18,8 @@ static void destroy(void *object)
     replica_destroy_all(buffer);
     if (buffer->tracker.is_dma_buf)
         close(buffer->tracker.dma_buf);
+    watch_destroy(buffer->tracker.watch);
+    free(buffer->check_label);
     tracker_destroy(&buffer->tracker);
     if (buffer->released) {
         thread_forbid_blocking(true);

@@ -1,5 +1,6 @@
 #include "runtime/buffer/zeros.h"
 
+#include "runtime/submit/checks.h"
 #include "runtime/submit/submit.h"
 
 static unsigned storage_of(const zero_target *in)
@@ -25,6 +26,7 @@ static ferry_status submit(const zero_target *in, command *work, size_t bytes, t
     device_state *where = device ? device_state_of(device) : context_host(in->buffer->context);
     TRY(coherence_prepare(work->accesses, work->access_count, &waits));
     if (!device && !waits.count && bytes <= LARGEST_WHOLE_REPLICA) {
+        checks_note_direct_use(work->accesses, work->access_count);
         for (size_t i = 0; i < work->access_count; i++)
             TRY(space_fill(&where->space, NULL, ((region *)work->data)[i], &work->fill.pattern));
         coherence_commit(work->accesses, work->access_count, *at);

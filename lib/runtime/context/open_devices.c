@@ -28,10 +28,11 @@ static ferry_status add_device(ferry_context *context, const hardware *item, voi
     if (!made)
         return fail_no_memory();
     space *host = index ? &context_host(context)->space : NULL;
-    *made = (device_state){.context = context,
-                           .index = index,
-                           .adopted = owner,
-                           .services = {&context->transfers, host, context->tracer}};
+    *made = (device_state){
+        .context = context,
+        .index = index,
+        .adopted = owner,
+        .services = {&context->transfers, host, context->tracer, context->settings.checks}};
     ferry_status status = device_state_open(made, item, &context->thread_pools);
     if (status != FERRY_OK) {
         free(made);

@@ -107,6 +107,8 @@ static ferry_status read_switches(const ferry_context_options *options, settings
     bool peers = !options->no_peers, logs = false;
     TRY(read_switch("FERRY_LOG", &logs)); /* log.c reads this itself, so here it is only checked. */
     read->stats = options->stats;
+    read->checks = false;
+    TRY(read_switch("FERRY_CHECK", &read->checks));
     if (peers)
         TRY(read_switch("FERRY_PEERS", &peers));
     read->no_peers = !peers;

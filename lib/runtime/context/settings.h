@@ -14,7 +14,7 @@ typedef struct settings {
     unsigned worker_count;
     size_t staging_bytes; /* This is 0 for the default. */
     size_t snapshot_bytes;
-    bool no_peers, stats;
+    bool no_peers, stats, checks;
     char trace[PATH_MAX]; /* This is empty if no trace is written. */
 } settings;
 

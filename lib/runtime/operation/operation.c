@@ -1,6 +1,7 @@
 #include "runtime/operation/operation.h"
 
 #include "runtime/buffer/placement.h"
+#include "runtime/submit/checks.h"
 #include "runtime/submit/tracker.h"
 
 #include <assert.h>
@@ -184,6 +185,8 @@ ferry_status operation_list_waits(operation *op, dependencies *waits)
         failure_holds_add(&waits->held, each->supplies ? each->on : (timepoint){0});
     for (size_t i = 0; waits->count && i < op->locks.count; i++)
         tracker_expect_other_queue(op->locks.items[i]);
+    if (op->device_state->services.checks)
+        checks_note_direct_use(op->accesses.items, op->accesses.count);
     accept_operation(op);
     return FERRY_OK;
 }

@@ -1,6 +1,7 @@
 /* Launching kernels, and calling the program back with the driver's own stream and pointers. */
 #include "runtime/buffer/placement.h"
 #include "runtime/ops/arguments.h"
+#include "runtime/ops/checked_launch.h"
 #include "runtime/ops/reduction.h"
 #include "runtime/program/program.h"
 
@@ -59,8 +60,10 @@ static bool lock_in_place(in_place_views *views, const ferry_queue *queue, const
  * command is submitted at once. A bad view is left to the operation, which says what is wrong.
  */
 static ferry_status submit_launch(submission *request, command *work, const ferry_arg *args,
-                                  size_t count)
+                                  size_t count, const signature *portable)
 {
+    if (request->queue->lane->services.checks)
+        return checked_launch_run(*request, work, args, count, portable);
     in_place_views views;
     views.count = 0;
     bool in_place = work->kind != COMMAND_MARKER;
@@ -125,7 +128,7 @@ ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, ferry_dims d
         return record_launch(
             &request, &work,
             &(recorded_call){CALL_LAUNCH, args, arg_count, .kernel = kernel, .dims = dims});
-    return submit_launch(&request, &work, args, arg_count);
+    return submit_launch(&request, &work, args, arg_count, entry->portable);
 }
 
 static ferry_status launch_function(submission *request, const char *name,
@@ -156,7 +159,7 @@ static ferry_status launch_function(submission *request, const char *name,
                              &(recorded_call){request->runs_here ? CALL_INLINE : CALL_NATIVE, args,
                                               arg_count, .name = name, .function = function,
                                               .user = user});
-    return submit_launch(request, &work, args, arg_count);
+    return submit_launch(request, &work, args, arg_count, NULL);
 }
 
 ferry_status ferry_launch_native(ferry_queue *queue, const char *name,

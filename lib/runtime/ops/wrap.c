@@ -1,7 +1,9 @@
 /* Buffers on memory that the program also reaches by itself. */
 #include "runtime/buffer/pointer.h"
+#include "runtime/check/watch.h"
 #include "runtime/context/device.h"
 #include "runtime/operation/operation.h"
+#include "runtime/submit/checks.h"
 #include "runtime/submit/fence.h"
 
 static ferry_status wrap_memory(ferry_buffer *buffer, space *device, void *pointer, bool pinned)
@@ -24,6 +26,8 @@ static ferry_status wrap_memory(ferry_buffer *buffer, space *device, void *point
     pointer_pin_for(wrapped.pages, &wrapped.memory, device);
     if (pinned && !wrapped.memory.space && !buffer->managed_by && device->ops->pins_in_place)
         TRY(pin_acquire(device, pointer, buffer->size, &buffer->host.pins));
+    if (buffer->check_label && !wrapped.memory.space && !buffer->managed_by)
+        TRY(watch_create(pointer, buffer->size, buffer->check_label, &buffer->tracker.watch));
     return ferry_declare_write(ferry_whole(buffer));
 }
 
@@ -68,6 +72,8 @@ ferry_status ferry_buffer_keep_copies(ferry_buffer *buffer, bool keep)
         return fail(FERRY_BUSY, "the buffer has copies already, which may be newer than the "
                                 "wrapped memory; call this before its first operation");
     buffer->keeps_no_copies = !keep;
+    if (!keep && buffer->tracker.watch)
+        watch_stop(buffer->tracker.watch);
     return FERRY_OK;
 }
 
@@ -123,7 +129,12 @@ ferry_status ferry_publish(ferry_view view)
     TRY(operation_begin(&op));
     TRY(operation_list_waits(&op, &op.waits));
     operation_unlock(&op);
-    return dependencies_wait(&op.waits, NEVER);
+    TRY(dependencies_wait(&op.waits, NEVER));
+    if (view.buffer->tracker.watch && op.accesses.count) {
+        LOCK_SCOPE(&view.buffer->tracker.lock);
+        checks_watch_if_idle(op.accesses.items);
+    }
+    return FERRY_OK;
 }
 
 /* The buffer counts as detached during the wait, which bars further use. */

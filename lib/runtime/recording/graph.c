@@ -103,7 +103,7 @@ static graph_outcome prepare(recorded_graph *graph, operation *op)
         if (use_has_moved(each, user))
             return GRAPH_OUTDATED;
     VECTOR_EACH (each, &graph->uses)
-        if (!use_is_ready(each, user))
+        if (!use_is_ready(each, user) || each->buffer->tracker.watch) /* A finding names a call. */
             return GRAPH_DECLINED;
     if (operation_prepare(op) != FERRY_OK)
         return GRAPH_DECLINED;

@@ -95,6 +95,7 @@ typedef struct command {
     bool by_submitter;   /* No other thread may execute it, and its submitter calls lane_run_own. */
     bool caller_commits; /* The submitter calls coherence_commit, so submit.c does not. */
     bool reported_elsewhere; /* No wait on its queue returns its failure. */
+    uint32_t checked_at;     /* If not 0, a launch's data has a checked_launch at this offset. */
 
     /* These lists belong to the submitter, and are only read while it submits. */
     const data_access *accesses;
@@ -121,6 +122,7 @@ typedef struct command {
     /* These are set when it is submitted. */
     uint64_t number;
     dma_buf_access *dma_bufs; /* If not NULL, it is allocated, and ends with a mode of 0. */
+    struct watched_write *watched_writes; /* Likewise; see checks.h. */
 
     /* The part of the payload that varies in size. A lane that defers the command copies it. */
     void *data;

@@ -1,5 +1,6 @@
 #include "runtime/submit/execute.h"
 
+#include "runtime/submit/checks.h"
 #include "runtime/submit/copy_command.h"
 #include "runtime/submit/dma_buf.h"
 #include "runtime/submit/executor.h"
@@ -136,6 +137,11 @@ static ferry_status execute_kind(command *work, lane *on)
     return FERRY_OK;
 }
 
+static ferry_status execute_or_check(command *work, lane *on)
+{
+    return on->services.checks ? checks_execute(work, on, execute_kind) : execute_kind(work, on);
+}
+
 /* The work must be over, and not just queued, when the kernel is told that it is. */
 static ferry_status execute_on_dma_bufs(command *work, lane *on)
 {
@@ -146,7 +152,7 @@ static ferry_status execute_on_dma_bufs(command *work, lane *on)
         begun++;
     if (status == FERRY_OK)
         status = executor_end(&(executor_stream){on->space, on->stream, true, false},
-                              execute_kind(work, on));
+                              execute_or_check(work, on));
     while (begun--)
         dma_buf_end(work->dma_bufs[begun]);
     return status;
@@ -154,13 +160,15 @@ static ferry_status execute_on_dma_bufs(command *work, lane *on)
 
 ferry_status command_execute(command *work, lane *on)
 {
-    return work->dma_bufs ? execute_on_dma_bufs(work, on) : execute_kind(work, on);
+    return work->dma_bufs ? execute_on_dma_bufs(work, on) : execute_or_check(work, on);
 }
 
 void command_dispose(command *work, lane *on, bool failed)
 {
     if (work->dma_bufs)
         free(work->dma_bufs);
+    if (work->watched_writes)
+        free(work->watched_writes);
     if (work->kind == COMMAND_HOST_FUNCTION && work->host_function.finish)
         work->host_function.finish(work->data, (timepoint){&on->line, work->number}, failed);
 }

@@ -18,6 +18,7 @@ typedef struct lane_services {
     transfer_manager *transfers;
     space *host;    /* Its CPUs do the work that no device does. */
     tracer *tracer; /* This is NULL unless somebody listens. */
+    bool checks;    /* FERRY_CHECK is on. */
 } lane_services;
 
 /* Who executes the deferred commands. */

@@ -1,5 +1,6 @@
 #include "runtime/submit/submit.h"
 
+#include "runtime/submit/checks.h"
 #include "runtime/submit/dma_buf.h"
 
 static inline void note_waits_for_other_lanes(const lane *on, const command *work,
@@ -12,12 +13,17 @@ static inline void note_waits_for_other_lanes(const lane *on, const command *wor
         tracker_expect_other_queue(work->trackers[i]);
 }
 
-static inline ferry_status prepare(command *work, uint64_t issued, dependencies *waits)
+static inline ferry_status prepare(command *work, const lane *on, dependencies *waits)
 {
     if (!work->in_place) {
+        if (on->services.checks)
+            TRY(checks_before_submit(work));
         TRY(coherence_prepare(work->accesses, work->access_count, waits));
+        if (on->services.checks)
+            checks_announce_writes(work, on);
         return dma_buf_list_accesses(work);
     }
+    uint64_t issued = on->issued;
     for (size_t i = 0; i < work->access_count; i++)
         TRY(in_place_prepare(&work->accesses[i], work->in_place[i], issued, waits));
     return FERRY_OK;
@@ -35,17 +41,19 @@ static inline void commit(const command *work, timepoint at)
 
 static ferry_status submit(lane *on, command *work, dependencies *waits, timepoint *at)
 {
-    TRY(prepare(work, on->issued, waits));
+    TRY(prepare(work, on, waits));
     note_waits_for_other_lanes(on, work, waits);
     /* A graph capture can begin at any time, and would hide an unfenced command from others. */
     work->fenced |= work->tracker_count && lane_can_be_captured(on);
     for (size_t i = 0; i < work->tracker_count; i++)
         work->fenced |= tracker_wants_fence(work->trackers[i]);
     ferry_status status = lane_enqueue(on, work, waits, at);
-    if (status != FERRY_OK)
+    if (status != FERRY_OK) {
         free(work->dma_bufs);
-    else if (!work->caller_commits)
+        free(work->watched_writes);
+    } else if (!work->caller_commits) {
         commit(work, *at);
+    }
     for (size_t i = 0; on->line.last_failed && !work->caller_commits && i < work->access_count; i++)
         tracker_renew_holds(tracker_of(&work->accesses[i]));
     return status;

@@ -16,6 +16,7 @@ typedef struct tracker {
     unsigned fences_left;   /* This many more operations expect another queue to wait for them. */
     bool is_dma_buf;        /* The host's pages are a dma-buf, whose descriptor follows. */
     int dma_buf;
+    struct watch *watch; /* Under FERRY_CHECK, wrapped host memory has one from the start. */
 } tracker;
 
 static inline tracker *tracker_of(const data_access *made)
