@@ -10,6 +10,7 @@
 #include <ferry/cpp/handles.hpp>
 #include <ferry/cpp/memory.hpp>
 #include <ferry/cpp/queue.hpp>
+#include <ferry/cpp/recording.hpp>
 #include <ferry/cpp/span.hpp>
 #include <ferry/cpp/view.hpp>
 #include <ferry/ferry.h>

@@ -35,6 +35,14 @@ FERRY_API ferry_status ferry_recording_begin(ferry_queue *queue);
 FERRY_API ferry_status ferry_recording_end(ferry_queue *queue, ferry_recording **recording);
 
 /*
+ * Whether this thread is between ferry_recording_begin and ferry_recording_end. A wrapper asks this
+ * before it passes on memory that lasts only for its own call.
+ *
+ * Ownership: none. Blocking: no. Threads: each has its own answer. Errors: none.
+ */
+FERRY_API bool ferry_is_recording(void);
+
+/*
  * Makes the recorded calls again, on their queue. Each ferry_variable is read now. If a call is
  * refused, the earlier ones stay queued, the later ones are not made, and the error gives its
  * index. `done` is as from ferry_queue_record.

@@ -15,7 +15,9 @@ static void release_recording(void *recording)
 static ferry_recording *end(const target *on)
 {
     ferry_recording *recording;
+    cr_assert(ferry_is_recording());
     MUST(ferry_recording_end(on->queue, &recording));
+    cr_assert(!ferry_is_recording());
     return own(recording, release_recording);
 }
 

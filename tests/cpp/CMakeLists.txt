@@ -1,5 +1,5 @@
 enable_language(CXX)
-set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wno-psabi)
 
 add_executable(ferry-test-cpp test.cpp)
 target_link_libraries(ferry-test-cpp PRIVATE ferry)

@@ -60,5 +60,11 @@ float *pointer_of_ended_lease()
     return x.write();
 }
 
+// variable(const T&&)
+void temporary_variable()
+{
+    queue.launch(kernel, 1, ferry::variable(1.0));
+}
+
 // copies elements as bytes
 ferry::buffer<std::string> strings;

@@ -54,6 +54,11 @@ FERRY_KERNEL(scale,
               FERRY_SCALAR(float, b), FERRY_SCALAR(uint64_t, pitch)),
              { y[ferry_x + ferry_y * pitch] = a * x[ferry_x + ferry_y * pitch] + (int)b; });
 
+FERRY_KERNEL(advance,
+             (FERRY_SUM(int, total), FERRY_ARRAY(int, next), FERRY_ARRAY(const int, now),
+              FERRY_SCALAR(int, term)),
+             { total += next[ferry_x] = 2 * now[ferry_x] + term; });
+
 /* Holds up a queue while it lives, so that what follows is deferred for certain. */
 class gate
 {
@@ -358,6 +363,60 @@ struct device_tests {
         EXPECT_THROWN(2, queue.launch_inline("throw", [] { throw thrown{2}; }));
     }
 
+    void replays() const
+    {
+        const ferry::kernel kernel(context, advance);
+        ferry::buffer<int> u = counting(2), next(context, 2), total(context, 1);
+        int term = 0;
+        ints seen;
+        const ferry::recording step(queue, [&] {
+            queue.launch(kernel, 2, out(total), out(next), in(u), ferry::variable(term));
+            for (int sign : {1, -1})
+                queue.launch_inline(
+                    "note", [&seen, sign](int now) { seen.push_back(sign * now); },
+                    ferry::variable(term));
+        });
+        EXPECT(seen.empty());
+        for (term = 1; term <= 3; term++) {
+            step.replay();
+            step.swap(u, next);
+        }
+        EXPECT(contents(u) == ints{11, 19} && total.read()[0] == 30);
+        EXPECT(seen == ints{1, -1, 2, -2, 3, -3});
+    }
+
+    void recorded_lifetimes() const
+    {
+        const auto token = std::make_shared<int>(0);
+        const auto count = [token] { ++*token; };
+        ferry::recording step(queue, [&] { queue.launch_native("count", count); });
+        {
+            const gate closed(queue);
+            step.replay();
+            ferry::recording(step).replay();
+            step = {};
+            EXPECT(*token == 0 && token.use_count() == 3);
+        }
+        queue.wait();
+        EXPECT(*token == 2 && token.use_count() == 2);
+
+        EXPECT_ERROR(FERRY_UNSUPPORTED, "ferry_queue_wait", ferry::recording(queue, [&] {
+                         queue.launch_inline("count", count);
+                         queue.wait();
+                     }));
+        queue.wait();
+        EXPECT(*token == 2 && token.use_count() == 2);
+
+        step = {queue, [&] { queue.launch_inline("throw", [token] { throw thrown{*token}; }); }};
+        EXPECT_THROWN(2, step.replay());
+
+        auto unique = [own = std::make_unique<int>()] {};
+        ferry::check(ferry_recording_begin(queue));
+        EXPECT_ERROR(FERRY_UNSUPPORTED, "ferry::recording", queue.launch_native("count", count));
+        EXPECT_ERROR(FERRY_UNSUPPORTED, "copy or move", queue.launch_inline("unique", unique));
+        ferry::check(ferry_recording_end(queue, nullptr));
+    }
+
     void run() const
     {
         std::printf("on %s\n", queue.hardware().selector);
@@ -373,6 +432,8 @@ struct device_tests {
         native_arguments();
         native_lifetimes();
         native_exceptions();
+        replays();
+        recorded_lifetimes();
         queue.wait();
     }
 };

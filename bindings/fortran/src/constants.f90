@@ -23,6 +23,6 @@ module ferry_constants
         enumerator :: FERRY_MEMORY_MANAGED
         enumerator :: FERRY_NUMA_NEAR = 0, FERRY_NUMA_ON_NODE, FERRY_NUMA_INTERLEAVE
         enumerator :: FERRY_NUMA_FIRST_TOUCH
-        enumerator :: FERRY_VALUE_SCRATCH = 3
+        enumerator :: FERRY_VALUE_SCRATCH = 3, FERRY_VALUE_VARIABLE
     end enum
 end module

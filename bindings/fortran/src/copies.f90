@@ -1,9 +1,11 @@
 ! Queued operations on views. typed.inc has those that take arrays and values.
 module ferry_copies
     use, intrinsic :: iso_c_binding
+    use ferry_constants
     use ferry_errors
     use ferry_pointers, only: ferry_memcpy
     use ferry_queues, only: ferry_event, ferry_queue, ferry_queue_record, slot_of
+    use ferry_recordings, only: ferry_is_recording
     use ferry_sections, only: conform, has_gaps
     use ferry_structs, only: ferry_piece, ferry_view
     implicit none
@@ -80,7 +82,11 @@ contains
         type(ferry_event), target, intent(out), optional :: done
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        if (has_gaps(merge(from, to, is_inwards))) then
+        if (ferry_is_recording()) then
+            call refuse("ferry_copy_in and ferry_copy_out cannot be recorded, since the array " // &
+                        "may be a temporary; give ferry_plain of it to ferry_memcpy", &
+                        stat, errmsg, FERRY_UNSUPPORTED)
+        else if (has_gaps(merge(from, to, is_inwards))) then
             call ferry_memcpy(queue, to, from, stat, errmsg)
             if (present(done) .and. succeeded(stat)) then
                 call ferry_queue_record(queue, done, stat, errmsg)

@@ -41,12 +41,14 @@ contains
     end subroutine
 
     ! Fails for a reason that only Fortran can see.
-    subroutine refuse(message, stat, errmsg)
+    subroutine refuse(message, stat, errmsg, status)
         character(*), intent(in) :: message
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
+        integer, intent(in), optional :: status
         if (.not. present(stat)) error stop "ferry: " // message
         stat = FERRY_INVALID_ARGUMENT
+        if (present(status)) stat = status
         if (present(errmsg)) errmsg = message
     end subroutine
 

@@ -9,7 +9,7 @@ module ferry_launches
     implicit none
     private
     public :: ferry_grid, ferry_in, ferry_out, ferry_inout, ferry_part, ferry_scratch, ferry_value
-    public :: ferry_launch, number_from, args_for_c
+    public :: ferry_variable, ferry_launch, number_from, args_for_c
 
     ! It holds a number itself, so that an expression can be an argument. C has room for only 8
     ! bytes, too few for a double complex.
@@ -26,6 +26,10 @@ module ferry_launches
 
     interface ferry_value
         module procedure value_at
+    end interface
+
+    interface ferry_variable
+        module procedure variable_at
     end interface
 
     interface
@@ -97,6 +101,13 @@ contains
         integer(c_size_t), intent(in) :: bytes
         arg%c%value = address
         arg%c%value_bytes = bytes
+    end function
+
+    pure type(ferry_arg) function variable_at(address, bytes) result(arg)
+        type(c_ptr), intent(in) :: address
+        integer(c_size_t), intent(in) :: bytes
+        arg = value_at(address, bytes)
+        arg%c%kind = FERRY_VALUE_VARIABLE
     end function
 
     pure type(ferry_arg) function number_from(bytes) result(arg)

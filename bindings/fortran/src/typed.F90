@@ -8,7 +8,7 @@ module ferry_untyped
     use ferry_copies, only: c_fill, copy_array
     use ferry_devices, only: ferry_device
     use ferry_errors, only: refuse, report, succeeded
-    use ferry_launches, only: ferry_arg, number_from
+    use ferry_launches, only: ferry_arg, number_from, variable_at => ferry_variable
     use ferry_layouts
     use ferry_leases, only: ferry_lease, ferry_lease_pointer, ferry_map_bytes
     use ferry_pointers, only: allocate_on_device => ferry_device_alloc, &

@@ -5,6 +5,7 @@
     public :: ferry_plain, ferry_map, ferry_buffer_wrap, ferry_host_alloc, ferry_free
     public :: ferry_host_pin, ferry_host_unpin, ferry_copy_in, ferry_copy_out, ferry_fill
     public :: ferry_value, ferry_section, ferry_device_alloc, ferry_free_after, ferry_memcpy
+    public :: ferry_variable
 
     interface ferry_plain
         module procedure view_array
@@ -50,6 +51,9 @@
     end interface
     interface ferry_value
         module procedure number_argument
+    end interface
+    interface ferry_variable
+        module procedure variable_argument
     end interface
 
     ! What an empty array points to, since Ferry has no address for it.
@@ -378,4 +382,9 @@ contains
     pure type(ferry_arg) function number_argument(number)
         ELEMENT, intent(in) :: number
         number_argument = number_from(transfer(number, [0_c_int8_t]))
+    end function
+
+    type(ferry_arg) function variable_argument(number)
+        ELEMENT, pointer, intent(in) :: number
+        variable_argument = variable_at(c_loc(number), c_sizeof(number))
     end function

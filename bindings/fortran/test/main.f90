@@ -7,6 +7,7 @@ program main
     use test_interop
     use test_kernels
     use test_kinds
+    use test_recordings
     use test_runtime
     use test_sections
     implicit none
@@ -86,6 +87,7 @@ contains
         call test_writing()
         call test_kernel_text()
         call test_kernel_files()
+        call test_replays()
         call test_broken_code(hardware%backend)
         call ferry_wait(queue)
         call ferry_release(queue)

@@ -30,6 +30,15 @@ struct access {
     ferry_mode mode;
 };
 
+/* A value that each replay of a recording reads again, as in ferry::variable(dt). */
+template <class T>
+struct variable {
+    explicit variable(const T &given) noexcept : value(std::addressof(given)) {}
+    variable(const T &&) = delete;
+
+    const T *value;
+};
+
 namespace detail
 {
 
@@ -76,6 +85,14 @@ ferry_arg argument_of(const T &value) noexcept
         arg.kind = FERRY_VALUE_INTEGER;
     else if (std::is_floating_point_v<T>)
         arg.kind = FERRY_VALUE_FLOAT;
+    return arg;
+}
+
+template <class T>
+ferry_arg argument_of(const variable<T> &given) noexcept
+{
+    ferry_arg arg = argument_of(*given.value);
+    arg.kind = FERRY_VALUE_VARIABLE;
     return arg;
 }
 

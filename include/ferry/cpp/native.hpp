@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <new>
+#include <vector>
 
 namespace ferry::detail
 {
@@ -35,6 +36,10 @@ template <class T>
 struct parameter<access<T>> {
     static shape shape_of(const access<T> &given) noexcept { return given.addressed; }
     static span<T> make(const shape &form, const ferry_native_arg &arg) { return {form, arg}; }
+};
+template <class T>
+struct parameter<variable<T>> : parameter<T> {
+    static shape shape_of(const variable<T> &) noexcept { return {}; }
 };
 template <>
 struct parameter<ferry_arg> {
@@ -106,39 +111,64 @@ inline constexpr bool fits_value = std::is_trivially_copy_constructible_v<Call> 
                                        std::is_trivially_destructible_v<Call> &&
                                    sizeof(Call) <= FERRY_MAX_VALUE_BYTES / 2;
 
+/*
+ * Unlike a native call, a callback runs even after a failure. If it cannot be queued the object
+ * leaks, since it may still be needed.
+ */
+template <class T>
+void delete_in_order(ferry_queue *queue, std::unique_ptr<T> object) noexcept
+{
+    const auto destroy = [](ferry_status, void *user) { delete static_cast<T *>(user); };
+    ferry_queue_call(queue, destroy, object.release());
+}
+
+using function_list = std::vector<std::shared_ptr<void>>;
+
+/* The list of the ferry::recording that this thread is making, in whichever shared object. */
+__attribute__((visibility("default"))) inline function_list *&recorded_functions() noexcept
+{
+    static thread_local function_list *list;
+    return list;
+}
+
+/* Launches a copy of the function, which lasts for as long as it may be called. */
 template <class Function, class... Args>
-void launch_later(ferry_queue *queue, const char *name, Function &&function, const Args &...args)
+void launch_copy(decltype(&ferry_launch_native) launch, ferry_queue *queue, const char *name,
+                 Function &&function, const Args &...args)
 {
     using call_type = native_call<std::decay_t<Function>, Args...>;
+    call_type call{std::forward<Function>(function), {parameter<Args>::shape_of(args)...}};
+    const ferry_arg list[] = {argument_of(args)..., ferry_value(&call, sizeof call)};
+    const size_t count = sizeof...(args);
     if constexpr (fits_value<call_type>) {
-        const call_type call{std::forward<Function>(function),
-                             {parameter<Args>::shape_of(args)...}};
-        const ferry_arg list[] = {argument_of(args)..., ferry_value(&call, sizeof call)};
-        check(ferry_launch_native(queue, name, call_type::run_copy, nullptr, list, std::size(list),
-                                  nullptr));
+        check(launch(queue, name, call_type::run_copy, nullptr, list, count + 1, nullptr));
+    } else if (function_list *recorded = recorded_functions()) {
+        recorded->push_back(std::make_shared<call_type>(std::move(call)));
+        check(
+            launch(queue, name, call_type::run_user, recorded->back().get(), list, count, nullptr));
+    } else if (ferry_is_recording()) {
+        throw error(FERRY_UNSUPPORTED, "only a ferry::recording can keep a function that has a "
+                                       "destructor or large captures");
     } else {
-        std::unique_ptr<call_type> call(
-            new call_type{std::forward<Function>(function), {parameter<Args>::shape_of(args)...}});
-        const ferry_arg list[] = {argument_of(args)..., {}};
-        check(ferry_launch_native(queue, name, call_type::run_user, call.get(), list,
-                                  sizeof...(args), nullptr));
-        /*
-         * Unlike the native call, a callback runs even after a failure. If there is no memory to
-         * queue it, the function leaks, since it may be yet to run.
-         */
-        const auto destroy = [](ferry_status, void *user) {
-            delete static_cast<call_type *>(user);
-        };
-        ferry_queue_call(queue, destroy, call.release());
+        auto owned = std::make_unique<call_type>(std::move(call));
+        check(launch(queue, name, call_type::run_user, owned.get(), list, count, nullptr));
+        delete_in_order(queue, std::move(owned));
     }
 }
 
 template <class Function, class... Args>
-void launch_now(ferry_queue *queue, const char *name, Function &function, const Args &...args)
+void launch_inline(ferry_queue *queue, const char *name, Function &&function, const Args &...args)
 {
-    native_call<Function &, Args...> call{function, {parameter<Args>::shape_of(args)...}};
-    const ferry_arg list[] = {argument_of(args)..., {}};
-    check(ferry_launch_inline(queue, name, call.run_user, &call, list, sizeof...(args), nullptr));
+    if (!ferry_is_recording()) {
+        native_call<Function &, Args...> call{function, {parameter<Args>::shape_of(args)...}};
+        const ferry_arg list[] = {argument_of(args)..., {}};
+        check(
+            ferry_launch_inline(queue, name, call.run_user, &call, list, sizeof...(args), nullptr));
+    } else if constexpr (std::is_constructible_v<std::decay_t<Function>, Function>) {
+        launch_copy(ferry_launch_inline, queue, name, std::forward<Function>(function), args...);
+    } else {
+        throw error(FERRY_UNSUPPORTED, "a recording needs a function that it can copy or move");
+    }
 }
 
 } // namespace ferry::detail

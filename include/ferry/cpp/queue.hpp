@@ -124,7 +124,7 @@ public:
     }
     void commit(ferry_file *draft) const { check(ferry_file_commit(raw_, draft, nullptr)); }
 
-    /* An argument comes from in, out or inout, or is a value or a ferry_arg. */
+    /* An argument comes from in, out or inout, or is a value, a variable or a ferry_arg. */
     template <class... Args>
     void launch(ferry_kernel *code, const grid &items, const Args &...args) const
     {
@@ -140,13 +140,15 @@ public:
     template <class Function, class... Args>
     void launch_native(const char *name, Function &&function, const Args &...args) const
     {
-        detail::launch_later(raw_, name, std::forward<Function>(function), args...);
+        detail::launch_copy(ferry_launch_native, raw_, name, std::forward<Function>(function),
+                            args...);
     }
-    /* Likewise, but this thread calls `function` itself, before this returns. */
+    /* Likewise, but this thread calls `function` itself, before this returns. A recording keeps a
+     * copy. */
     template <class Function, class... Args>
     void launch_inline(const char *name, Function &&function, const Args &...args) const
     {
-        detail::launch_now(raw_, name, function, args...);
+        detail::launch_inline(raw_, name, std::forward<Function>(function), args...);
     }
 
     [[nodiscard]] event record() const

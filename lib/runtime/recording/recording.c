@@ -42,6 +42,12 @@ ferry_status ferry_recording_begin(ferry_queue *queue)
     return FERRY_OK;
 }
 
+bool ferry_is_recording(void)
+{
+    const recorder *open = recorder_current();
+    return open && open->record;
+}
+
 static ferry_status seal(ferry_recording *self)
 {
     arrangement_seal(self->arrangements);
