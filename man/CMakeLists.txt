@@ -3,7 +3,7 @@ set(directory "${CMAKE_CURRENT_BINARY_DIR}")
 string(TIMESTAMP date "%Y-%m-%d" UTC) # SOURCE_DATE_EPOCH overrides it
 
 file(GLOB headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/ferry/*.h")
-list(FILTER headers EXCLUDE REGEX "/portable_math\\.h$") # no part of the API
+list(FILTER headers EXCLUDE REGEX "/portable_(atomics|math)\\.h$") # no part of the API
 add_custom_command(OUTPUT "${directory}/man7/ferry.7"
   COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/generate" "${directory}" ${PROJECT_VERSION} ${date} ${headers}
   DEPENDS generate headers.awk roff.awk pages.awk ${headers}

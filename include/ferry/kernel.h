@@ -9,7 +9,9 @@
  * the name is looked up only at the first launch or query on each.
  *
  * Ownership: the caller releases `*kernel`, which keeps the program alive.
- * Blocking: while another thread builds the program. Threads: safe. Errors: the common ones.
+ * Blocking: while another thread builds the program. Threads: safe.
+ * Errors: FERRY_BUILD_FAILED for a portable kernel that uses what portable.h does not allow, unless
+ * the program also has CUDA or OpenCL code, which may replace it.
  */
 FERRY_API ferry_status ferry_kernel_create(ferry_program *program, const char *name,
                                            ferry_kernel **kernel);
@@ -18,7 +20,8 @@ FERRY_API ferry_status ferry_kernel_create(ferry_program *program, const char *n
  * Creates a kernel from a FERRY_KERNEL, in a program of its own.
  *
  * Ownership: the caller releases `*kernel`. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT if `code` is not from FERRY_KERNEL.
+ * Errors: FERRY_INVALID_ARGUMENT if `code` is not from FERRY_KERNEL; FERRY_BUILD_FAILED if it
+ * uses what portable.h does not allow.
  */
 FERRY_API ferry_status ferry_kernel_create_portable(ferry_context *context,
                                                     const ferry_portable *code,

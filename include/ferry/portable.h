@@ -7,24 +7,33 @@
  *     ferry_kernel_create_portable(context, &saxpy, &kernel);
  *
  * The body runs once for each item of the grid and for no other, with its index in the size_t's
- * ferry_x, ferry_y and ferry_z. It may `return`. It is C that has the exact-width types of
- * <stdint.h>, size_t, ptrdiff_t, bool, abs, labs, llabs, those functions of <math.h> that take only
- * floats, doubles and ints, and the file's own macros. It has no function, type, constant or
- * variable of the file's, no pointer variable into an array, no long double, no variable that is
- * static or of an enum's type, and no barrier, atomic or assert.
+ * ferry_x, ferry_y and ferry_z. It may `return`. It is C that has:
+ *  - the exact-width types of <stdint.h>, size_t, ptrdiff_t and bool;
+ *  - abs, labs, llabs, and those functions of <math.h> that take only floats, doubles and ints;
+ *  - the macros of its file and of the headers there, such as <float.h>;
+ *  - the types, constants and helper functions in its file's FERRY_DEFINITIONS, and any typedef of
+ *    a number that is the type of one of its parameters;
+ *  - pointers, each of which leads only to arguments' arrays, only to local variables, or only to
+ *    constant tables. A helper's pointers may lead elsewhere at each call.
+ * It has no long double, bit-field, array of variable length, static variable, pointer to a
+ * function, recursion, barrier or assert. Of C++ it has only casts, constexpr, `using` for a type,
+ * values in braces, and std:: before the types and functions above.
  *
- * Wherever C defines a result, every device gives the host's, within rounding, or refuses the
- * kernel with FERRY_BUILD_FAILED. In a C file the functions convert their arguments as in C. In a
- * C++ file they are overloaded like those of namespace std, whichever headers the file includes.
+ * Creating a kernel that uses anything else gives FERRY_BUILD_FAILED, whatever devices there are.
+ * Wherever C defines a result, every device gives the host's, within rounding. In a C file the
+ * functions convert their arguments as in C. In a C++ file they are overloaded like those of
+ * namespace std, whichever headers the file includes.
  *
- * A kernel has 1 to 32 parameters, of which no scalar is a bool. On every backend, a launch is an
- * invalid argument unless it matches them: ferry_in for exactly the const arrays, views that start
- * at a multiple of the element's size, and numbers of the right size and kind, integer or floating.
+ * A kernel has 1 to 32 parameters, which are numbers, or structs without pointers. On every
+ * backend, a launch is an invalid argument unless it matches them: ferry_in for exactly the const
+ * arrays, views that are aligned for their elements, and values of the right size and kind, integer
+ * or floating.
  */
 #ifndef FERRY_PORTABLE_H
 #define FERRY_PORTABLE_H
 
 #include <ferry/launch.h>
+#include <ferry/portable_atomics.h>
 #include <ferry/portable_math.h>
 
 /* A parameter that takes a view, and one that takes a value. */
@@ -50,6 +59,31 @@
 #define FERRY_SUM(type, name) (FERRY_RESULT_, type, name, FERRY_REDUCTION_SUM)
 #define FERRY_MIN(type, name) (FERRY_RESULT_, type, name, FERRY_REDUCTION_MIN)
 #define FERRY_MAX(type, name) (FERRY_RESULT_, type, name, FERRY_REDUCTION_MAX)
+
+/*
+ * Atomic operations on an element of an array, which is an integer or floating type with 4 or 8
+ * bytes. Each gives the element's old value, and orders no other access. As in a reduction, a NaN
+ * stays. Items run in any order, so a floating sum may round differently each time.
+ */
+#ifndef __cplusplus /* where they are overloaded functions */
+#define ferry_atomic_add(pointer, value) FERRY_ATOMIC_(add, pointer, value)
+#define ferry_atomic_min(pointer, value) FERRY_ATOMIC_(min, pointer, value)
+#define ferry_atomic_max(pointer, value) FERRY_ATOMIC_(max, pointer, value)
+#endif
+
+/*
+ * Defines types, constants and helper functions, for the file's own code and for all of its kernels
+ * on every backend. A file may have any number of these, in its headers too, and each may use what
+ * earlier ones define:
+ *
+ *     FERRY_DEFINITIONS(
+ *         typedef double real;
+ *         static const real WEIGHTS[] = {0.25, 0.5, 0.25};
+ *         static inline real smooth(const real *v) {
+ *             return WEIGHTS[0] * v[-1] + WEIGHTS[1] * v[0] + WEIGHTS[2] * v[1];
+ *         });
+ */
+#define FERRY_DEFINITIONS(...) FERRY_DEFINE_(__COUNTER__, __VA_ARGS__)
 
 /* Defines `name` as a static ferry_portable. */
 /* clang-format off */
@@ -92,7 +126,7 @@
         ferry_parameters_##name, sizeof ferry_parameters_##name / sizeof(ferry_parameter),       \
         FERRY_IS_C_, (char)-1 > 0, FERRY_IS_C_ && FERRY_LACKS_(RAND_MAX),                        \
         FERRY_IS_C_ && FERRY_LACKS_(HUGE_VAL), FERRY_LACKS_(M_2_SQRTPI), ferry_traits_##name,    \
-        ferry_combine_##name}
+        ferry_combine_##name, &ferry_file_definitions_}
 /* clang-format on */
 
 /* The rest is how that works, and no part of the API. */
@@ -103,15 +137,32 @@
 /* clang-format off */
 #ifdef __cplusplus
 #define FERRY_IS_C_ false
-#define FERRY_SCOPE_BEGIN_(scope) namespace { struct scope : ferry_math_ {
-#define FERRY_SCOPE_END_ }; }
+#define FERRY_SCOPE_BEGIN_(scope) namespace { namespace scope { FERRY_USE_MATH_
+#define FERRY_SCOPE_END_ } }
+#define FERRY_PUBLISH_(...)                                                                        \
+    namespace ferry_scope_ { FERRY_USE_MATH_ namespace ferry_defined_ { __VA_ARGS__ } }            \
+    using namespace ferry_scope_::ferry_defined_;
 #define FERRY_IN_SCOPE_(scope) scope::
 #else
 #define FERRY_IS_C_ true
 #define FERRY_SCOPE_BEGIN_(scope)
 #define FERRY_SCOPE_END_
+#define FERRY_PUBLISH_(...) __VA_ARGS__
 #define FERRY_IN_SCOPE_(scope)
 #endif
+
+/* The priority puts it before any constructor of the program's that might create a kernel. */
+static const ferry_definitions *ferry_file_definitions_ __attribute__((unused));
+#define FERRY_DEFINE_(order, ...) FERRY_DEFINE_AT_(order, __VA_ARGS__)
+#define FERRY_DEFINE_AT_(order, ...)                                                               \
+    _Pragma("pack(push)") _Pragma("pack()") FERRY_PUBLISH_(__VA_ARGS__) _Pragma("pack(pop)")       \
+    __attribute__((constructor(101))) static void ferry_list_definitions_##order(void)             \
+    {                                                                                              \
+        static ferry_definitions ferry_d = {NULL, order, FERRY_TEXT_(__VA_ARGS__)};                \
+        ferry_d.next = ferry_file_definitions_;                                                    \
+        ferry_file_definitions_ = &ferry_d;                                                        \
+    }                                                                                              \
+    typedef int ferry_semicolon_##order
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
@@ -146,16 +197,16 @@
 #define FERRY_COMBINE_(kind, type, name, how)                                                      \
     kind##ONLY_(*(type *)*ferry_a = how##_(*(type *)*ferry_a, *(type *)*ferry_b);)                 \
     ferry_a++, ferry_b++;
-#define FERRY_REDUCTION_SUM_(a, b) (a + b)
-#define FERRY_REDUCTION_MIN_(a, b) (a <= b || a != a ? a : b)
-#define FERRY_REDUCTION_MAX_(a, b) (a >= b || a != a ? a : b)
+#define FERRY_REDUCTION_SUM_ ferry_add_
+#define FERRY_REDUCTION_MIN_ ferry_min_
+#define FERRY_REDUCTION_MAX_ ferry_max_
 
 #define FERRY_DESCRIBE_(kind, type, name, how)                                                     \
     {FERRY_TEXT_(type), FERRY_TEXT_(name), sizeof(type), kind##IS_VIEW_},
 #define FERRY_ARRAY_IS_VIEW_ true
 #define FERRY_SCALAR_IS_VIEW_ false
 #define FERRY_RESULT_IS_VIEW_ true
-#define FERRY_TRAITS_(kind, type, name, how) {how, FERRY_CLASS_OF_(type)},
+#define FERRY_TRAITS_(kind, type, name, how) {how, FERRY_CLASS_OF_(type), __alignof__(type)},
 
 #define FERRY_NUMBERS_(f)                                                                          \
     f(signed char, SIGNED) f(short, SIGNED) f(int, SIGNED) f(long, SIGNED) f(long long, SIGNED)    \

@@ -25,13 +25,15 @@
     define(float, name, __builtin_##name##f) define(double, name, __builtin_##name)                \
     define(long double, name, __builtin_##name##l) define(float, name##f, __builtin_##name##f)
 #define FERRY_EXACT_1_(T, name, builtin)                                                           \
-    static __decltype(builtin(static_cast<T>(1))) (name)(T ferry_a) { return builtin(ferry_a); }
+    static inline __decltype(builtin(static_cast<T>(1))) (name)(T ferry_a)                         \
+    { return builtin(ferry_a); }
 #define FERRY_EXACT_2_(T, name, builtin)                                                           \
-    static T (name)(T ferry_a, T ferry_b) { return builtin(ferry_a, ferry_b); }
+    static inline T (name)(T ferry_a, T ferry_b) { return builtin(ferry_a, ferry_b); }
 #define FERRY_EXACT_3_(T, name, builtin)                                                           \
-    static T (name)(T ferry_a, T ferry_b, T ferry_c) { return builtin(ferry_a, ferry_b, ferry_c); }
+    static inline T (name)(T ferry_a, T ferry_b, T ferry_c)                                        \
+    { return builtin(ferry_a, ferry_b, ferry_c); }
 #define FERRY_EXACT_INT_(T, name, builtin)                                                         \
-    static T (name)(T ferry_a, int ferry_n) { return builtin(ferry_a, ferry_n); }
+    static inline T (name)(T ferry_a, int ferry_n) { return builtin(ferry_a, ferry_n); }
 
 /* Other arguments are converted to the widest of their types, and an integer counts as a double. */
 #define FERRY_OVERLOAD_1_(name) FERRY_FOR_REALS_(FERRY_EXACT_1_, name)                             \
@@ -69,9 +71,9 @@ template <class ferry_A, class ferry_B, class ferry_C = float> struct ferry_wide
 
 /*
  * Which overloads a file sees depends on its includes and its `using` lines, which no device can
- * know. So a kernel's body is a member of a class that derives from this one, and sees just these.
+ * know. So kernels and their helpers are in namespaces where just these hide all others.
  */
-struct ferry_math_ {
+namespace ferry_math_ {
     FERRY_OF_ONE_REAL_(FERRY_OVERLOAD_1_)
     FERRY_OF_TWO_REALS_(FERRY_OVERLOAD_2_)
     FERRY_OF_THREE_REALS_(FERRY_OVERLOAD_3_)
@@ -85,13 +87,21 @@ struct ferry_math_ {
     template <class ferry_A> static int (abs)(ferry_A ferry_a) { return __builtin_abs(int(ferry_a)); }
     FERRY_EXACT_1_(long, labs, __builtin_labs)
     FERRY_EXACT_1_(long long, llabs, __builtin_llabs)
-    static double (exp10)(double ferry_a) { return __builtin_pow(10, ferry_a); }
-    static float (exp10f)(float ferry_a) { return __builtin_powf(10, ferry_a); }
+    static inline double (exp10)(double ferry_a) { return __builtin_pow(10, ferry_a); }
+    static inline float (exp10f)(float ferry_a) { return __builtin_powf(10, ferry_a); }
 
     FERRY_CLASSIFY_(isfinite) FERRY_CLASSIFY_(isinf) FERRY_CLASSIFY_(isnan)
     FERRY_CLASSIFY_(isnormal) FERRY_CLASSIFY_(signbit)
-};
 }
+}
+
+#define FERRY_USE_(name) using ::ferry_math_::name;
+#define FERRY_USE_BOTH_(name) FERRY_USE_(name) FERRY_USE_(name##f)
+#define FERRY_USE_MATH_                                                                            \
+    FERRY_OF_ONE_REAL_(FERRY_USE_BOTH_) FERRY_OF_TWO_REALS_(FERRY_USE_BOTH_)                       \
+    FERRY_OF_THREE_REALS_(FERRY_USE_BOTH_) FERRY_OF_REAL_AND_INT_(FERRY_USE_BOTH_)                 \
+    FERRY_USE_BOTH_(exp10) FERRY_USE_(abs) FERRY_USE_(labs) FERRY_USE_(llabs) FERRY_USE_(isfinite) \
+    FERRY_USE_(isinf) FERRY_USE_(isnan) FERRY_USE_(isnormal) FERRY_USE_(signbit)
 #elif !defined __clang__
 /* What gcc's signbit gives for a negative number varies with its type and with the optimizer. */
 #define __builtin_signbit(number) (!!__builtin_signbit(number))

@@ -47,7 +47,15 @@ typedef enum ferry_type_class {
 typedef struct ferry_parameter_traits {
     ferry_reduction reduction;
     ferry_type_class type_class;
+    size_t alignment;
 } ferry_parameter_traits;
+
+/* The text of one FERRY_DEFINITIONS, in the list of its file's. */
+typedef struct ferry_definitions {
+    const struct ferry_definitions *next;
+    int order; /* greater for those that come later in the file */
+    const char *text;
+} ferry_definitions;
 
 /* A kernel for all backends. FERRY_KERNEL, in portable.h, makes one. */
 typedef struct ferry_portable {
@@ -65,6 +73,7 @@ typedef struct ferry_portable {
     const ferry_parameter_traits *traits; /* one for each parameter */
     /* Adds one tile's reductions to another's. Both lists are like the arguments of `host`. */
     void (*combine)(void *const *into, void *const *from);
+    const ferry_definitions *const *definitions; /* where its file keeps their list */
 } ferry_portable;
 
 typedef enum ferry_code_kind {

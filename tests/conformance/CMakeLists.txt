@@ -18,9 +18,10 @@ target_compile_options(ferry_test_cplusplus PRIVATE -Wall -Wextra -pedantic -Wer
 set_target_properties(ferry_test_cplusplus PROPERTIES CXX_STANDARD 11 CXX_EXTENSIONS OFF)
 add_dependencies(ferry-test-conformance ferry_test_cplusplus)
 
-# These mix types on purpose. The C++ file needs no library of its own, so the bundle takes none.
-target_sources(ferry-test-conformance PRIVATE portable_cplusplus.cpp)
-set_source_files_properties(portable_cplusplus.cpp portable_functions.c
+# These mix types on purpose. The C++ files need no library of their own, so the bundle takes none.
+target_sources(ferry-test-conformance PRIVATE portable_cplusplus.cpp portable_idioms_cplusplus.cpp)
+set_source_files_properties(portable_cplusplus.cpp portable_functions.c portable_idioms_cplusplus.cpp
+                            portable_refusals.c
                             PROPERTIES COMPILE_OPTIONS "-w;-O0;-fno-exceptions")
 set_source_files_properties(portable_bare_file.c
                             PROPERTIES COMPILE_OPTIONS "-funsigned-char;-fno-builtin")

@@ -16,10 +16,10 @@ FERRY_KERNEL(high_letter, ONE_RESULT, out[0] = v + '\xff';);
 
 void a_bare_files_kernels_keep_their_meaning(const target *on)
 {
-    check_only_the_host_runs(on, &own_abs, NULL, "the function `abs`");
-    check_only_the_host_runs(on, &own_round, NULL, "the function `round`");
-    check_only_the_host_runs(on, &own_bessel, NULL, "the function `y0`");
-    check_only_the_host_runs(on, &high_letter, NULL, "past ASCII");
+    check_creation_fails(&own_abs, "the function `abs`");
+    check_creation_fails(&own_round, "the function `round`");
+    check_creation_fails(&own_bessel, "the function `y0`");
+    check_creation_fails(&high_letter, "past ASCII");
     if (!lacks_doubles(on))
         CHECK(result_of(on, &plain_char, NULL) == 253 - 3);
 }

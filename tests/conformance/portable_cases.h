@@ -21,7 +21,8 @@ extern "C" {
 #endif
 extern const portable_cases cplusplus_cases, cplusplus_integer_cases;
 extern const ferry_portable *const cplusplus_abs, *const cplusplus_root, *const cplusplus_global;
-extern const ferry_portable *const cplusplus_shadowed;
+extern const ferry_portable *const cplusplus_shadowed,
+    *const cplusplus_reference, *const cplusplus_auto, *const cplusplus_minimum;
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@
 #include "portable_cases.h"
 #include "portable_reductions.h"
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <cstdlib>
@@ -26,11 +27,17 @@ DEFINE_CASES(cplusplus_integer_cases, INTEGER_CASES);
 FERRY_KERNEL(absolute, ONE_RESULT, out[0] = abs(v) + abs(2U - 7U) + abs(2UL - 1'007UL) - 1'010;);
 FERRY_KERNEL(root, ONE_RESULT, out[0] = v * sqrt(2););
 FERRY_KERNEL(global, ONE_RESULT, out[0] = ::abs(v););
+FERRY_KERNEL(reference, ONE_RESULT, double &first = out[0]; first = v;);
+FERRY_KERNEL(deduced, ONE_RESULT, auto copy = v; out[0] = copy;);
+FERRY_KERNEL(minimum, ONE_RESULT, out[0] = std::min(v, 1.0););
 
 const ferry_portable *const cplusplus_survey = &survey;
 const ferry_portable *const cplusplus_abs = &absolute;
 const ferry_portable *const cplusplus_root = &root;
 const ferry_portable *const cplusplus_global = &global;
+const ferry_portable *const cplusplus_reference = &reference;
+const ferry_portable *const cplusplus_auto = &deduced;
+const ferry_portable *const cplusplus_minimum = &minimum;
 
 /* Neither the file's functions of a standard name nor its packing may reach the host alone. */
 namespace

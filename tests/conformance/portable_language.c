@@ -1,6 +1,4 @@
-/*
- * The types and names that a kernel from FERRY_KERNEL may use, and those for which it is refused.
- */
+/* The types and names that a kernel from FERRY_KERNEL may use, and what some devices lack. */
 #include "portable_cases.h"
 #include "portable_launch.h"
 #include "support/support.h"
@@ -10,6 +8,9 @@
 
 /* clang-format off */
 #define PUT(value) out[next++] = (value);
+#define FOUR(name) FERRY_SCALAR(int, name##1), FERRY_SCALAR(int, name##2), \
+                   FERRY_SCALAR(int, name##3), FERRY_SCALAR(int, name##4)
+#define DIGITS(name) 1000 * name##1 + 100 * name##2 + 10 * name##3 + name##4
 
 FERRY_KERNEL(widen,
     (FERRY_ARRAY(int64_t, out), FERRY_SCALAR(int8_t, i8), FERRY_SCALAR(uint64_t, u64),
@@ -17,12 +18,14 @@ FERRY_KERNEL(widen,
      FERRY_SCALAR(uint16_t, u16), FERRY_SCALAR(int32_t, i32), FERRY_SCALAR(uint32_t, u32),
      FERRY_SCALAR(size_t, size), FERRY_SCALAR(float, f32), FERRY_SCALAR(unsigned, plain),
      FERRY_ARRAY(const int8_t, bytes), FERRY_ARRAY(const uint16_t, shorts),
-     FERRY_ARRAY(const size_t, sizes), FERRY_ARRAY(const bool, flags)),
+     FERRY_ARRAY(const size_t, sizes), FERRY_ARRAY(const bool, flags),
+     FOUR(a), FOUR(b), FOUR(c), FOUR(d)),
     const bool converted = u32 & 0x100;
     size_t next = 0;
     PUT((int64_t)i8) PUT((int64_t)u64) PUT(u8) PUT(i16) PUT(i64) PUT(u16) PUT(i32)
     PUT(u32) PUT((int64_t)size) PUT((int64_t)(f32 * 4)) PUT(plain) PUT((int64_t)bytes[1])
     PUT(shorts[1]) PUT((int64_t)sizes[1]) PUT(flags[1] == true) PUT(converted)
+    PUT(DIGITS(a)) PUT(DIGITS(b)) PUT(DIGITS(c)) PUT(DIGITS(d))
 );
 
 /* Each name is a keyword, a macro, a type or a function of some device's. */
@@ -31,28 +34,10 @@ FERRY_KERNEL(names, (FERRY_ARRAY(double, kernel), FERRY_SCALAR(double, threadIdx
     enum { warpSize = 3, CLK_LOCAL_MEM_FENCE };
     const struct { half x, y; } float2 = {threadIdx, 0.125};
     register half local = float2.x, new = float2.y, uint = warpSize, exp = CLK_LOCAL_MEM_FENCE;
-    int width = 1, own_width = 2, get_global_id = 3;
+    int class = 0;
+    int width = 1 + class, own_width = 2, get_global_id = 3;
     kernel[0] = local + new + uint + exp + width + own_width + get_global_id;
 );
-
-/* Each of these is also a device's, with another meaning. */
-typedef double half;
-enum { warpSize = 5 };
-static const float M_PI_F = 3;
-static double min(double a, double b) { return a < b ? b : a; }
-
-FERRY_KERNEL(files_type, ONE_RESULT, out[0] = sizeof(half) + v;);
-FERRY_KERNEL(files_enum, ONE_RESULT, out[0] = warpSize + v;);
-FERRY_KERNEL(files_constant, ONE_RESULT, out[0] = M_PI_F + v;);
-FERRY_KERNEL(files_function, ONE_RESULT, out[0] = min(v, 1.0););
-FERRY_KERNEL(wide_type, ONE_RESULT, long const double sum = v; out[0] = (double)(sum + 1););
-FERRY_KERNEL(wide_constant, ONE_RESULT, out[0] = (double)(v + 1e30L - 1e30L););
-FERRY_KERNEL(counter, ONE_RESULT, static int calls; out[0] = v + ++calls;);
-FERRY_KERNEL(enum_variable, ONE_RESULT, enum { FIRST } first = FIRST; out[0] = v + (first - 1););
-FERRY_KERNEL(enum_type, ONE_RESULT, enum order { FIRST }; out[0] = v + ((enum order)0 - 1););
-FERRY_KERNEL(size_of_letter, ONE_RESULT, out[0] = v + sizeof 'a';);
-FERRY_KERNEL(size_of_test, ONE_RESULT, out[0] = sizeof(v < 1););
-FERRY_KERNEL(size_of_class, ONE_RESULT, out[0] = sizeof(isnan(v)););
 
 FERRY_KERNEL(bessel, ONE_RESULT,
     out[0] = j0(v) + j1(v) + jn(2, v) + y0(-v) + y1(-v) + yn(2, -v) +
@@ -67,15 +52,23 @@ FERRY_KERNEL(double_function, FLOAT_RESULT, out[0] = (float)fabs(v););
 FERRY_KERNEL(abs_of_int, ONE_RESULT, out[0] = (abs((int)(4 * v)) - 5) * pow(v * v, 0.5););
 /* clang-format on */
 
+#define FOUR_FROM(n) ferry_i32(n), ferry_i32((n) + 1), ferry_i32((n) + 2), ferry_i32((n) + 3)
 #define VALUE(type, value) ferry_value(&(type){value}, sizeof(type))
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a type */
 #define SECOND_IS(type, value) new_input(on, (type[]){0, value}, 2 * sizeof(type))
 
-static void sixteen_parameters_of_every_type_arrive(const target *on)
+static void thirty_two_parameters_of_every_type_arrive(const target *on)
 {
-    const int64_t expected[] = {-100,  0x0123456789abcdef, 200,        -30000, -5000000000, 60000,
-                                -7,    0xfedcb100,         6000000000, -9,     4000000000,  -3,
-                                50000, 7000000000,         1,          1};
+    const int64_t expected[] = {-100,        0x0123456789abcdef,
+                                200,         -30000,
+                                -5000000000, 60000,
+                                -7,          0xfedcb100,
+                                6000000000,  -9,
+                                4000000000,  -3,
+                                50000,       7000000000,
+                                1,           1,
+                                1234,        2345,
+                                3456,        4567};
     ferry_view out = ferry_whole(new_buffer(sizeof expected, FERRY_RESIDENT));
     ferry_arg args[] = {ferry_out(out),
                         VALUE(int8_t, -100),
@@ -92,7 +85,11 @@ static void sixteen_parameters_of_every_type_arrive(const target *on)
                         SECOND_IS(int8_t, -3),
                         SECOND_IS(uint16_t, 50000),
                         SECOND_IS(size_t, 7000000000),
-                        SECOND_IS(bool, true)};
+                        SECOND_IS(bool, true),
+                        FOUR_FROM(1),
+                        FOUR_FROM(2),
+                        FOUR_FROM(3),
+                        FOUR_FROM(4)};
     MUST(ferry_launch(on->queue, new_portable(&widen, NULL), ferry_grid(1), args, COUNT(args),
                       NULL));
     model_store(out, expected);
@@ -103,30 +100,6 @@ static void a_kernels_names_are_its_own(const target *on)
 {
     if (!lacks_doubles(on))
         CHECK(result_of(on, &names, NULL) == ARGUMENT + 13.125);
-}
-
-static void what_would_differ_from_the_host_is_refused(const target *on)
-{
-    const struct {
-        const ferry_portable *kernel;
-        const char *cause;
-    } cases[] = {
-        {&files_type, "half"},
-        {&files_enum, "warpSize"},
-        {&files_constant, "M_PI_F"},
-        {&files_function, "the function `min`"},
-        {&wide_type, "long double"},
-        {&wide_constant, "the constant `1e30L`"},
-        {&counter, "a static variable"},
-        {&enum_variable, "an enum as a type"},
-        {&enum_type, "an enum as a type"},
-        {&size_of_letter, "sizeof on"},
-        {&size_of_test, "sizeof on"},
-        {&size_of_class, "sizeof on"},
-        {cplusplus_global, "`::`"},
-    };
-    for (size_t i = 0; i < COUNT(cases); i++)
-        check_only_the_host_runs(on, cases[i].kernel, NULL, cases[i].cause);
 }
 
 static void bessel_functions_run_or_are_refused(const target *on)
@@ -168,16 +141,10 @@ static void a_compiler_without_overloads_refuses_what_needs_them(const target *o
 
 TEST(portable, types_and_names_mean_what_they_do_on_the_host)
 {
-    ON_EACH_SAMPLE(sixteen_parameters_of_every_type_arrive);
+    ON_EACH_SAMPLE(thirty_two_parameters_of_every_type_arrive);
     ON_EACH_SAMPLE(a_kernels_names_are_its_own);
     ON_EACH_SAMPLE(abs_is_overloaded_in_cplusplus);
     ON_EACH_SAMPLE(bessel_functions_run_or_are_refused);
-}
-
-TEST(portable, a_device_refuses_what_it_would_read_differently)
-{
-    ON_EACH_SAMPLE(what_would_differ_from_the_host_is_refused);
-    ON_EACH_SAMPLE(a_bare_files_kernels_keep_their_meaning);
 }
 
 TEST(portable, opencl_refuses_what_needs_a_feature_that_it_lacks)

@@ -65,3 +65,12 @@ void check_only_the_host_runs(const target *on, const ferry_portable *code, cons
     else
         REFUSES(FERRY_BUILD_FAILED, run(on, code, options, &result), cause);
 }
+
+void check_creation_fails(const ferry_portable *code, const char *cause)
+{
+    ferry_kernel *kernel;
+    note_case("the kernel `%s`", code->name);
+    REFUSES(FERRY_BUILD_FAILED, ferry_kernel_create_portable(fixture_context(), code, &kernel),
+            cause);
+    CHECK_MENTIONS(ferry_last_error()->message, code->name);
+}

@@ -21,6 +21,9 @@ double result_of(const target *on, const ferry_portable *code, const char *optio
 void check_only_the_host_runs(const target *on, const ferry_portable *code, const char *options,
                               const char *cause);
 
+/* Creating the kernel must fail, with `cause` in the message. */
+void check_creation_fails(const ferry_portable *code, const char *cause);
+
 /* A step from portable_bare_file.c, which cannot include Criterion. */
 void a_bare_files_kernels_keep_their_meaning(const target *on);
 

@@ -6,7 +6,7 @@ import re
 
 from blocks import HERE, Block, page_name
 
-AT_FILE_SCOPE = ("FERRY_KERNEL(", "static ", "typedef ", "#")
+AT_FILE_SCOPE = ("FERRY_KERNEL(", "FERRY_DEFINITIONS(", "static ", "typedef ", "#")
 
 
 def is_fragment(block: Block) -> bool:

@@ -29,7 +29,11 @@
 #define FERRY_FUNCTION static inline
 #define FERRY_FLOAT_OF_BITS(bits) as_float(bits)
 #define FERRY_ENTRY kernel
+#define FERRY_ITEM_FUNCTION static inline
 #define FERRY_GLOBAL global
+#define FERRY_CONSTANT constant
+#define FERRY_TABLE constant
+#define FERRY_LITERAL(type, name) (type)
 #define FERRY_INDEX(axis, number) get_global_id(number)
 
 /* What lib/runtime/program/reduction.inc relies on. A second pass combines the blocks' results. */
@@ -43,3 +47,16 @@
 #define FERRY_DECLARE_LOCAL(name) local unsigned long name[256]
 #define FERRY_PASS_PARAMETER , unsigned finished_blocks
 #define FERRY_FINISHED_BLOCKS finished_blocks
+
+/* What lib/runtime/program/atomic.inc relies on. Tests set the first, as they do for doubles. */
+#if !defined FERRY_HAS_LONG_ATOMICS && defined cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#define FERRY_HAS_LONG_ATOMICS 1
+#endif
+#define FERRY_WORD unsigned long
+#define FERRY_ADD_32 atomic_add
+#define FERRY_MIN_32 atomic_min
+#define FERRY_MAX_32 atomic_max
+#define FERRY_SWAP_32 atomic_cmpxchg
+#define FERRY_ADD_64 atom_add
+#define FERRY_SWAP_64 atom_cmpxchg

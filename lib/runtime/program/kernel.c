@@ -18,12 +18,24 @@ static ferry_status add_kernel(ferry_program *program, const char *name)
     return name_map_add(&program->kernels_by_name, memcpy(added->name, name, name_size), added);
 }
 
+/* The program's own code for a device may replace the kernel there, which only a build shows. */
+static ferry_status check_portable(const sources *code, const char *name)
+{
+    const signature *portable = name_map_find(&code->portable.signatures, name);
+    for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++)
+        if (code->specs[id][OWN_CODE].input_count)
+            return FERRY_OK;
+    return portable && portable->refusal ? fail(FERRY_BUILD_FAILED, "%s", portable->refusal)
+                                         : FERRY_OK;
+}
+
 ferry_status ferry_kernel_create(ferry_program *program, const char *name, ferry_kernel **kernel)
 {
     REQUIRE(program);
     REQUIRE(name);
     REQUIRE(kernel);
     TRY(process_check());
+    TRY(check_portable(&program->code, name));
     LOCK_SCOPE(&program->lock);
     if (!name_map_find(&program->kernels_by_name, name))
         TRY(add_kernel(program, name));
@@ -71,6 +83,8 @@ static ferry_status look_up(ferry_kernel *kernel, device_state *where, entry_poi
             ? on->ops->kernel_find(on, built[OWN_CODE], kernel->name, &handle)
             : fail(FERRY_INVALID_ARGUMENT, "the program has no kernel `%s`", kernel->name);
     if (status == FERRY_INVALID_ARGUMENT && portable) {
+        if (portable->refusal && on->ops->prelude)
+            return fail(FERRY_BUILD_FAILED, "%s", portable->refusal);
         TRY(program_build_on(program, where, PORTABLE_CODE));
         TRY(on->ops->kernel_find(on, built[PORTABLE_CODE], portable->host.name, &handle));
         found->portable = portable;

@@ -9,6 +9,8 @@ typedef struct portable_kernels {
     name_map signatures; /* by the kernel's name */
     name_map functions;  /* what the host's compiler made of each, by its symbol */
     text_builder code;   /* all of them, in the C that the devices share */
+    size_t names;        /* how many that has taken */
+    bool uses_atomics;
 } portable_kernels;
 
 ferry_status portable_read(portable_kernels *read, const ferry_source *given, arena *memory);

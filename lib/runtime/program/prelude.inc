@@ -2,22 +2,20 @@
  * What a translated portable kernel counts on, in the C that CUDA and OpenCL share. It follows the
  * backend's own prelude. Both languages overload sqrt and its kind on float and double.
  */
-typedef signed char own_int8_t;
-typedef short own_int16_t;
-typedef int own_int32_t;
-typedef long own_int64_t, own_ptrdiff_t;
-typedef unsigned char own_uint8_t;
-typedef unsigned short own_uint16_t;
-typedef unsigned own_uint32_t;
-typedef unsigned long own_uint64_t, own_size_t;
-
 #if FERRY_HAS_DOUBLE
 typedef double ferry_widest;
+FERRY_FUNCTION double ferry_square(double a) { return a * a; }
 #define FERRY_LEAST_NORMAL(a) (sizeof((a) + 0.0f) == 4 ? 1.17549435e-38f : 2.2250738585072014e-308)
 #else
 typedef float ferry_widest;
 #define FERRY_LEAST_NORMAL(a) 1.17549435e-38f
 #endif
+
+/* The entry point of a kernel that does not reduce. */
+#define FERRY_RUN_ONE_ITEM                                                                      \
+    const unsigned long i = FERRY_INDEX(x, 0), j = FERRY_INDEX(y, 1), k = FERRY_INDEX(z, 2);    \
+    if (i < width && j < height && k < depth)                                                   \
+        FERRY_ITEM(i, j, k);
 
 #define ferry_builtin_inff() FERRY_FLOAT_OF_BITS(0x7f800000)
 #define ferry_builtin_huge_valf() ferry_builtin_inff()
@@ -25,6 +23,7 @@ typedef float ferry_widest;
 #define ferry_builtin_nanf(payload) FERRY_FLOAT_OF_BITS(0x7fc00000)
 #define ferry_builtin_expect(value, expected) ((long)(value))
 
+FERRY_FUNCTION float ferry_squaref(float a) { return a * a; }
 #define ferry_nearbyint(a) rint(a)
 #define ferry_lrint(a) ((long)rint(a))
 #define ferry_llrint(a) ((long)rint(a))

@@ -88,7 +88,8 @@ static const char *fault_of_array(const parameter *expected, const ferry_arg *ar
     size_t start = (size_t)arg->view.plain + arg->view.offset;
     bool is_view =
         arg->view.width && arg->view.offset != SIZE_MAX; /* else a later check says more */
-    return is_view && (start & (expected->declared.bytes - 1))
+    size_t alignment = expected->traits.alignment;
+    return is_view && (start & ((alignment ? alignment : expected->declared.bytes) - 1))
                ? "starts inside an element; offsets count bytes"
                : NULL;
 }

@@ -18,6 +18,7 @@ typedef struct signature {
     parameter *parameters;
     size_t arg_count;
     reductions reduces;
+    const char *refusal; /* If not NULL, this says why only the host can run it. */
 } signature;
 
 /* Copies what it keeps into `memory`. */

@@ -6,6 +6,7 @@
 #include "image.h"
 
 #define __global__ __attribute__((visibility("default")))
+#define __CUDA_ARCH__ 900
 #define __device__
 #define __host__
 #define __constant__
@@ -242,10 +243,6 @@ static void run_with_barriers(thread &current)
     }
 }
 
-template <class T> struct same {
-    typedef T type;
-};
-
 template <class T>
 constexpr parameter_kind kind_of = __is_class(T) ? PARAMETER_STRUCT : PARAMETER_SCALAR;
 template <class T> constexpr parameter_kind kind_of<T *> = PARAMETER_POINTER;
@@ -375,22 +372,29 @@ template <class A, class B> static inline auto max(A a, B b)
 }
 
 /* Truly atomic, because kernels of different streams do run at once. */
-template <class T> static T atomicAdd(T *address, typename ferry_double::same<T>::type value)
-{
-    T old, sum;
-    __atomic_load(address, &old, __ATOMIC_RELAXED);
-    do
-        sum = old + value;
-    while (
-        !__atomic_compare_exchange(address, &old, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-    return old;
-}
+#define ATOMIC(name, T, result, ...)                                                    \
+    static inline T name(T *address, ##__VA_ARGS__, T value)                            \
+    {                                                                                   \
+        T old, next;                                                                    \
+        __atomic_load(address, &old, __ATOMIC_RELAXED);                                 \
+        do                                                                              \
+            next = result;                                                              \
+        while (!__atomic_compare_exchange(address, &old, &next, true, __ATOMIC_RELAXED, \
+                                          __ATOMIC_RELAXED));                           \
+        return old;                                                                     \
+    }
 
-static unsigned atomicInc(unsigned *address, unsigned last)
-{
-    unsigned old = __atomic_load_n(address, __ATOMIC_RELAXED);
-    while (!__atomic_compare_exchange_n(address, &old, old >= last ? 0 : old + 1, true,
-                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
-    return old;
-}
+/* As in CUDA, none takes a long. */
+#define INTEGER_ATOMICS(T)                \
+    ATOMIC(atomicAdd, T, old + value)     \
+    ATOMIC(atomicMin, T, min(old, value)) \
+    ATOMIC(atomicMax, T, max(old, value)) \
+    ATOMIC(atomicCAS, T, old == expected ? value : old, T expected)
+INTEGER_ATOMICS(int)
+INTEGER_ATOMICS(unsigned)
+INTEGER_ATOMICS(unsigned long long)
+ATOMIC(atomicAdd, float, old + value)
+ATOMIC(atomicAdd, double, old + value)
+ATOMIC(atomicInc, unsigned, old >= value ? 0 : old + 1)
+#undef INTEGER_ATOMICS
+#undef ATOMIC

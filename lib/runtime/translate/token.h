@@ -1,6 +1,6 @@
 /* The tokens of C that has been preprocessed, so that it has no comments or directives. */
-#ifndef FERRY_RUNTIME_PROGRAM_TOKEN_H
-#define FERRY_RUNTIME_PROGRAM_TOKEN_H
+#ifndef FERRY_RUNTIME_TRANSLATE_TOKEN_H
+#define FERRY_RUNTIME_TRANSLATE_TOKEN_H
 
 #include "base/text.h"
 
@@ -17,7 +17,7 @@ typedef struct token {
     text spelling;
 } token;
 
-/* The first token at or after `position`. An operator such as += comes in two pieces. */
+/* The first token at or after `position`. */
 token token_at(const char *position);
 
 static inline const char *token_end(token item)

@@ -1,6 +1,8 @@
-#include "runtime/program/token.h"
+#include "runtime/translate/token.h"
 
 #include <string.h>
+
+#define LONG_PUNCTUATORS "<< >> -> == != <= >= && || ++ -- += -= *= /= %= &= |= ^= <<= >>= ::"
 
 static bool is_digit(char letter)
 {
@@ -47,8 +49,10 @@ token token_at(const char *position)
             length++;
         return (token){TOKEN_WORD, {start, length}};
     }
-    token pair = {TOKEN_PUNCTUATOR, {start, start[1] ? 2 : 1}};
-    return token_is(pair, "<< >> -> == && || ::") ? pair : (token){TOKEN_PUNCTUATOR, {start, 1}};
+    token longest = {TOKEN_PUNCTUATOR, {start, strnlen(start, 3)}};
+    while (longest.spelling.length > 1 && !token_is(longest, LONG_PUNCTUATORS))
+        longest.spelling.length--;
+    return longest;
 }
 
 bool token_is(token item, const char *list)

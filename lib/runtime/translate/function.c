@@ -1,4 +1,4 @@
-#include "runtime/program/function.h"
+#include "runtime/translate/function.h"
 
 #include "base/util.h"
 
@@ -75,6 +75,8 @@ static bool find_in_table(token name, bool is_float, bool is_overloaded, device_
         call->conversions[i] = chosen;
         call->uses_double |= chosen && !strcmp(chosen, "(double)");
     }
+    if (token_is(name, "pow"))
+        call->square = is_float ? "ferry_squaref" : "ferry_square";
     if (token_is(name, REPLACED))
         name_in_prelude(name, call);
     else if (is_overloaded && !strncmp(parameters, "rr", 2))
