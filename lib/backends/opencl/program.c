@@ -123,6 +123,8 @@ static ferry_status compile_sources(const space *on, const program_spec *spec, v
     int *directories = NULL;
     ARENA_NEW(&scratch, directories, spec->input_count);
     text_append(&options, "-cl-kernel-arg-info %s%s", rounding, spec->options);
+    if (spec->is_portable) /* The host's compiler has given the warnings, and PoCL prints them. */
+        text_append(&options, " -w");
     if (spec->is_portable && on->hardware->info.type == FERRY_HARDWARE_CPU)
         text_append(&options, " -DFERRY_ON_CPU");
     for (size_t i = 0; i < spec->input_count; i++) {

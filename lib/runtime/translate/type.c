@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-address_space global_space = {"FERRY_GLOBAL", "an argument's array", NULL, NULL},
-              constant_space = {"FERRY_CONSTANT", "a constant table or string", NULL, NULL},
+address_space global_space = {"FERRY_GLOBAL ", "an argument's array", NULL, NULL},
+              constant_space = {"FERRY_CONSTANT ", "a constant table or string", NULL, NULL},
               private_space = {"", "a local variable", NULL, NULL};
 
 const c_type some_number = {.kind = TYPE_NUMBER};
@@ -16,7 +16,7 @@ const c_type *type_new(translator *t, c_type fields)
 static address_space *new_space(translator *t)
 {
     address_space *made = translator_allocate(t, sizeof *made);
-    made->qualifier = FORMAT(t, "FERRY_SPACE_%zu", ++*t->names);
+    made->qualifier = FORMAT(t, "FERRY_SPACE_%zu ", ++*t->names);
     made->older = t->spaces;
     return t->spaces = made;
 }
@@ -70,7 +70,7 @@ const char *type_declare(translator *t, const c_type *type, const char *name)
     for (; type->target; type = type->target) {
         if (type->kind == TYPE_POINTER) {
             bool is_enclosed = type->target->kind == TYPE_ARRAY;
-            name = FORMAT(t, is_enclosed ? "(*%s %s)" : "*%s %s", space, name);
+            name = FORMAT(t, is_enclosed ? "(*%s%s)" : "*%s%s", space, name);
             space = type->space->qualifier;
         } else if (type->length) {
             name = FORMAT(t, "%s[%s]", name, type->length);
@@ -79,8 +79,8 @@ const char *type_declare(translator *t, const c_type *type, const char *name)
         }
     }
     bool is_volatile = type->is_volatile && type->kind == TYPE_NUMBER;
-    return FORMAT(t, "%s%s%s%s%s%s", space, *space ? " " : "", is_volatile ? "volatile " : "",
-                  type->spelling, *name ? " " : "", name);
+    return FORMAT(t, "%s%s%s%s%s", space, is_volatile ? "volatile " : "", type->spelling,
+                  *name ? " " : "", name);
 }
 
 bool type_contains(const c_type *type, bool (*test)(const c_type *part))
@@ -108,7 +108,7 @@ const char *type_define_spaces(translator *t)
     text_builder lines = TEXT_BUILDER(t->memory);
     for (address_space *each = t->spaces; each; each = each->older) {
         const address_space *root = root_of(each);
-        text_append(&lines, "#define %s %s\n", each->qualifier, root->holds ? root->qualifier : "");
+        text_append(&lines, "#define %s%s\n", each->qualifier, root->holds ? root->qualifier : "");
     }
     return lines.string;
 }

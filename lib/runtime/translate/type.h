@@ -9,8 +9,9 @@
 #include "runtime/translate/translator.h"
 
 typedef struct address_space {
-    const char *qualifier; /* For a pointer's own space, this is a macro that is defined last. */
-    const char *holds;     /* Only the three real ones have this, for messages. */
+    /* It ends with a blank. For a pointer's own space, it is a macro that is defined last. */
+    const char *qualifier;
+    const char *holds; /* Only the three real ones have this, for messages. */
     struct address_space *same_as, *older;
 } address_space;
 
