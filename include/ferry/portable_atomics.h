@@ -35,10 +35,10 @@
         return ferry_old;                                                                          \
     }
 
-/* Reductions combine their shares in the same ways. */
+/* Reductions combine their shares in the same ways. Under nvcc, `a != a` warns for integers. */
 #define ferry_add_(a, b) (a + b)
-#define ferry_min_(a, b) (a <= b || a != a ? a : b)
-#define ferry_max_(a, b) (a >= b || a != a ? a : b)
+#define ferry_min_(a, b) (a <= b || __builtin_isnan((double)a) ? a : b)
+#define ferry_max_(a, b) (a >= b || __builtin_isnan((double)a) ? a : b)
 
 #ifdef __cplusplus
 extern "C++" {
