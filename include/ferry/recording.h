@@ -59,7 +59,8 @@ FERRY_API ferry_status ferry_replay(ferry_recording *recording, ferry_event **do
  * arrangements that it replayed, so swapping at every step costs nothing.
  *
  * Ownership: the recording retains the buffers of those arrangements. Blocking: no. Threads: safe.
- * Errors: FERRY_INVALID_ARGUMENT if the sizes differ, or the recording uses neither buffer.
+ * Errors: FERRY_INVALID_ARGUMENT if the sizes differ, or the recording has calls and they use
+ * neither buffer.
  */
 FERRY_API ferry_status ferry_recording_swap(ferry_recording *recording, ferry_buffer *a,
                                             ferry_buffer *b);

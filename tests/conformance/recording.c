@@ -100,6 +100,10 @@ static void buffers_take_turns(const target *on)
             ferry_recording_swap(step, new_buffer(BYTES, FERRY_RESIDENT),
                                  new_buffer(BYTES, FERRY_RESIDENT)),
             "neither");
+    MUST(ferry_recording_begin(on->queue));
+    ferry_recording *empty = end(on);
+    MUST(ferry_recording_swap(empty, from.buffer, to.buffer));
+    MUST(ferry_replay(empty, NULL));
 }
 
 static int count_call(const ferry_native_call *call)

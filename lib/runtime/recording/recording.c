@@ -141,7 +141,7 @@ ferry_status ferry_recording_swap(ferry_recording *recording, ferry_buffer *a, f
         return fail(FERRY_INVALID_ARGUMENT,
                     "a buffer of %zu bytes cannot be swapped with one of %zu", a->size, b->size);
     TRY(lock(recording));
-    bool had_a = false, had_b = false;
+    bool had_a = false, had_b = false, is_empty = !recording->arrangements->steps.count;
     VECTOR_EACH (each, &recording->buffers) {
         had_a |= *each == a;
         had_b |= *each == b;
@@ -152,8 +152,9 @@ ferry_status ferry_recording_swap(ferry_recording *recording, ferry_buffer *a, f
     pthread_mutex_unlock(&recording->lock);
     if (had_a != had_b)
         ferry_buffer_release(had_a ? a : b);
-    return had_a || had_b ? FERRY_OK
-                          : fail(FERRY_INVALID_ARGUMENT, "the recording uses neither buffer");
+    if (!had_a && !had_b && !is_empty) /* A rank without neighbours may have nothing to record. */
+        return fail(FERRY_INVALID_ARGUMENT, "the recording uses neither buffer");
+    return FERRY_OK;
 }
 
 void ferry_recording_retain(ferry_recording *recording)
