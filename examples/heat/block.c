@@ -15,23 +15,18 @@ region with_margin(region cells)
     return cells;
 }
 
-size_t stored_index(const block *mine, size_t x, size_t y, size_t z)
+layout layout_of(const size_t array[AXES], const size_t first[AXES])
 {
-    return (z * mine->stored.count[Y] + y) * mine->stored.count[X] + x;
-}
-
-size_t grid_index(const block *mine, size_t y, size_t z)
-{
-    const size_t *grid = mine->grid, *origin = mine->origin;
-    return ((origin[Z] + z) * grid[Y] + origin[Y] + y) * grid[X] + origin[X];
+    size_t row = array[X], slice = row * array[Y];
+    return (layout){first[Z] * slice + first[Y] * row + first[X], row, slice};
 }
 
 ferry_view view_of(ferry_buffer *buffer, const block *mine, region cells)
 {
-    const size_t *first = cells.first, *count = cells.count, cell = sizeof(double);
-    return ferry_box(buffer, stored_index(mine, first[X], first[Y], first[Z]) * cell,
-                     count[X] * cell, count[Y], count[Z], stored_index(mine, 0, 1, 0) * cell,
-                     stored_index(mine, 0, 0, 1) * cell);
+    const layout box = layout_of(mine->stored.count, cells.first);
+    const size_t *count = cells.count, cell = sizeof(double);
+    return ferry_box(buffer, box.first * cell, count[X] * cell, count[Y], count[Z], box.row * cell,
+                     box.slice * cell);
 }
 
 /* A lease keeps its view's pitches, so the same numbers describe it to MPI. */
@@ -71,16 +66,16 @@ static void lay_out_face(block *mine, int face)
 }
 
 /* The first rank along each axis is at place 0, and X varies fastest. */
-static void take_share(block *mine, int axis, int rank_stride)
+static void take_share(block *mine, int axis, int rank_stride, size_t origin[AXES])
 {
     int ranks = mine->ranks[axis], place = mine->rank / rank_stride % ranks, low = 2 * axis;
     size_t cells = mine->grid[axis];
     if (cells < (size_t)ranks)
         errx(EXIT_FAILURE, "%d ranks cannot share %zu cells along %c; use a larger --grid", ranks,
              cells, "xyz"[axis]);
-    mine->origin[axis] = cells * place / ranks;
+    origin[axis] = cells * place / ranks;
     mine->own.first[axis] = 1;
-    mine->own.count[axis] = cells * (place + 1) / ranks - mine->origin[axis];
+    mine->own.count[axis] = cells * (place + 1) / ranks - origin[axis];
     mine->neighbours[low] = place > 0 ? mine->rank - rank_stride : MPI_PROC_NULL;
     mine->neighbours[low + 1] = place + 1 < ranks ? mine->rank + rank_stride : MPI_PROC_NULL;
 }
@@ -88,14 +83,17 @@ static void take_share(block *mine, int axis, int rank_stride)
 block split_grid(const size_t grid[AXES])
 {
     block mine = {.grid = {grid[X], grid[Y], grid[Z]}};
+    size_t origin[AXES];
     int ranks;
     MPI_Comm_rank(MPI_COMM_WORLD, &mine.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     MPI_Dims_create(ranks, AXES, mine.ranks);
     for (int axis = 0, stride = 1; axis < AXES; stride *= mine.ranks[axis++])
-        take_share(&mine, axis, stride);
+        take_share(&mine, axis, stride, origin);
 
     mine.stored = with_margin(mine.own);
+    mine.in_buffer = layout_of(mine.stored.count, mine.stored.first);
+    mine.in_grid = layout_of(grid, origin);
     mine.interior = mine.own;
     for (int face = 0; face < FACES; face++) {
         if (mine.neighbours[face] != MPI_PROC_NULL)

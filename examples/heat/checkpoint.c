@@ -13,12 +13,11 @@
 /* The block's own cells, and their place in the file. */
 static ferry_extent extent_of(const block *mine, ferry_buffer *cells)
 {
-    size_t row = mine->grid[X] * sizeof(double);
     return (ferry_extent){
-        .offset = sizeof(checkpoint_header) + grid_index(mine, 0, 0) * sizeof(double),
+        .offset = sizeof(checkpoint_header) + mine->in_grid.first * sizeof(double),
         .view = view_of(cells, mine, mine->own),
-        .row_pitch = row,
-        .slice_pitch = row * mine->grid[Y],
+        .row_pitch = mine->in_grid.row * sizeof(double),
+        .slice_pitch = mine->in_grid.slice * sizeof(double),
     };
 }
 

@@ -41,6 +41,13 @@ bool use_device_halos(const ferry_hardware *hardware, halo_memory asked);
 
 /* block.c */
 
+/* Where a box lies in an array, counted in cells. The kernel uses these too. */
+FERRY_DEFINITIONS(
+    typedef struct layout { size_t first, row, slice; } layout;
+    static inline size_t index_of(layout box, size_t x, size_t y, size_t z) {
+        return box.first + z * box.slice + y * box.row + x;
+    });
+
 typedef struct region {
     size_t first[AXES], count[AXES];
 } region;
@@ -51,7 +58,7 @@ typedef struct block {
     int ranks[AXES];
     int neighbours[FACES]; /* MPI_PROC_NULL at the edge of the grid */
     size_t grid[AXES];
-    size_t origin[AXES]; /* where its first own cell lies in the grid */
+    layout in_buffer, in_grid; /* of its stored cells, and of its own among the whole grid's */
 
     /* These count from the first ghost cell. A face without a neighbour has empty ones. */
     region stored, own;
@@ -66,13 +73,7 @@ void free_block(block *mine);
 
 size_t cell_count(region cells);
 region with_margin(region cells);
-
-/* Where a stored cell is, counted in cells. */
-size_t stored_index(const block *mine, size_t x, size_t y, size_t z);
-
-/* Where row (y, z) of the block's own cells starts in the whole grid, counted in cells. */
-size_t grid_index(const block *mine, size_t y, size_t z);
-
+layout layout_of(const size_t array[AXES], const size_t first[AXES]);
 ferry_view view_of(ferry_buffer *buffer, const block *mine, region cells);
 
 /* serial.c */

@@ -5,19 +5,14 @@
  */
 #include "heat.h"
 
-/*
- * One step of diffusion for a box of cells from `first` on. No product feeds a sum, so no compiler
- * can fuse the two, and all devices agree bit for bit.
- */
+/* No product feeds a sum, so no compiler can fuse the two, and all devices agree bit for bit. */
 FERRY_KERNEL(diffusion,
-             (FERRY_ARRAY(double, next), FERRY_ARRAY(const double, now),
-              FERRY_SCALAR(uint64_t, first), FERRY_SCALAR(uint64_t, row),
-              FERRY_SCALAR(uint64_t, slice)),
+             (FERRY_ARRAY(double, next), FERRY_ARRAY(const double, now), FERRY_SCALAR(layout, box)),
              {
-                 size_t i = first + ferry_z * slice + ferry_y * row + ferry_x;
-                 double sum =
-                     now[i] + now[i] + now[i - 1] + now[i + 1] + now[i - row] + now[i + row];
-                 next[i] = (sum + now[i - slice] + now[i + slice]) / 8;
+                 size_t i = index_of(box, ferry_x, ferry_y, ferry_z);
+                 double sum = now[i] + now[i] + now[i - 1] + now[i + 1];
+                 sum = sum + now[i - box.row] + now[i + box.row];
+                 next[i] = (sum + now[i - box.slice] + now[i + box.slice]) / 8;
              });
 
 typedef struct solver {
@@ -74,7 +69,8 @@ static void set_initial_heat(const solver *self)
     for (size_t z = 0; z < mine->own.count[Z]; z++)
         for (size_t y = 0; y < mine->own.count[Y]; y++)
             for (size_t x = 0; x < mine->own.count[X]; x++)
-                own[stored_index(mine, x, y, z)] = initial_heat(grid_index(mine, y, z) + x);
+                own[index_of(mine->in_buffer, x, y, z)] =
+                    initial_heat(index_of(mine->in_grid, x, y, z));
     ferry_lease_release(lease);
 }
 
@@ -82,18 +78,14 @@ static void set_initial_heat(const solver *self)
 static void diffuse(const solver *self, region written, region read)
 {
     const block *mine = &self->mine;
-    if (cell_count(written) == 0)
-        return;
-    const size_t *first = written.first, *count = written.count;
-    const ferry_arg args[] = {
-        ferry_part(ferry_whole(self->next), view_of(self->next, mine, written), FERRY_WRITE),
-        ferry_part(ferry_whole(self->now), view_of(self->now, mine, read), FERRY_READ),
-        ferry_u64(stored_index(mine, first[X], first[Y], first[Z])),
-        ferry_u64(stored_index(mine, 0, 1, 0)),
-        ferry_u64(stored_index(mine, 0, 0, 1)),
-    };
-    check(ferry_launch(self->queue, self->diffuse, ferry_grid3(count[X], count[Y], count[Z]), args,
-                       COUNT(args), NULL));
+    const layout box = layout_of(mine->stored.count, written.first);
+    if (cell_count(written) > 0)
+        check(FERRY_LAUNCH(
+            self->queue, self->diffuse,
+            ferry_grid3(written.count[X], written.count[Y], written.count[Z]),
+            ferry_part(ferry_whole(self->next), view_of(self->next, mine, written), FERRY_WRITE),
+            ferry_part(ferry_whole(self->now), view_of(self->now, mine, read), FERRY_READ),
+            ferry_value(&box, sizeof box)));
 }
 
 /* Neither call blocks. A face without a neighbour is an empty view, which costs nothing. */
@@ -112,7 +104,7 @@ static void *when_ready(ferry_lease *lease)
     return ferry_lease_pointer(lease);
 }
 
-static void step(solver *self)
+static void step(solver *self, ferry_recording *shell)
 {
     const block *mine = &self->mine;
     ferry_lease *sent[FACES], *ghosts[FACES];
@@ -138,9 +130,8 @@ static void step(solver *self)
         ferry_lease_release(ghosts[face]);
     }
 
-    for (int face = 0; face < FACES; face++) /* Ferry brings the new ghosts to the device */
-        diffuse(self, mine->shell[face], mine->stored);
-
+    check(ferry_replay(shell, NULL)); /* Ferry brings the new ghosts to the device */
+    check(ferry_recording_swap(shell, self->now, self->next));
     ferry_buffer *newer = self->next;
     self->next = self->now;
     self->now = newer;
@@ -148,9 +139,15 @@ static void step(solver *self)
 
 static void run_steps(solver *self, const options *asked, size_t done)
 {
+    ferry_recording *shell; /* Its layers are thin, so their launches are most of their cost. */
+    check(ferry_recording_begin(self->queue));
+    for (int face = 0; face < FACES; face++)
+        diffuse(self, self->mine.shell[face], self->mine.stored);
+    check(ferry_recording_end(self->queue, &shell));
+
     checkpoint saving = {0};
     while (done < asked->steps) {
-        step(self);
+        step(self, shell);
         done++;
         if (asked->checkpoint && (done % asked->checkpoint_every == 0 || done == asked->steps)) {
             checkpoint_finish(&saving, self->queue, &self->mine); /* the one before */
@@ -159,6 +156,7 @@ static void run_steps(solver *self, const options *asked, size_t done)
     }
     checkpoint_finish(&saving, self->queue, &self->mine);
     check(ferry_queue_wait(self->queue));
+    ferry_recording_release(shell);
 }
 
 static void report(const solver *self, size_t first_step, size_t last_step)

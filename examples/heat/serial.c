@@ -49,7 +49,8 @@ static uint64_t count_wrong_cells(const block *mine, const double *own, const do
     for (size_t z = 0; z < mine->own.count[Z]; z++)
         for (size_t y = 0; y < mine->own.count[Y]; y++)
             for (size_t x = 0; x < mine->own.count[X]; x++)
-                wrong += own[stored_index(mine, x, y, z)] != serial[grid_index(mine, y, z) + x];
+                wrong += own[index_of(mine->in_buffer, x, y, z)] !=
+                         serial[index_of(mine->in_grid, x, y, z)];
     return wrong;
 }
 
