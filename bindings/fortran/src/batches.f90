@@ -8,7 +8,7 @@ module ferry_batches
     use ferry_structs, only: ferry_piece
     implicit none
     private
-    public :: ferry_copy_batch, ferry_batch_create, ferry_batch_run, ferry_release
+    public :: ferry_copy_batch, ferry_batch_create, ferry_batch_run, ferry_release, conformed
 
     type, public :: ferry_batch
         type(c_ptr) :: handle = c_null_ptr

@@ -17,6 +17,7 @@ module ferry
     use ferry_queues
     use ferry_ranks
     use ferry_recordings
+    use ferry_routes
     use ferry_sharing
     use ferry_streams
     use ferry_structs, only: ferry_dims, ferry_native_call, ferry_numa_options, ferry_piece, &
@@ -31,6 +32,6 @@ module ferry
     use ferry_complex32
     use ferry_complex64
     implicit none
-    private :: args_for_c, c_fill, copy_array, has_bounds, move_into, number_from, queue_options
-    private :: set_bounds, slot_of, FERRY_VALUE_SCRATCH, FERRY_VALUE_VARIABLE
+    private :: args_for_c, c_fill, conformed, copy_array, has_bounds, move_into, number_from
+    private :: queue_options, set_bounds, slot_of, FERRY_VALUE_SCRATCH, FERRY_VALUE_VARIABLE
 end module

@@ -57,6 +57,13 @@ module ferry_structs
         integer(c_size_t) :: bytes
     end type
 
+    type, bind(c) :: c_route_info
+        integer(c_size_t) :: size
+        integer(c_int) :: route, engine
+        type(c_ptr) :: reason
+        logical(c_bool) :: bypasses_cache
+    end type
+
     type, bind(c) :: c_error
         integer(c_size_t) :: size
         integer(c_int) :: status

@@ -55,6 +55,11 @@ static const struct {
     {CONSTANT(FERRY_MEMORY_PINNED)},
     {CONSTANT(FERRY_MEMORY_DEVICE)},
     {CONSTANT(FERRY_MEMORY_MANAGED)},
+    {CONSTANT(FERRY_ROUTE_DIRECT)},
+    {CONSTANT(FERRY_ROUTE_PEER)},
+    {CONSTANT(FERRY_ROUTE_STAGED)},
+    {CONSTANT(FERRY_ROUTE_RELAY)},
+    {CONSTANT(FERRY_ROUTE_GATHER)},
     {CONSTANT(FERRY_NUMA_NEAR)},
     {CONSTANT(FERRY_NUMA_ON_NODE)},
     {CONSTANT(FERRY_NUMA_INTERLEAVE)},
@@ -121,6 +126,8 @@ static const struct {
     {SIZE(pointer_info)},
     {OFFSET(pointer_info, from_ferry)},
     {OFFSET(pointer_info, base)},
+    {SIZE(route_info)},
+    {OFFSET(route_info, reason)},
 };
 
 /* -1 for a name that is not listed. */

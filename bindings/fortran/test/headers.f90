@@ -73,6 +73,11 @@ contains
         call agree("FERRY_MEMORY_PINNED", FERRY_MEMORY_PINNED)
         call agree("FERRY_MEMORY_DEVICE", FERRY_MEMORY_DEVICE)
         call agree("FERRY_MEMORY_MANAGED", FERRY_MEMORY_MANAGED)
+        call agree("FERRY_ROUTE_DIRECT", FERRY_ROUTE_DIRECT)
+        call agree("FERRY_ROUTE_PEER", FERRY_ROUTE_PEER)
+        call agree("FERRY_ROUTE_STAGED", FERRY_ROUTE_STAGED)
+        call agree("FERRY_ROUTE_RELAY", FERRY_ROUTE_RELAY)
+        call agree("FERRY_ROUTE_GATHER", FERRY_ROUTE_GATHER)
         call agree("FERRY_NUMA_NEAR", FERRY_NUMA_NEAR)
         call agree("FERRY_NUMA_ON_NODE", FERRY_NUMA_ON_NODE)
         call agree("FERRY_NUMA_INTERLEAVE", FERRY_NUMA_INTERLEAVE)
@@ -105,6 +110,7 @@ contains
         type(c_native_arg), target :: native_arg
         type(c_numa_options), target :: numa_options
         type(c_pointer_info), target :: pointer_info
+        type(c_route_info), target :: route_info
 
         call agree("view", int(c_sizeof(view)))
         call agree("tile", int(c_sizeof(tile)))
@@ -130,6 +136,7 @@ contains
         call agree("native_arg", int(c_sizeof(native_arg)))
         call agree("numa_options", int(c_sizeof(numa_options)))
         call agree("pointer_info", int(c_sizeof(pointer_info)))
+        call agree("route_info", int(c_sizeof(route_info)))
 
         call lies_at("view.plain", c_loc(view), c_loc(view%plain))
         call lies_at("dims.block", c_loc(dims), c_loc(dims%block))
@@ -173,5 +180,6 @@ contains
         call lies_at("numa_options.node", c_loc(numa_options), c_loc(numa_options%node))
         call lies_at("pointer_info.from_ferry", c_loc(pointer_info), c_loc(pointer_info%from_ferry))
         call lies_at("pointer_info.base", c_loc(pointer_info), c_loc(pointer_info%base))
+        call lies_at("route_info.reason", c_loc(route_info), c_loc(route_info%reason))
     end subroutine
 end module

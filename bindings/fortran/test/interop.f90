@@ -4,6 +4,7 @@ module test_interop
     implicit none
     private
     public :: test_device_arrays, test_addresses, test_streams, test_native_calls, test_sharing
+    public :: test_routes
 
     ! What a native call was given.
     type :: sighting
@@ -78,6 +79,32 @@ contains
         call ferry_host_alloc(device, 48_z, pinned, stat=stat, errmsg=message, &
                               numa=ferry_numa_options(FERRY_NUMA_ON_NODE, node=999))
         call check_failure(FERRY_INVALID_ARGUMENT, "999", "a node that does not exist")
+    end subroutine
+
+    subroutine test_routes(backend)
+        integer, intent(in) :: backend
+        integer, parameter :: n = 2048
+        real, allocatable, target :: pageable(:, :)
+        real, pointer :: pinned(:), d(:, :)
+        type(ferry_route_info) :: info
+        nullify (pinned, d)
+        allocate (pageable(n, n))
+        call ferry_host_alloc(device, pinned, [n])
+        call ferry_device_alloc(device, d, [n, n])
+        call ferry_memcpy_route(queue, c_loc(d), c_loc(pinned), 4_z * n, info)
+        call check(info%route == FERRY_ROUTE_DIRECT .and. info%name == "direct" .and. &
+                   len(info%reason) > 0, "pinned memory goes directly")
+        call ferry_batch_route(queue, [ferry_piece(ferry_plain(d(:, 1)), ferry_plain(pinned))], &
+                               info)
+        call check(info%route == FERRY_ROUTE_DIRECT, "also in a batch")
+        if (backend == FERRY_BACKEND_CUDA) then
+            call ferry_memcpy_route(queue, c_loc(d), c_loc(pageable), 4_z * n * n, info)
+            call check(info%route == FERRY_ROUTE_STAGED, "pageable memory is staged")
+        end if
+        call ferry_batch_route(queue, [ferry_piece ::], info, stat, message)
+        call check_failure(FERRY_INVALID_ARGUMENT, "", "an empty batch has no route")
+        call ferry_free(d)
+        call ferry_free(pinned)
     end subroutine
 
     ! A second queue adopts the stream of the first, so the stream alone orders their work.

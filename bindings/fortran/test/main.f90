@@ -78,6 +78,7 @@ contains
         call test_batches()
         call test_device_arrays(hardware)
         call test_addresses()
+        call test_routes(hardware%backend)
         call test_streams(hardware%backend)
         call test_native_calls(hardware%backend)
         call test_sharing(hardware%backend)
