@@ -10,7 +10,7 @@
 #define PUT(value) out[next++] = (value);
 #define FOUR(name) FERRY_SCALAR(int, name##1), FERRY_SCALAR(int, name##2), \
                    FERRY_SCALAR(int, name##3), FERRY_SCALAR(int, name##4)
-#define DIGITS(name) 1000 * name##1 + 100 * name##2 + 10 * name##3 + name##4
+#define DIGITS(name) (1000 * name##1 + 100 * name##2 + 10 * name##3 + name##4)
 
 FERRY_KERNEL(widen,
     (FERRY_ARRAY(int64_t, out), FERRY_SCALAR(int8_t, i8), FERRY_SCALAR(uint64_t, u64),

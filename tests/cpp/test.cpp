@@ -410,7 +410,7 @@ struct device_tests {
         step = {queue, [&] { queue.launch_inline("throw", [token] { throw thrown{*token}; }); }};
         EXPECT_THROWN(2, step.replay());
 
-        auto unique = [own = std::make_unique<int>()] {};
+        auto unique = [own = std::unique_ptr<int>()] {};
         ferry::check(ferry_recording_begin(queue));
         EXPECT_ERROR(FERRY_UNSUPPORTED, "ferry::recording", queue.launch_native("count", count));
         EXPECT_ERROR(FERRY_UNSUPPORTED, "copy or move", queue.launch_inline("unique", unique));

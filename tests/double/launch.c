@@ -87,6 +87,7 @@ static struct launch *create_launch(CUfunction function, void **given)
     char *values = (char *)&launch->arguments[count];
     for (size_t i = 0; i < count; i++) {
         launch->arguments[i] = values + parameter_offset(kernel, i);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): submit_kernel has checked it */
         memcpy(launch->arguments[i], given[i], kernel->parameters[i].size);
         if (function->module->ptx)
             take_ptx_argument(launch, kernel->parameters[i], launch->arguments[i]);

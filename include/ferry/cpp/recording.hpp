@@ -33,7 +33,7 @@ public:
 
     /* Swaps them in later replays and also as objects, so that each name keeps its role. */
     template <class T>
-    void swap(buffer<T> &a, buffer<T> &b) const
+    void swap(buffer<T> &a, buffer<T> &b) const /* NOLINT(bugprone-exception-escape) */
     {
         check(ferry_recording_swap(raw_, a.get(), b.get()));
         std::swap(a, b);

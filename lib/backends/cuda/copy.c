@@ -80,6 +80,7 @@ static ferry_status queue_memset(space *on, void *stream, CUdeviceptr start, siz
     if (cuda_is_graph(stream))
         return cuda_graph_add_memset(
             on, stream,
+            /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a pattern is never empty */
             &(CUDA_MEMSET_NODE_PARAMS){start, 0, word, (unsigned)size, bytes / size, 1});
     if (size == 4)
         return CUDA(on, cuMemsetD32Async, start, word, bytes / 4, stream);
