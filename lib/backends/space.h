@@ -51,6 +51,7 @@ typedef struct space {
     _Atomic(void *) side_streams[2];
     /* About how much each thread has copied in all pageable copies so far; see first_slot. */
     atomic_size_t staged_bytes;
+    atomic_uint copies_with_workers; /* The pageable copies that use workers now. */
 } space;
 
 /* Bytes in some memory. In host memory `space` is NULL and `handle` is a pointer. */

@@ -20,7 +20,10 @@
 /* The block of a caller that copies alone. It is not charged to the budget. */
 #define SMALL_BLOCK MIB
 
-/* Sets `*charged` to what the threads' blocks take from the budget. */
+/*
+ * Sets `*charged` to what the threads' blocks take from the budget. Copies that share a device's
+ * link also share the workers. If each took all that it could, most would be left with none.
+ */
 static ferry_status choose_sizes(pageable_copy *copy, numa_thread_pools *thread_pools,
                                  budget *worker_blocks, size_t *charged)
 {
@@ -28,8 +31,9 @@ static ferry_status choose_sizes(pageable_copy *copy, numa_thread_pools *thread_
     size_t cost = copy->bytes * weight, threads = 0;
     if (cost >= LEAST_FOR_WORKERS) {
         TRY(numa_thread_pools_get(thread_pools, copy->device->node, &copy->workers));
-        threads = min_size(min_size(thread_pool_size(copy->workers), MOST_COPY_THREADS),
-                           cost / BYTES_PER_THREAD);
+        size_t share =
+            divide_up(thread_pool_size(copy->workers), ++copy->device->copies_with_workers);
+        threads = min_size(min_size(share, MOST_COPY_THREADS), cost / BYTES_PER_THREAD);
     }
     while (threads && !budget_charge(worker_blocks, threads * WORKER_BLOCK, false))
         threads--;
@@ -118,6 +122,8 @@ ferry_status pageable_copy_run(const transfer *only, numa_thread_pools *thread_p
     huge_pages_end(lent);
     while (copy.thread_count)
         pool_give(copy.blocks[--copy.thread_count]);
+    if (copy.workers)
+        copy.device->copies_with_workers--;
     if (charged)
         budget_refund(worker_blocks, charged);
     return status;
