@@ -179,10 +179,31 @@ static void only_wide_numbers_are_reduced(const target *host)
             ferry_kernel_create_portable(fixture_context(), &narrow, &kernel), "`int16_t most`");
 }
 
+FERRY_KERNEL(repeat, (FERRY_SUM(uint64_t, total), FERRY_SCALAR(uint64_t, times)), {
+    for (volatile uint64_t i = 0; i < times; i = i + 1)
+        total += ferry_x;
+});
+
+/* The host chooses its threads by the last launch's time, which here misleads it. */
+static void a_long_launch_after_short_ones_covers_its_grid(const target *on)
+{
+    ferry_kernel *kernel;
+    MUST(ferry_kernel_create_portable(fixture_context(), &repeat, &kernel));
+    for (int i = 1; i <= 8; i++) {
+        uint64_t total = 0, times = i % 4 ? 1 : 5000;
+        MUST(FERRY_LAUNCH(on->queue, kernel, ferry_grid(256),
+                          ferry_out(ferry_plain(&total, sizeof total)), ferry_u64(times)));
+        MUST(ferry_queue_wait(on->queue));
+        cr_assert_eq(total, times * 255 * 128);
+    }
+    ferry_kernel_release(kernel);
+}
+
 TEST(reduction, launches_repeat_and_are_checked)
 {
     ON_EACH_SAMPLE(runs_give_the_same_bits);
     ON_EACH_SAMPLE(an_empty_grid_touches_only_the_results);
     ON_EACH_SAMPLE(a_result_is_one_element_that_is_written);
     ON_HOST(only_wide_numbers_are_reduced);
+    ON_HOST(a_long_launch_after_short_ones_covers_its_grid);
 }

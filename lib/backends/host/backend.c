@@ -58,6 +58,7 @@ const backend host_backend = {
     .fill = host_fill,
     .program_build = host_program_build,
     .kernel_find = host_kernel_find,
+    .kernel_release = free,
     .kernel_describe = host_kernel_describe,
     .launch_check = host_launch_check,
     .launch = host_launch,

@@ -1,6 +1,7 @@
 /* Host kernels. The grid is cut into tiles, which the caller and the space's thread pool run. */
 #include "backends/host/host.h"
 
+#include "base/clock.h"
 #include "base/thread_pool.h"
 
 #include <stdlib.h>
@@ -15,8 +16,21 @@
 #define MOST_REDUCING_TILES 1024
 #define ITEMS_PER_REDUCING_TILE 8192
 
+/*
+ * Each thread adds about this much to a launch, so the best number of them is the square root of
+ * the work over it.
+ */
+#define NANOSECONDS_PER_THREAD 8000
+/* If fewer than all threads take this many times as long as expected, the others join them. */
+#define MOST_OVERRUN 4
+
+typedef struct host_kernel {
+    const ferry_host_kernel *code;
+    _Atomic float nanoseconds_per_item; /* in its last launch, or 0 */
+} host_kernel;
+
 typedef struct tiling {
-    ferry_host_function function;
+    host_kernel *kernel;
     void *args[FERRY_MAX_ARGS];
     const size_t *items;
     int axis;
@@ -24,6 +38,10 @@ typedef struct tiling {
     const launch *call;
     atomic_bool out_of_memory; /* a tile got no scratch memory */
     uint64_t *results;         /* of each tile in turn, if the kernel reduces */
+    size_t count;
+    uint64_t deadline; /* after which a thread takes no more tiles */
+    atomic_size_t next;
+    _Atomic uint64_t busy_nanoseconds; /* of all threads together */
 } tiling;
 
 ferry_status host_program_build(space *on, const program_spec *spec, void **program)
@@ -36,9 +54,15 @@ ferry_status host_program_build(space *on, const program_spec *spec, void **prog
 ferry_status host_kernel_find(space *on, void *program, const char *name, void **kernel)
 {
     (void)on;
-    if ((*kernel = name_map_find(program, name)))
-        return FERRY_OK;
-    return fail(FERRY_INVALID_ARGUMENT, "the program has no host kernel `%s`", name);
+    const ferry_host_kernel *code = name_map_find(program, name);
+    if (!code)
+        return fail(FERRY_INVALID_ARGUMENT, "the program has no host kernel `%s`", name);
+    host_kernel *found = malloc(sizeof *found);
+    if (!found)
+        return fail_no_memory();
+    *found = (host_kernel){.code = code};
+    *kernel = found;
+    return FERRY_OK;
 }
 
 void host_kernel_describe(void *kernel, ferry_kernel_info *info)
@@ -49,7 +73,7 @@ void host_kernel_describe(void *kernel, ferry_kernel_info *info)
 
 ferry_status host_launch_check(void *kernel, launch *call)
 {
-    return launch_check_shared(call, ((ferry_host_kernel *)kernel)->name, MOST_SHARED_BYTES);
+    return launch_check_shared(call, ((host_kernel *)kernel)->code->name, MOST_SHARED_BYTES);
 }
 
 /* The outermost axis that yields enough tiles, which keeps them contiguous; else the longest. */
@@ -68,7 +92,7 @@ static int axis_to_cut(const size_t items[3], size_t tiles)
 static void call_kernel(const tiling *grid, const ferry_tile *tile, void *const *args)
 {
     thread_forbid_blocking(true);
-    grid->function(tile, args);
+    grid->kernel->code->function(tile, args);
     thread_forbid_blocking(false);
 }
 
@@ -112,9 +136,8 @@ static void call_reducing(const tiling *grid, const ferry_tile *tile, size_t ind
     call_kernel(grid, tile, args);
 }
 
-static void run_tile(size_t index, void *argument)
+static void run_tile(tiling *grid, size_t index)
 {
-    tiling *grid = argument;
     ferry_tile tile = {{0, 0, 0}, {grid->items[0], grid->items[1], grid->items[2]}};
     size_t begin = index * grid->step;
     tile.begin[grid->axis] = begin;
@@ -127,12 +150,43 @@ static void run_tile(size_t index, void *argument)
         call_kernel(grid, &tile, grid->args);
 }
 
+static void take_tiles(size_t thread, void *argument)
+{
+    (void)thread;
+    tiling *grid = argument;
+    uint64_t started = clock_now(), now = started;
+    for (size_t i; now < grid->deadline && (i = grid->next++) < grid->count; now = clock_now())
+        run_tile(grid, i);
+    grid->busy_nanoseconds += now - started;
+}
+
+/* A kernel that was short the last time starts on few threads, since waking all would take longer.
+ */
+static void share_tiles(thread_pool *workers, tiling *grid)
+{
+    float items = (float)(grid->items[0] * grid->items[1] * grid->items[2]);
+    float work = grid->kernel->nanoseconds_per_item * items;
+    size_t all = min_size(grid->count, thread_pool_size(workers)), few = 1;
+    while (few < all && (float)((few + 1) * few * NANOSECONDS_PER_THREAD) < work)
+        few++;
+    if (work > 0 && few < all) {
+        grid->deadline = clock_now() + MOST_OVERRUN * (few + 1) * NANOSECONDS_PER_THREAD;
+        thread_pool_for(workers, few, true, take_tiles, grid);
+    }
+    grid->deadline = NEVER;
+    if (grid->next < grid->count)
+        thread_pool_for(workers, all, true, take_tiles, grid);
+    grid->kernel->nanoseconds_per_item = (float)grid->busy_nanoseconds / items;
+}
+
 static void run_tiles(space *on, tiling *grid, size_t count)
 {
-    if (!grid->call->on_one_thread)
-        thread_pool_for(on->driver, count, true, run_tile, grid);
-    for (size_t i = 0; grid->call->on_one_thread && i < count; i++)
-        run_tile(i, grid);
+    bool is_shared = count > 1 && !grid->call->on_one_thread;
+    grid->count = count;
+    if (is_shared)
+        share_tiles(on->driver, grid);
+    for (size_t i = 0; !is_shared && i < count; i++)
+        run_tile(grid, i);
 }
 
 /* Cuts the grid into at most `wanted` tiles, and gives their number. */
@@ -165,9 +219,7 @@ static ferry_status reduce(space *on, tiling *grid)
 ferry_status host_launch(space *on, void *stream, void *kernel, launch *call)
 {
     (void)stream;
-    tiling grid = {.function = ((ferry_host_kernel *)kernel)->function,
-                   .items = call->dims.items,
-                   .call = call};
+    tiling grid = {.kernel = kernel, .items = call->dims.items, .call = call};
     for (size_t i = 0; i < call->arg_count; i++) {
         const launch_arg *arg = &call->args[i];
         grid.args[i] = arg->mode ? launch_arg_pointer(arg) : (void *)(call->values + arg->value_at);
