@@ -13,7 +13,8 @@ static void widen(size_t block[3], int axis, size_t wanted, size_t most_items)
         block[axis] *= 2;
 }
 
-static void choose_block(size_t block[3], const size_t items[3], const block_limits *most)
+static void choose_block(size_t block[3], const size_t items[3], const block_limits *most,
+                         size_t usual)
 {
     block[0] = block[1] = block[2] = 1;
     for (int axis = 0; axis < 3; axis++) /* first, enough to keep the grid within its limits */
@@ -27,7 +28,7 @@ static void choose_block(size_t block[3], const size_t items[3], const block_lim
         /* A warp along x keeps accesses coalesced; what is left goes to the other axes. */
         bool has_more_axes = axis == 0 && (items[1] > 1 || items[2] > 1);
         size_t widest = min_size(axis == 2 || has_more_axes ? 32 : SIZE_MAX, most->extent[axis]);
-        widen(block, axis, min_size(items[axis], widest), min_size(most->items, USUAL_BLOCK));
+        widen(block, axis, min_size(items[axis], widest), min_size(most->items, usual));
     }
 }
 
@@ -55,9 +56,9 @@ static void choose_reducing_blocks(launch *call, const block_limits *most)
     block_limits looping = *most;
     looping.items = min_size(most->items, REDUCTION_BLOCK);
     looping.blocks[0] = looping.blocks[1] = looping.blocks[2] = SIZE_MAX;
-    choose_block(call->block, items, &looping);
+    choose_block(call->block, items, &looping, REDUCTION_BLOCK);
 
-    size_t slots = (REDUCTION_SCRATCH_BYTES - REDUCTION_COUNTER_BYTES) / sizeof(uint64_t);
+    size_t slots = (REDUCTION_SCRATCH_BYTES - REDUCTION_COUNTER_BYTES) / REDUCTION_SLOT_BYTES;
     size_t room = max_size(min_size(most->resident, slots / call->reduces->count), 1);
     for (int axis = 0; axis < 3; axis++) {
         size_t later = 1;
@@ -81,7 +82,7 @@ ferry_status launch_choose_block(launch *call, const char *kernel, const block_l
     if (dims->block[0] || dims->block[1] || dims->block[2])
         TRY(check_given_block(call->block, dims->block, kernel, most));
     else
-        choose_block(call->block, dims->items, most);
+        choose_block(call->block, dims->items, most, USUAL_BLOCK);
     for (int axis = 0; axis < 3; axis++) {
         size_t items = dims->items[axis], extent = call->block[axis];
         size_t limit = most->blocks[axis];

@@ -17,12 +17,13 @@ typedef struct launch_arg {
 } launch_arg;
 
 /*
- * A device leaves each block's results in scratch memory, in slots of 8 bytes. The first slots are
- * for a counter of finished blocks, which is zero between launches. reduction.inc agrees with this.
+ * A device leaves each block's results in slots of scratch memory, after a counter of blocks. On
+ * CUDA all of it is zero between launches. reduction.inc agrees with these sizes.
  */
 #define REDUCTION_SCRATCH_BYTES (64 * KIB)
 #define REDUCTION_COUNTER_BYTES 128
-#define REDUCTION_BLOCK 256 /* the most items in a block */
+#define REDUCTION_SLOT_BYTES 16
+#define REDUCTION_BLOCK 512 /* the most items in a block */
 
 /* The parameters of a portable kernel that are sums, minima or maxima. */
 typedef struct reductions {
@@ -47,7 +48,8 @@ typedef struct launch {
      */
     bool aliases;
     bool on_one_thread; /* The host runs the items in order, so that every run gives the same. */
-    size_t bounced;     /* The backend adds the bytes that it had to copy to bind the arguments. */
+    bool on_callers_thread; /* It is a native call from ferry_launch_inline. */
+    size_t bounced; /* The backend adds the bytes that it had to copy to bind the arguments. */
     /*
      * This is NULL unless the kernel reduces, in which case its grid may be empty. On a device it
      * then takes `scratch`, which no other stream uses, after its arguments.

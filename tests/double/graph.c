@@ -4,6 +4,7 @@
 #include "module.h"
 #include "stream.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@
 
 struct CUgraph_st {
     CUgraphNode first, last;
+    CUgraphNode awaits_edge; /* The last node was added with no dependency on this one. */
     size_t count;
 };
 
@@ -70,8 +72,9 @@ CUgraphNode graph_append(CUgraph graph, const struct CUgraphNode_st *node)
 static CUresult add(CUgraphNode *added, CUgraph graph, const CUgraphNode *dependencies,
                     size_t count, const struct CUgraphNode_st *node)
 {
-    if (count != (graph->last != NULL) || (count && *dependencies != graph->last))
+    if (graph->awaits_edge || count > 1 || (count && *dependencies != graph->last))
         abort_with("a graph's node must depend on the last one, and on no other");
+    graph->awaits_edge = count ? NULL : graph->last;
     *added = graph_append(graph, node);
     return CUDA_SUCCESS;
 }
@@ -111,6 +114,22 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
                &(struct CUgraphNode_st){.kind = NODE_KERNEL, .kernel = *nodeParams});
 }
 
+CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to,
+                                   const CUgraphEdgeData *edgeData, size_t numDependencies)
+{
+    ENTER(NEEDS_INIT);
+    if (numDependencies != 1 || *from != hGraph->awaits_edge || *to != hGraph->last ||
+        edgeData->type != CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC)
+        abort_with("only a programmatic edge to a graph's last node can be added");
+    if ((*from)->kind != NODE_KERNEL || (*to)->kind != NODE_KERNEL)
+        return CUDA_ERROR_INVALID_VALUE;
+    CUmodule module = (*to)->kernel.func->module;
+    if (module->architecture < 90 || !dlsym(module->library, WAITS_SYMBOL))
+        abort_with("a kernel that may start early must wait for the previous one");
+    hGraph->awaits_edge = NULL;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
                               const CUgraphNode *dependencies, size_t numDependencies,
                               const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
@@ -142,6 +161,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
     ENTER(NEEDS_CONTEXT);
     if (flags)
         abort_with("the flags of a graph's instantiation are not modelled");
+    if (hGraph->awaits_edge)
+        abort_with("a graph's last node depends on nothing");
     CUgraph copy = graph_create();
     for (CUgraphNode node = hGraph->first; node; node = node->next)
         graph_append(copy, node)->original = node;

@@ -13,6 +13,9 @@
 /* Followed by the kernel's name. */
 #define KERNEL_ENTRY_PREFIX "ferry_double_entry_"
 
+/* A module has this symbol if its code waits for the previous kernel of a graph. */
+#define WAITS_SYMBOL "ferry_double_waits"
+
 #define MAX_SHARED_BYTES (227 << 10)
 
 enum parameter_kind {

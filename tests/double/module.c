@@ -81,6 +81,7 @@ static CUresult open_image(const char *image, struct CUmod_st *code, char log[PT
     TRY(image_path(image, &path));
     if (is_relocatable(path))
         return CUDA_ERROR_INVALID_IMAGE;
+    code->architecture = (int)strtol(strchr(cubin_text(image), '_') + 1, NULL, 10);
     code->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!code->library)
         abort_with("cannot load a module: %s", dlerror());
@@ -183,6 +184,8 @@ static int function_attribute(CUfunction function, CUfunction_attribute attribut
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
         return 0;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+        return function->module->architecture;
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
         return 16;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:

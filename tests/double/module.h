@@ -10,6 +10,7 @@ struct CUmod_st {
     struct resource resource;
     void *library;          /* from the NVRTC double */
     struct ptx_module *ptx; /* or from text */
+    int architecture;       /* what the library was compiled for, as 90 in sm_90 */
     LIST_HEAD(, CUfunc_st) functions;
 };
 

@@ -41,7 +41,7 @@ Test(real_nvrtc, compiles_what_portable_kernels_become)
     for (size_t i = 0; i < COUNT_OF(all); i++)
         cr_assert(strstr(code, all[i]->name), "%s was refused", all[i]->name);
     cr_assert_eq(create(&program, code, "portable", 0, NULL, NULL), 0);
-    int result = compile(program, 1, (const char *[]){"--gpu-architecture=sm_80"});
+    int result = compile(program, 1, (const char *[]){"--gpu-architecture=sm_90"});
     size_t bytes = 0;
     log_size(program, &bytes);
     char *log = arena_array(&read.memory, bytes + 1, 1);

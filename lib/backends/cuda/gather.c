@@ -53,7 +53,8 @@ static ferry_status launch_threads(space *on, void *stream, CUfunction kernel, s
     unsigned blocks = (unsigned)divide_up(threads, BLOCK_THREADS);
     return space_queued(cuda_queue_kernel(
         on, stream,
-        &(CUDA_KERNEL_NODE_PARAMS_v1){kernel, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, args, NULL}));
+        &(CUDA_KERNEL_NODE_PARAMS_v1){kernel, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, args, NULL},
+        false));
 }
 
 ferry_status cuda_gather(space *on, void *stream, const region *to, const region *from,

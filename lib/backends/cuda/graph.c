@@ -10,6 +10,7 @@ typedef struct cuda_graph {
     CUgraph nodes; /* The driver needs it for as long as `executable` may be updated. */
     CUgraphExec executable;
     VECTOR(CUgraphNode) chain;
+    bool ends_with_kernel;
     CUgraphNode updated; /* During cuda_graph_update, the next kernel replaces this one. */
 } cuda_graph;
 
@@ -40,31 +41,47 @@ size_t cuda_graph_length(void *graph)
 }
 
 /* Makes a driver call that adds a node, which depends on the last one if there is any. */
-#define ADD_NODE(on, self, call, ...)                                                            \
+#define ADD_NODE(on, self, is_kernel, call, ...)                                                 \
     ({                                                                                           \
         size_t count = (self)->chain.count;                                                      \
         CUgraphNode node = NULL;                                                                 \
         TRY(CUDA(on, call, &node, (self)->nodes, count ? &(self)->chain.items[count - 1] : NULL, \
                  count > 0, __VA_ARGS__));                                                       \
+        (self)->ends_with_kernel = is_kernel;                                                    \
         VECTOR_PUSH(&(self)->chain, node);                                                       \
     })
 
-ferry_status cuda_graph_add_kernel(space *on, void *graph, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
+/* CUDA calls this a programmatic dependent launch. */
+static ferry_status add_overlapping_kernel(space *on, cuda_graph *self,
+                                           const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
+{
+    static const CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                         .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    CUgraphNode previous = self->chain.items[self->chain.count - 1], node = NULL;
+    TRY(CUDA(on, cuGraphAddKernelNode, &node, self->nodes, NULL, 0, kernel));
+    TRY(CUDA(on, cuGraphAddDependencies, self->nodes, &previous, &node, &edge, 1));
+    return VECTOR_PUSH(&self->chain, node);
+}
+
+ferry_status cuda_graph_add_kernel(space *on, void *graph, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel,
+                                   bool may_start_early)
 {
     cuda_graph *self = graph_of(graph);
     if (self->updated)
         return CUDA(on, cuGraphExecKernelNodeSetParams, self->executable, self->updated, kernel);
-    return ADD_NODE(on, self, cuGraphAddKernelNode, kernel);
+    if (may_start_early && self->ends_with_kernel && cuda.cuGraphAddDependencies)
+        return add_overlapping_kernel(on, self, kernel);
+    return ADD_NODE(on, self, true, cuGraphAddKernelNode, kernel);
 }
 
 ferry_status cuda_graph_add_copy(space *on, void *graph, const CUDA_MEMCPY3D *copy)
 {
-    return ADD_NODE(on, graph_of(graph), cuGraphAddMemcpyNode, copy, on->driver);
+    return ADD_NODE(on, graph_of(graph), false, cuGraphAddMemcpyNode, copy, on->driver);
 }
 
 ferry_status cuda_graph_add_memset(space *on, void *graph, const CUDA_MEMSET_NODE_PARAMS *set)
 {
-    return ADD_NODE(on, graph_of(graph), cuGraphAddMemsetNode, set, on->driver);
+    return ADD_NODE(on, graph_of(graph), false, cuGraphAddMemsetNode, set, on->driver);
 }
 
 ferry_status cuda_graph_finish(space *on, void *graph)

@@ -11,6 +11,7 @@ typedef struct cuda_kernel {
     const char *name;
     ferry_kernel_info info;
     size_t resident_blocks;
+    bool may_start_early; /* It begins with the wait of FERRY_START in portable.cuh. */
     bool signature_known; /* drivers before 12.4 cannot tell */
     size_t arg_bytes[FERRY_MAX_ARGS + 1];
 } cuda_kernel;
@@ -80,6 +81,9 @@ ferry_status cuda_kernel_find(space *on, void *program, const char *name, void *
 
     TRY(read_attributes(on, found.function, &found.info));
     TRY(read_signature(on, &found));
+    size_t compiled_for = 0;
+    TRY(read_attribute(on, found.function, CU_FUNC_ATTRIBUTE_PTX_VERSION, &compiled_for));
+    found.may_start_early = ((cuda_program *)program)->is_portable && compiled_for >= 90;
     found.resident_blocks = count_resident_blocks(on, found.info.registers);
 
     cuda_kernel *kept = malloc(sizeof *kept);
@@ -154,14 +158,16 @@ ferry_status cuda_launch(space *on, void *stream, void *kernel, launch *call)
         &(CUDA_KERNEL_NODE_PARAMS_v1){
             entry->function, (unsigned)call->blocks[0], (unsigned)call->blocks[1],
             (unsigned)call->blocks[2], (unsigned)call->block[0], (unsigned)call->block[1],
-            (unsigned)call->block[2], (unsigned)call->shared_bytes, parameters, NULL});
+            (unsigned)call->block[2], (unsigned)call->shared_bytes, parameters, NULL},
+        entry->may_start_early);
 }
 
 ferry_status cuda_call_native(space *on, void *stream, const launch *views,
                               ferry_native_function function, ferry_native_call *call, int *result)
 {
-    (void)views;
-    CUDA_ENTER(on);
+    /* The program's own thread keeps the capture mode that the program gave it. */
+    CUDA_SCOPE_WITH(on->driver, !views->on_callers_thread);
+    TRY(cuda_check(on, "cuCtxPushCurrent", scope_.result));
     call->cuda_stream = stream;
     *result = function(call);
     return FERRY_OK;

@@ -91,17 +91,21 @@ static inline bool cuda_is_graph(const void *stream)
 }
 
 /* These add a node at the end of the graph. The space's context must be current. */
-ferry_status cuda_graph_add_kernel(space *on, void *graph,
-                                   const CUDA_KERNEL_NODE_PARAMS_v1 *kernel);
+ferry_status cuda_graph_add_kernel(space *on, void *graph, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel,
+                                   bool may_start_early);
 ferry_status cuda_graph_add_copy(space *on, void *graph, const CUDA_MEMCPY3D *copy);
 ferry_status cuda_graph_add_memset(space *on, void *graph, const CUDA_MEMSET_NODE_PARAMS *set);
 
-/* Puts a kernel in a stream or a graph. The space's context must be current. */
+/*
+ * Puts a kernel in a stream or a graph. The space's context must be current. Only a kernel that
+ * itself waits for the previous one may start early.
+ */
 static inline ferry_status cuda_queue_kernel(space *on, void *stream,
-                                             const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
+                                             const CUDA_KERNEL_NODE_PARAMS_v1 *kernel,
+                                             bool may_start_early)
 {
     if (cuda_is_graph(stream))
-        return cuda_graph_add_kernel(on, stream, kernel);
+        return cuda_graph_add_kernel(on, stream, kernel, may_start_early);
     return CUDA(on, cuLaunchKernel, kernel->func, kernel->gridDimX, kernel->gridDimY,
                 kernel->gridDimZ, kernel->blockDimX, kernel->blockDimY, kernel->blockDimZ,
                 kernel->sharedMemBytes, stream, kernel->kernelParams, NULL);
@@ -131,6 +135,7 @@ typedef struct cuda_program {
     CUmodule module;
     ferry_code image; /* what the module was loaded from */
     arena memory;
+    bool is_portable;
 } cuda_program;
 
 #endif

@@ -11,6 +11,17 @@
 #define FERRY_LITERAL(type, name) name
 #define FERRY_INDEX(axis, number) ((size_t)blockIdx.axis * blockDim.axis + threadIdx.axis)
 
+/*
+ * In a graph, a kernel may start before the previous one has ended, and so waits for it before it
+ * touches memory. This hides the time that a start takes. Elsewhere it does nothing.
+ */
+#if __CUDA_ARCH__ >= 900
+#define FERRY_START \
+    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory")
+#else
+#define FERRY_START
+#endif
+
 /* What lib/runtime/program/reduction.inc relies on. */
 #define FERRY_THREAD(axis, number) threadIdx.axis
 #define FERRY_THREADS(axis, number) blockDim.axis
@@ -24,13 +35,40 @@
 #define FERRY_FINISHED_BLOCKS 0u
 
 /*
- * Whether this block is the last to arrive, and so sees what the first thread of every block wrote
- * before. atomicInc wraps around, so the last one leaves the counter at zero for the next launch.
+ * The block that starts last combines the others' results. They are all running by then, so it may
+ * wait for them. atomicInc wraps around, which leaves the counter at zero for the next launch.
  */
-#define FERRY_ARRIVES_LAST(counter, is_first_thread, blocks)                              \
-    (__syncthreads_or((is_first_thread) &&                                                \
-                      (__threadfence(), atomicInc(counter, (blocks)-1) == (blocks)-1)) && \
-     (__threadfence(), true))
+#define FERRY_COUNT_EARLIER_BLOCKS(counter, blocks) atomicInc(counter, (blocks)-1)
+#define FERRY_ANY_THREAD(condition) __syncthreads_or(condition)
+
+/*
+ * Each word of a slot has half of a result and a flag that says so. A word arrives whole, so
+ * neither side needs a memory fence, which would take longer than a small kernel does.
+ */
+template <class T> __device__ inline void ferry_put(volatile unsigned long *slot, T value)
+{
+    unsigned halves[2] = {0, 0};
+    memcpy(halves, &value, sizeof value);
+    slot[0] = halves[0] | 1UL << 32;
+    slot[1] = halves[1] | 1UL << 32;
+}
+
+template <class T> __device__ inline T ferry_take(volatile unsigned long *slot)
+{
+    unsigned long low, high;
+    do
+        low = slot[0], high = slot[1];
+    while (!(low & high & 1UL << 32));
+    slot[0] = 0;
+    slot[1] = 0;
+    const unsigned halves[2] = {(unsigned)low, (unsigned)high};
+    T value;
+    memcpy(&value, halves, sizeof value);
+    return value;
+}
+
+#define FERRY_PUT(type, slot, value) ferry_put<type>(slot, value)
+#define FERRY_TAKE(type, slot) ferry_take<type>(slot)
 
 /* What lib/runtime/program/atomic.inc relies on. */
 #define FERRY_HAS_LONG_ATOMICS 1

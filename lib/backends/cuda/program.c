@@ -207,6 +207,7 @@ ferry_status cuda_program_build(space *on, const program_spec *spec, void **prog
     cuda_program *made = calloc(1, sizeof *made);
     if (!made)
         return fail_no_memory();
+    made->is_portable = spec->is_portable;
     ferry_status status = build(on, spec, made);
     if (status == FERRY_OK)
         *program = made;

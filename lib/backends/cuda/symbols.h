@@ -9,6 +9,17 @@
 typedef CUresult (*PFN_cuProfilerStart_v4000)(void);
 typedef CUresult (*PFN_cuProfilerStop_v4000)(void);
 
+#if CUDA_VERSION < 12030
+typedef struct CUgraphEdgeData_st {
+    unsigned char from_port, to_port, type, reserved[5];
+} CUgraphEdgeData;
+#define CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC 1
+#define CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC 1
+typedef CUresult (*PFN_cuGraphAddDependencies_v12030)(CUgraph, const CUgraphNode *,
+                                                      const CUgraphNode *, const CUgraphEdgeData *,
+                                                      size_t);
+#endif
+
 #if CUDA_VERSION < 12040
 typedef CUresult (*PFN_cuFuncGetParamInfo_v12040)(CUfunction, size_t, size_t *, size_t *);
 #endif
@@ -93,6 +104,7 @@ typedef CUresult (*PFN_cuFuncGetParamInfo_v12040)(CUfunction, size_t, size_t *, 
     X(cuFuncGetParamInfo, "", 12040, false)               \
     X(cuGraphCreate, "", 10000, true)                     \
     X(cuGraphDestroy, "", 10000, true)                    \
+    X(cuGraphAddDependencies, "_v2", 12030, false)        \
     X(cuGraphAddKernelNode, "", 10000, true)              \
     X(cuGraphAddMemcpyNode, "", 10000, true)              \
     X(cuGraphAddMemsetNode, "", 10000, true)              \

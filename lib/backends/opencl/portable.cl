@@ -28,6 +28,7 @@
 
 #define FERRY_FUNCTION static inline
 #define FERRY_FLOAT_OF_BITS(bits) as_float(bits)
+#define FERRY_START
 #define FERRY_ENTRY kernel
 #define FERRY_ITEM_FUNCTION static inline
 #define FERRY_GLOBAL global
@@ -44,9 +45,11 @@
 #define FERRY_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define FERRY_KEEP_LOOP
 #define FERRY_LOCAL local
-#define FERRY_DECLARE_LOCAL(name) local unsigned long name[256]
+#define FERRY_DECLARE_LOCAL(name) local unsigned long name[512]
 #define FERRY_PASS_PARAMETER , unsigned finished_blocks
 #define FERRY_FINISHED_BLOCKS finished_blocks
+#define FERRY_PUT(type, slot, value) (*(global type *)(slot) = (value))
+#define FERRY_TAKE(type, slot) (*(global type *)(slot))
 
 /* What lib/runtime/program/atomic.inc relies on. Tests set the first, as they do for doubles. */
 #if !defined FERRY_HAS_LONG_ATOMICS && defined cl_khr_int64_base_atomics

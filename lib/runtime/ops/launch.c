@@ -148,7 +148,9 @@ static ferry_status launch_function(submission *request, const char *name,
 
     command work = {.kind = COMMAND_NATIVE_CALL,
                     .label.kernel = traced ? traced->name : "native",
-                    .launch = {.function = function, .user = user}};
+                    .launch = {.call.on_callers_thread = request->runs_here,
+                               .function = function,
+                               .user = user}};
     memcpy(work.launch.name, name, strnlen(name, sizeof work.launch.name - 1));
     argument_block storage;
     TRY(arguments_pack(&work, &storage, args, arg_count, NULL));

@@ -3,11 +3,11 @@
 #include "runtime/buffer/eviction.h"
 
 /* This is not done in the queue, whose work may be recorded or captured instead of run. */
-static ferry_status clear_counter(space *on, void *scratch)
+static ferry_status clear_scratch(space *on, void *scratch)
 {
     void *stream = NULL;
     TRY(space_side_stream(on, true, &stream));
-    TRY(space_fill(on, stream, (region){on, scratch, box_range(0, REDUCTION_COUNTER_BYTES)},
+    TRY(space_fill(on, stream, (region){on, scratch, box_range(0, REDUCTION_SCRATCH_BYTES)},
                    &(fill_pattern){.size = 1}));
     return space_finish(on, stream);
 }
@@ -16,7 +16,7 @@ static ferry_status take_scratch(ferry_queue *queue)
 {
     block *taken = NULL, *none = NULL;
     TRY(take_device_block(queue->device_state, pool_take, REDUCTION_SCRATCH_BYTES, &taken));
-    ferry_status status = clear_counter(&queue->device_state->space, taken->handle);
+    ferry_status status = clear_scratch(&queue->device_state->space, taken->handle);
     if (status != FERRY_OK ||
         !atomic_compare_exchange_strong(&queue->reduction_scratch, &none, taken))
         pool_give(taken);

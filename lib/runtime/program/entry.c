@@ -95,8 +95,9 @@ void entry_write(text_builder *to, const signature *of, const translation *kerne
                 "unsigned long depth",
                 symbol, parts.given.string, parts.results.string, symbol, parts.declared.string);
     if (of->reduces.count)
-        text_append(to, ", FERRY_REDUCTION_PARAMETERS) { FERRY_REDUCE(%d) }\n", parts.only_reads);
+        text_append(to, ", FERRY_REDUCTION_PARAMETERS) { FERRY_START; FERRY_REDUCE(%d) }\n",
+                    parts.only_reads);
     else
-        text_append(to, ") { FERRY_RUN_ONE_ITEM }\n");
+        text_append(to, ") { FERRY_START; FERRY_RUN_ONE_ITEM }\n");
     text_append(to, "#undef FERRY_ITEM\n#undef FERRY_RESULTS\n");
 }

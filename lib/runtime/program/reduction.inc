@@ -12,9 +12,8 @@
 
 #define FERRY_REDUCTION_PARAMETERS FERRY_GLOBAL unsigned long *scratch FERRY_PASS_PARAMETER
 
-/* Where a block's result waits, past the counter. It is volatile, so that no cache hides it. */
-#define FERRY_SLOT(number, type, of_block, of_all)                                                 \
-    (*(FERRY_GLOBAL volatile type *)(scratch + 16 + number * (of_all) + (of_block)))
+/* The two words where a block's result waits, past the counter. */
+#define FERRY_SLOT(number, of_block, of_all) (scratch + 16 + 2 * (number * (of_all) + (of_block)))
 
 #define FERRY_GLOBAL_ID(axis, number)                                                              \
     (FERRY_BLOCK(axis, number) * FERRY_THREADS(axis, number) + FERRY_THREAD(axis, number))
@@ -57,13 +56,13 @@
     }
 
 /*
- * Up to eight values become one in each round, so 256 threads need three. The first thread ends with
+ * Up to eight values become one in each round, so 512 threads need three. The first thread ends with
  * the result. No round writes the places that the one before it reads, so each needs one barrier.
  */
 #define FERRY_COMBINE_THREADS(number, type, combine, start, view)                                  \
-    FERRY_ROUND(number, type, combine, start, 32, threads)                                         \
-    FERRY_ROUND(number, type, combine, start, 4, (threads < 32 ? threads : 32))                    \
-    FERRY_ROUND(number, type, combine, start, 1, (threads < 4 ? threads : 4))
+    FERRY_ROUND(number, type, combine, start, 64, threads)                                         \
+    FERRY_ROUND(number, type, combine, start, 8, (threads < 64 ? threads : 64))                    \
+    FERRY_ROUND(number, type, combine, start, 1, (threads < 8 ? threads : 8))
 #define FERRY_ROUND(number, type, combine, start, kept, count)                                     \
     if (thread >= kept && thread < count)                                                          \
         *(FERRY_LOCAL type *)(shared + thread) = result_##number;                                  \
@@ -76,21 +75,17 @@
 
 #define FERRY_STORE(number, type, combine, start, view) *view = result_##number;
 #define FERRY_LEAVE(number, type, combine, start, view)                                            \
-    FERRY_SLOT(number, type, block, blocks) = result_##number;
-
-/* As in a round, the reads have no condition, so that they do not wait for each other. */
+    FERRY_PUT(type, FERRY_SLOT(number, block, blocks), result_##number);
 #define FERRY_COLLECT(number, type, combine, start, view)                                          \
-    for (unsigned from = thread; from < finished; from += 4 * threads) {                           \
-        type found[4];                                                                             \
-        for (unsigned n = 0; n < 4; n++)                                                           \
-            found[n] = FERRY_SLOT(number, type, min(from + n * threads, finished - 1), finished);  \
-        for (unsigned n = 0; n < 4; n++)                                                           \
-            FERRY_ADD(number, type, combine, from + n * threads < finished ? found[n] : start)     \
-    }
+    FERRY_KEEP_LOOP for (unsigned from = thread; from < finished; from += threads)                 \
+        FERRY_ADD(number, type, combine, FERRY_TAKE(type, FERRY_SLOT(number, from, finished)))
 
-#ifdef FERRY_ARRIVES_LAST
+#ifdef FERRY_COUNT_EARLIER_BLOCKS
+#define FERRY_COUNT_BLOCK                                                                          \
+    const unsigned earlier =                                                                       \
+        thread == 0 && blocks > 1 ? FERRY_COUNT_EARLIER_BLOCKS((unsigned *)scratch, blocks) : 0
 #define FERRY_FINISH_IN_LAST_BLOCK                                                                 \
-    if (blocks > 1 && FERRY_ARRIVES_LAST((unsigned *)scratch, thread == 0, blocks)) {              \
+    if (blocks > 1 && FERRY_ANY_THREAD(earlier == blocks - 1)) {                                   \
         finished = blocks;                                                                         \
         FERRY_RESULTS(FERRY_RESTART)                                                               \
         FERRY_RESULTS(FERRY_COLLECT)                                                               \
@@ -100,6 +95,7 @@
         }                                                                                          \
     }
 #else
+#define FERRY_COUNT_BLOCK
 #define FERRY_FINISH_IN_LAST_BLOCK
 #endif
 
@@ -113,6 +109,7 @@
                    block = FERRY_FLATTEN(FERRY_BLOCK, FERRY_BLOCKS),                               \
                    blocks = FERRY_BLOCKS(x, 0) * FERRY_BLOCKS(y, 1) * FERRY_BLOCKS(z, 2);          \
     unsigned finished = FERRY_FINISHED_BLOCKS;                                                     \
+    FERRY_COUNT_BLOCK;                                                                             \
     FERRY_RESULTS(FERRY_DECLARE_RESULT)                                                            \
     if (finished) {                                                                                \
         FERRY_RESULTS(FERRY_COLLECT)                                                               \

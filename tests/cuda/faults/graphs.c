@@ -156,3 +156,39 @@ DOUBLE_TEST(graphs, only_a_changed_variable_costs_an_update)
     cr_assert_eq(calls_to("cuGraphExecKernelNodeSetParams"), 2);
     VIEW_HOLDS(data, 2 * 3 + 2 * 11);
 }
+
+DOUBLE_TEST(graphs, only_a_portable_kernel_after_a_kernel_starts_early)
+{
+    ferry_view data = new_buffer(BYTES);
+    ferry_kernel *kernel;
+    OK(ferry_kernel_create_portable(fixture.context, &add_to_each, &kernel));
+    OK(ferry_recording_begin(fixture.queue));
+    OK(ferry_fill(fixture.queue, data, "", 1, NULL));
+    for (int i = 0; i < 3; i++) {
+        OK(FERRY_LAUNCH(fixture.queue, kernel, ferry_grid(BYTES), ferry_inout(data), ferry_i32(1)));
+        OK(increment(fixture.queue, data, NULL));
+    }
+    ferry_kernel_release(kernel);
+    replay(end(), 2);
+    cr_assert_eq(calls_to("cuGraphAddDependencies"), 2);
+}
+
+DOUBLE_TEST(graphs, memory_that_is_no_longer_pinned_leaves_the_graph)
+{
+    ferry_view data = new_buffer(BYTES);
+    char *in = aligned_alloc(BYTES, BYTES);
+    at_end(free, in);
+    write_pattern(in, BYTES, 1);
+    OK(ferry_host_pin(fixture.gpu, in, BYTES));
+    OK(ferry_recording_begin(fixture.queue));
+    OK(ferry_copy_in(fixture.queue, data, in, NULL));
+    OK(increment(fixture.queue, data, NULL));
+    ferry_recording *step = end();
+    replay(step, 2);
+    OK(ferry_queue_wait(fixture.queue));
+    OK(ferry_host_unpin(fixture.gpu, in));
+    write_pattern(in, BYTES, 5);
+    replay(step, 2);
+    check_calls(3, 1, 1);
+    VIEW_HOLDS(data, 6);
+}

@@ -101,3 +101,20 @@ GPU_TEST(native, a_failure_has_its_code_and_name_and_spares_the_gpu)
     ERROR_SAYS("sgemm");
     check_round_trip(new_pages(KIB), KIB);
 }
+
+static int read_capture_mode(const ferry_native_call *call)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    CUresult result = driver.cuThreadExchangeStreamCaptureMode(&mode);
+    *(CUstreamCaptureMode *)call->user = mode;
+    return (int)(result ? result : driver.cuThreadExchangeStreamCaptureMode(&mode));
+}
+
+GPU_TEST(native, only_ferrys_own_thread_has_the_relaxed_capture_mode)
+{
+    CUstreamCaptureMode on_ferrys = 0, on_own = 0;
+    OK(ferry_launch_native(fixture.queue, "read", read_capture_mode, &on_ferrys, NULL, 0, NULL));
+    OK(ferry_launch_inline(fixture.queue, "read", read_capture_mode, &on_own, NULL, 0, NULL));
+    cr_assert_eq(on_ferrys, CU_STREAM_CAPTURE_MODE_RELAXED);
+    cr_assert_eq(on_own, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}

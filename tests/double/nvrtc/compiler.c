@@ -13,7 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define LANGUAGE_FLAGS "-x", "c++", "-std=c++17", "-nostdinc", "-w", "-D__CUDACC__"
+#define LANGUAGE_FLAGS \
+    "-x", "c++", "-std=c++17", "-nostdinc", "-w", "-D__CUDACC__", "-D__CUDA_ARCH__=900"
 #define CODE_FLAGS \
     "-O1", "-fPIC", "-fvisibility=hidden", "-fno-builtin", "-fno-exceptions", "-fno-strict-aliasing"
 #define LINK_FLAGS "-shared", "-nodefaultlibs", "-Wl,-Bsymbolic,-z,defs", "-lm", "-lc", "-lgcc"

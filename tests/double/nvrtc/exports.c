@@ -64,7 +64,8 @@ static const char *shared_memory_for(const char *expanded)
 
 char *with_exports(const char *source, const char *expanded)
 {
-    char *text = text_format("%s\n%s\n%s\n", source, shared_memory_for(expanded),
+    char *text = text_format("%s\n%s\n%s\n%s\n", source, shared_memory_for(expanded),
+                             strstr(expanded, "griddepcontrol.wait") ? "FERRY_DOUBLE_WAITS" : "",
                              strstr(expanded, "__syncthreads") ? "FERRY_DOUBLE_BARRIERS" : "");
     text = append_calls(text, "FERRY_DOUBLE_SHARED", expanded, DYNAMIC_SHARED, '[');
     return append_calls(text, "FERRY_DOUBLE_EXPORT", expanded, "__global__", '(');

@@ -6,7 +6,6 @@
 #include "image.h"
 
 #define __global__ __attribute__((visibility("default")))
-#define __CUDA_ARCH__ 900
 #define __device__
 #define __host__
 #define __constant__
@@ -311,6 +310,12 @@ template <class... Parameters, void (*Kernel)(Parameters...)> struct description
 
 #define FERRY_DOUBLE_BARRIERS \
     extern "C" __attribute__((weak)) const bool ferry_double_has_barriers = true;
+
+#define FERRY_DOUBLE_WAITS \
+    extern "C" __global__ __attribute__((weak)) const bool ferry_double_waits = true;
+
+/* A stream's kernels never overlap here, so these two instructions of PTX do nothing. */
+asm(".macro griddepcontrol.wait\n.endm\n.macro griddepcontrol.launch_dependents\n.endm");
 
 #define threadIdx (static_cast<const uint3 &>(ferry_double::self->index))
 #define blockIdx (static_cast<const uint3 &>(ferry_double::self->block_index))
