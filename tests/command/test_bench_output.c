@@ -177,6 +177,13 @@ Test(bench_output, peers_is_also_a_matrix_for_each_kind_of_copy)
     expect_mention(text, " GB/s write cuda:0 cuda:1\n cuda:0 - 370\n cuda:1 25.0 -\n");
     expect_mention(text, " us latency cuda:1\n cuda:0 7.00\n");
     cr_assert_eq(occurrences(text, "99.0"), 1);
+    cr_assert_null(strstr(text, "relayed"));
+
+    json_t *run = run_on("cuda:0", ROWS({"peers", "write", "cuda:0", "cuda:1", .ferry = 20}));
+    json_object_set_new(json_array_get(json_object_get(run, "results"), 0), "route",
+                        json_string("relay"));
+    save_json("run.json", run);
+    expect_mention(squeezed(table()), " cuda:0 *20.0\n\n * relayed through host memory");
 }
 
 Test(bench_output, named_cases_select_from_both_runs)
@@ -416,6 +423,14 @@ static void save_node(const char *name, node speeds)
 }
 
 #define COMPARE_ALL(...) FERRY("bench", "--input", "runs", "--compare", "runs", __VA_ARGS__)
+
+Test(bench_output, of_two_runs_the_faster_is_the_reference)
+{
+    mkdir("runs", 0700);
+    save("runs/a.json", ROWS({.name = "pinned", .ferry = 10}));
+    save("runs/b.json", ROWS({.name = "pinned", .ferry = 10.1}));
+    expect_mention(COMPARE_ALL("--")->out, "with the faster of 2 in runs");
+}
 
 Test(bench_output, the_slow_node_link_or_gpu_is_named_among_many_runs)
 {

@@ -184,6 +184,8 @@ Test(doctor, gpus_that_relay_are_counted)
     const outcome *result = shell("FERRY_DOUBLE_GPUS=3 " DOCTOR);
     expect_finding(result, "peers", "info", "2 of 3");
     expect_finding(result, "peers", "info", "from cuda:0 to cuda:2");
+    cr_assert_null(strstr(result->out, "unset FERRY_PEERS"));
+    expect_mention(shell("FERRY_PEERS=off " DOCTOR)->out, "unset FERRY_PEERS");
     result = expect_success(shell("FERRY_DOUBLE_GPUS=1 FERRY_DOUBLE_PEERS= " DOCTOR));
     cr_assert_null(strstr(result->out, "\"peers\""));
 }

@@ -92,7 +92,7 @@ bool print_changes(const comparison *found, size_t count, size_t old_count)
     };
     printf("\nCompared %swith ", count > 1 ? text_format("%zu runs ", count).text : "");
     if (old_count > 1)
-        printf("the median of %zu in ", old_count);
+        printf("the %s of %zu in ", old_count == 2 ? "faster" : "median", old_count);
     print_sanitized(stdout, found->path);
     printf(": %s\n", summary_of(found, count).text);
     print_differences(stdout, found, count);

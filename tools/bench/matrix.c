@@ -45,13 +45,19 @@ static const result_row *find(const matrix *self, const char *line, const char *
     return NULL;
 }
 
+static bool is_relayed(const result_row *row)
+{
+    return strcmp(text_at(row->fields, "route"), "relay") == 0;
+}
+
 static void add_line(table *cells, const matrix *self, const char *line, const char **columns,
                      size_t column_count)
 {
     table_add(cells, "  %s", sanitized(line, NAME_COLUMNS).text);
     for (size_t i = 0; i < column_count; i++) {
         const result_row *cell = find(self, line, columns[i]);
-        table_add(cells, "%s", cell ? figure(cell->ferry.median).text : "-");
+        table_add(cells, "%s%s", cell && is_relayed(cell) ? "*" : "",
+                  cell ? figure(cell->ferry.median).text : "-");
     }
 }
 
@@ -114,6 +120,8 @@ bool print_matrices(const result_row *rows, size_t count)
         if (self.name && find(&self, NULL, NULL) == row && !print_matrix(&self))
             return false;
     }
-    putchar('\n');
+    while (rows < self.end && !is_relayed(rows))
+        rows++;
+    puts(rows < self.end ? "\n  * relayed through host memory; `ferry doctor` says why\n" : "");
     return true;
 }

@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PEER_ADVICE                                                                              \
+    "give ranks that exchange much data GPUs on one PCIe switch or NVLink; many consumer cards " \
+    "have no peer access"
+
 #define PEER_BYTES ((size_t)16 << 20)
 #define MAX_GPUS 32
 
@@ -260,6 +264,7 @@ void check_peers(finding_list *self, ferry_context *context)
 {
     gpu_list gpus = list_gpus(context);
     peer_counts counts = {0};
+    const char *peers = getenv("FERRY_PEERS");
     if (gpus.count < 2)
         return;
     if (!open_gpus(&gpus, context) || !count_peers(&gpus, &counts))
@@ -268,12 +273,12 @@ void check_peers(finding_list *self, ferry_context *context)
                               "look again when no other process holds a GPU for itself"},
                     "not known: %s", ferry_last_error()->message);
     else if (counts.relayed)
-        add_finding(self,
-                    (finding){"peers", VERDICT_INFO,
-                              "unset FERRY_PEERS, and give ranks that exchange much data GPUs on "
-                              "one PCIe switch or NVLink; many consumer cards have no peer access"},
-                    "%zu of %zu pairs of GPUs relay through host memory; from %s to %s, %s",
-                    counts.relayed, counts.pairs, counts.from, counts.to, counts.reason);
+        add_finding(
+            self,
+            (finding){"peers", VERDICT_INFO,
+                      peers && *peers ? "unset FERRY_PEERS, and " PEER_ADVICE : PEER_ADVICE},
+            "%zu of %zu pairs of GPUs relay through host memory; from %s to %s, %s", counts.relayed,
+            counts.pairs, counts.from, counts.to, counts.reason);
     else
         add_finding(self, (finding){"peers", VERDICT_OK, NULL},
                     "all %zu GPUs copy to each other directly", gpus.count);
