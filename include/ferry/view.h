@@ -17,7 +17,7 @@ typedef struct ferry_view {
     size_t offset;
     size_t width, height, depth;
     size_t row_pitch, slice_pitch;
-    const void *plain; /* instead of a buffer: the address that `offset` counts from */
+    const void *plain; /* only without a buffer: the address that `offset` counts from */
 } ferry_view;
 
 /*

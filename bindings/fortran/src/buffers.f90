@@ -136,6 +136,7 @@ contains
         type(layout) :: bounds
         if (.not. is_shaped(size(shape), storage_size(mold), shape, lower, bounds, &
                             stat, errmsg)) return
+        bounds%element_type = type_of(mold)
         call create_bytes(context, bounds%bytes, buffer, placement, contiguous, near, name, &
                           stat, errmsg)
         call set_bounds(buffer, bounds)
@@ -204,6 +205,8 @@ contains
     type(ferry_view) function ferry_whole(buffer)
         type(ferry_buffer), intent(in) :: buffer
         ferry_whole = c_whole(buffer%handle)
+        ! All of a wrapped array may be used as any type.
+        if (buffer%wrapped_address == 0) ferry_whole%plain = type_mark(buffer%bounds)
     end function
 
     pure type(ferry_view) function ferry_slice(buffer, offset, bytes)
@@ -244,7 +247,9 @@ contains
         type(layout) :: bounds
         view = NO_VIEW
         if (.not. has_bounds(buffer, bounds, stat, errmsg)) return
-        if (is_part_of(bounds, first, last, step, view, stat, errmsg)) view%buffer = buffer%handle
+        if (.not. is_part_of(bounds, first, last, step, view, stat, errmsg)) return
+        view%buffer = buffer%handle
+        view%plain = type_mark(bounds)
     end function
 
     ! Turns a plain view of wrapped memory into the buffer's view of the same bytes.
@@ -268,7 +273,7 @@ contains
         else
             view%buffer = buffer%handle
             view%offset = offset
-            view%plain = c_null_ptr
+            view%plain = type_mark(buffer%bounds)
         end if
     end subroutine
 end module

@@ -9,15 +9,19 @@ module ferry_layouts
     implicit none
     private
     public :: layout, ferry_view_bytes, has_bytes_of, is_shaped, fits_view, suits_pointer
-    public :: is_part_of
+    public :: is_part_of, type_of, type_mark, holds_type_of
 
     integer, parameter :: MAX_POINTER_RANK = 5
+
+    character(*), parameter :: TYPE_NAMES(8) = [character(10) :: "integer(1)", "integer(2)", &
+        "integer(4)", "integer(8)", "real(4)", "real(8)", "complex(4)", "complex(8)"]
 
     ! A contiguous array. Without bytes to an element, it stands for none.
     type :: layout
         integer :: rank = 0
         integer(c_size_t) :: lower(MAX_RANK) = 1, upper(MAX_RANK) = 1
         integer(c_size_t) :: element_bytes = 0, count = 0, bytes = 0
+        integer :: element_type = 0  ! as from type_of
     end type
 
 contains
@@ -25,6 +29,51 @@ contains
     pure integer(c_size_t) function ferry_view_bytes(view)
         type(ferry_view), intent(in) :: view
         ferry_view_bytes = view%width * view%height * view%depth
+    end function
+
+    ! The index of its type in TYPE_NAMES, or 0 for any other type.
+    pure integer function type_of(element)
+        class(*), intent(in) :: element
+        select type (element)
+        type is (integer(c_int8_t))
+            type_of = 1
+        type is (integer(c_int16_t))
+            type_of = 2
+        type is (integer(c_int32_t))
+            type_of = 3
+        type is (integer(c_int64_t))
+            type_of = 4
+        type is (real(c_float))
+            type_of = 5
+        type is (real(c_double))
+            type_of = 6
+        type is (complex(c_float_complex))
+            type_of = 7
+        type is (complex(c_double_complex))
+            type_of = 8
+        class default
+            type_of = 0
+        end select
+    end function
+
+    ! C ignores the `plain` of a buffer's view, so the type of its elements travels there.
+    pure type(c_ptr) function type_mark(bounds)
+        type(layout), intent(in) :: bounds
+        type_mark = transfer(int(bounds%element_type, c_intptr_t), type_mark)
+    end function
+
+    logical function holds_type_of(view, element, stat, errmsg) result(ok)
+        type(ferry_view), intent(in) :: view
+        class(*), intent(in) :: element
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        integer(c_intptr_t) :: held
+        held = transfer(view%plain, held)
+        ok = .not. c_associated(view%buffer) .or. held < 1 .or. held > size(TYPE_NAMES) .or. &
+             held == type_of(element)
+        if (ok) return
+        call refuse("the buffer holds " // trim(TYPE_NAMES(held)) // ", not " // &
+                    trim(TYPE_NAMES(type_of(element))), stat, errmsg)
     end function
 
     logical function has_bytes_of(view, bytes, stat, errmsg) result(ok)

@@ -58,6 +58,7 @@
 
     ! What an empty array points to, since Ferry has no address for it.
     ELEMENT, target :: empty(0)
+    ELEMENT, parameter :: ZERO = 0
 
 contains
 
@@ -133,9 +134,13 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(layout) :: bounds
+        type(ferry_view) :: whole
         if (.not. has_bounds(buffer, bounds, stat, errmsg)) return
         if (.not. suits_pointer(bounds, rank(array), storage_size(array), stat, errmsg)) return
-        call ferry_map_bytes(ferry_whole(buffer), mode, lease, stat, errmsg)
+        whole = ferry_whole(buffer)
+        whole%plain = type_mark(bounds)
+        if (.not. holds_type_of(whole, ZERO, stat, errmsg)) return
+        call ferry_map_bytes(whole, mode, lease, stat, errmsg)
         if (succeeded(stat)) call point(array, ferry_lease_pointer(lease), bounds)
     end subroutine
 
@@ -148,6 +153,7 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(layout) :: bounds
+        if (.not. holds_type_of(view, ZERO, stat, errmsg)) return
         if (.not. fits_view(view, rank(array), storage_size(array), shape, lower, bounds, &
                             stat, errmsg)) return
         call ferry_map_bytes(view, mode, lease, stat, errmsg)
@@ -208,6 +214,7 @@ contains
         bounds%lower(:rank(array)) = lbound(array, kind=c_size_t)
         bounds%upper(:rank(array)) = ubound(array, kind=c_size_t)
         bounds%element_bytes = storage_size(array) / 8
+        bounds%element_type = type_of(ZERO)
         bounds%count = span%width / bounds%element_bytes
         bounds%bytes = span%width
         call set_bounds(buffer, bounds)
@@ -341,6 +348,7 @@ contains
         else if (size(array, kind=c_size_t) > 0) then
             is_copyable = is_viewable(array, view, stat, errmsg)
         end if
+        if (is_copyable) is_copyable = holds_type_of(other, ZERO, stat, errmsg)
         if (is_copyable) is_copyable = has_bytes_of(other, ferry_view_bytes(view), stat, errmsg)
     end function
 
@@ -375,6 +383,9 @@ contains
         type(ferry_event), target, intent(out), optional :: done
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
+        if (any(transfer(number, [0_c_int8_t]) /= 0)) then  ! Zero is the same in every type.
+            if (.not. holds_type_of(view, number, stat, errmsg)) return
+        end if
         call report(c_fill(queue%handle, view, c_loc(number), c_sizeof(number), slot_of(done)), &
                     stat, errmsg)
     end subroutine

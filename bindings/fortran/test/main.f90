@@ -72,6 +72,7 @@ contains
         call test_refused_maps()
         call test_plain_sections()
         call test_refused_sections()
+        call test_refused_types()
         call test_components()
         call test_shaped_buffers()
         call test_wrapped_sections()

@@ -37,6 +37,35 @@ contains
         call ferry_release(buffer)
     end subroutine
 
+    subroutine test_refused_types()
+        real(c_double), target :: values(4)
+        integer(c_int64_t) :: integers(4)
+        integer(c_int64_t), pointer :: mapped(:)
+        type(ferry_buffer) :: buffer
+        type(ferry_lease) :: lease
+        nullify (mapped)
+        call ferry_buffer_create(context, [4], 0d0, buffer)
+        call ferry_fill(queue, ferry_whole(buffer), 1.0, stat=stat, errmsg=message)
+        call check_failure(FERRY_INVALID_ARGUMENT, "real(8), not real(4)", "a fill of another kind")
+        call ferry_copy_out(queue, integers, ferry_whole(buffer), stat=stat, errmsg=message)
+        call check_failure(FERRY_INVALID_ARGUMENT, "not integer(8)", "a copy of another type")
+        call ferry_map(buffer, FERRY_READ, lease, mapped, stat, message)
+        call check_failure(FERRY_INVALID_ARGUMENT, "not integer(8)", "a pointer of another type")
+        call ferry_fill(queue, ferry_whole(buffer), 0)
+        call ferry_fill(queue, ferry_section(buffer, [2], [3]), 1d0)
+        call ferry_copy_out(queue, values, ferry_whole(buffer))
+        call check(all(values == [0, 1, 1, 0]), "zero fills any type")
+        call ferry_release(buffer)
+
+        call ferry_buffer_wrap(device, values, buffer)
+        call ferry_fill(queue, ferry_section(buffer, values(2:3)), 1, stat=stat, errmsg=message)
+        call check_failure(FERRY_INVALID_ARGUMENT, "not integer(4)", "a section of a wrapped array")
+        call ferry_fill(queue, ferry_whole(buffer), transfer(2d0, 0_c_int64_t))
+        call ferry_buffer_detach(buffer)
+        call check(all(values == 2), "all of a wrapped array takes any pattern")
+        call ferry_release(buffer)
+    end subroutine
+
     subroutine test_refused_sections()
         integer, target :: a(4, 4, 4)
         integer, allocatable, target :: unallocated(:)
