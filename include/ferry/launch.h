@@ -33,13 +33,15 @@ static inline ferry_dims ferry_grid(size_t items)
     return ferry_grid3(items, 1, 1);
 }
 
-/* What an argument is, unless it is a view. */
+/* What a value is or, of a view that has `value_bytes`, what its elements are. */
 typedef enum ferry_value_kind {
     FERRY_VALUE_BYTES = 0, /* of any type */
     FERRY_VALUE_INTEGER = 1,
     FERRY_VALUE_FLOAT = 2,
     FERRY_VALUE_SCRATCH = 3,  /* no value, but that many bytes of memory for each block */
     FERRY_VALUE_VARIABLE = 4, /* as FERRY_VALUE_BYTES, but each replay reads it again */
+    FERRY_VALUE_INTEGER_VARIABLE = 5,
+    FERRY_VALUE_FLOAT_VARIABLE = 6,
 } ferry_value_kind;
 
 /* A kernel argument. Make it with ferry_in, ferry_u32, ferry_value or their kind. */
@@ -48,8 +50,8 @@ typedef struct ferry_arg {
     ferry_value_kind kind;
     ferry_view view;     /* the kernel gets a pointer to its first byte */
     ferry_view accessed; /* the part that `mode` applies to; the kernel touches no other */
-    size_t value_bytes;
-    const void *value; /* NULL when the value is in `scalar` */
+    size_t value_bytes;  /* of a view: an element's, for portable kernels to check, or 0 */
+    const void *value;   /* NULL when the value is in `scalar` */
     union {
         uint32_t u32;
         uint64_t u64;

@@ -14,10 +14,19 @@
  *  - the types, constants and helper functions in its file's FERRY_DEFINITIONS, and any typedef of
  *    a number that is the type of one of its parameters;
  *  - pointers, each of which leads only to arguments' arrays, only to local variables, or only to
- *    constant tables. A helper's pointers may lead elsewhere at each call.
- * It has no long double, bit-field, array of variable length, static variable, pointer to a
- * function, recursion, barrier or assert. Of C++ it has only casts, constexpr, `using` for a type,
- * values in braces, and std:: before the types and functions above.
+ *    constant tables. A helper's pointers may lead elsewhere at each call, but a struct's member
+ *    is one pointer for all structs of that type.
+ * Of C++ it has only casts, constexpr, `using` for a type, values in braces, std::min and std::max
+ * of two numbers, and std:: before the types and functions above. It has none of these:
+ *  - long double, complex numbers, bit-fields, members without a name, and arrays of variable
+ * length;
+ *  - static variables that are not const, pointers to functions, recursion, barriers and assert;
+ *  - other library functions, such as memcpy, modf and printf, and <tgmath.h>;
+ *  - an address as a number, sizeof of a pointer or of a condition, offsetof, ++ or -- on a bool;
+ *  - the address of a compound literal, or of a constant number in FERRY_DEFINITIONS;
+ *  - an array as a compound literal, and an initializer for a member of a union but the first;
+ *  - in a table of FERRY_DEFINITIONS, a pointer, a call, a NaN or an element of another table;
+ *  - alignment, packing, _Generic, and GNU extensions such as typeof and statement expressions.
  *
  * Creating a kernel that uses anything else gives FERRY_BUILD_FAILED, whatever devices there are.
  * Wherever C defines a result, every device gives the host's, within rounding. In a C file the

@@ -122,6 +122,8 @@ struct backend {
     ferry_status (*kernel_find)(space *on, void *program, const char *name, void **kernel);
     /* Fills in what the backend knows of the kernel. `info` starts out as zeros. */
     void (*kernel_describe)(void *kernel, ferry_kernel_info *info);
+    /* Optional. Keeps blocks to `items`, before any launch. A CPU without it runs one at a time. */
+    void (*kernel_limit_block)(void *kernel, size_t items);
     /* Refuses a launch that the kernel cannot take, and sets its block. It queues nothing. */
     ferry_status (*launch_check)(void *kernel, launch *call);
     /* Queues a launch that launch_check has accepted, and keeps no pointer into `call`. */

@@ -42,6 +42,16 @@ ferry_status thread_start(pthread_t *thread, const char *name, const cpu_mask *c
     return FERRY_OK;
 }
 
+size_t thread_stack_bytes(void)
+{
+    size_t bytes = 0;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &bytes);
+    pthread_attr_destroy(&attributes);
+    return bytes;
+}
+
 pid_t thread_id(void)
 {
     return (pid_t)syscall(SYS_gettid);

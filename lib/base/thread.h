@@ -21,6 +21,9 @@ static inline void unlock_scope(pthread_mutex_t *const *mutex)
 ferry_status thread_start(pthread_t *thread, const char *name, const cpu_mask *cpus,
                           void *(*run)(void *), void *argument);
 
+/* The stack that a thread gets unless its creator asks for another, as `ulimit -s` sets it. */
+size_t thread_stack_bytes(void);
+
 /* Binds the calling thread, which must be one of Ferry's own. */
 bool thread_bind(const cpu_mask *cpus);
 

@@ -255,6 +255,96 @@ static void padding_and_odd_values_are_no_mistake(const target *on)
     }
 }
 
+/* Each uses what it reads of `in` as an index, a loop's bound or a divisor. */
+#define INDEXED(type) \
+    (FERRY_ARRAY(float, y), FERRY_ARRAY(const type, in), FERRY_ARRAY(const float, x))
+/* clang-format off */
+FERRY_KERNEL(sum_rows, INDEXED(int), y[ferry_x] = 0;
+             for (int k = in[ferry_x]; k < in[ferry_x + 1]; k++) y[ferry_x] += x[k];);
+FERRY_KERNEL(gather, INDEXED(int), y[ferry_x] = x[in[ferry_x + 1]];);
+FERRY_KERNEL(divide, INDEXED(int), int share = N / in[ferry_x + 1]; y[ferry_x] = x[0] + share;);
+FERRY_KERNEL(clip, (FERRY_ARRAY(float, y)), y[ferry_x] = fmaxf(y[ferry_x], 1););
+FERRY_KERNEL(orbit, INDEXED(size_t), y[ferry_x] = 0;
+             for (size_t k = 0; k < in[ferry_x + 1]; k++) y[ferry_x] = y[ferry_x] / 2 + x[0];);
+FERRY_KERNEL(sample, INDEXED(double), y[ferry_x] = x[(int)in[ferry_x + 1]];);
+FERRY_KERNEL(append, (FERRY_ARRAY(int, list), FERRY_ARRAY(int, count)),
+             list[ferry_atomic_add(count, 1)] = (int)ferry_x;);
+FERRY_KERNEL(raise_to, (FERRY_ARRAY(int, top)), ferry_atomic_max(top, 1000 + (int)ferry_x););
+FERRY_KERNEL(mark, (FERRY_ARRAY(int, y), FERRY_SCALAR(int, value)), y[ferry_x] = value;);
+/* clang-format on */
+
+static void poison_does_no_harm_as_an_index(const target *on)
+{
+    const ferry_portable *const users[] = {&sum_rows, &gather, &divide, &orbit, &sample};
+    ferry_view y = new_named("y", 100 * sizeof(float)), x = new_named("x", 102 * sizeof(float));
+    MUST(ferry_fill(on->queue, x, &(float){1}, sizeof(float), NULL));
+    for (size_t i = 0; i < COUNT(users); i++) {
+        note_case("%s", users[i]->name);
+        size_t bytes = users[i]->parameters[1].bytes;
+        ferry_view in = new_named("indexes", 101 * bytes);
+        ferry_lease *lease = new_map(in, FERRY_WRITE);
+        for (size_t k = 0, whole = 1; k <= 100; k++, whole++)
+            memcpy((char *)ferry_lease_pointer(lease) + k * bytes,
+                   users[i] == &sample ? (void *)&(double){(double)whole} : &whole, bytes);
+        release_now(lease);
+        ferry_kernel *kernel = new_portable(users[i]);
+        MUST(FERRY_LAUNCH(on->queue, kernel, ferry_grid(100), ferry_out(y), ferry_in(in),
+                          ferry_in(x)));
+        MUST(finish(on));
+        in.width -= bytes;
+        MUST(FERRY_LAUNCH(on->queue, kernel, ferry_grid(100), ferry_out(y), ferry_in(in),
+                          ferry_in(x)));
+        REFUSES(FERRY_INVALID_ARGUMENT, finish(on),
+                "reads outside its view: in, in buffer `indexes`");
+    }
+    note_case("counters");
+    ferry_arg count = ferry_out(new_named("count", sizeof(int)));
+    MUST(FERRY_LAUNCH(on->queue, new_portable(&append), ferry_grid(100), ferry_out(y), count));
+    REFUSES(FERRY_INVALID_ARGUMENT, finish(on), "before writing it: count, in buffer `count`");
+    MUST(FERRY_LAUNCH(on->queue, new_portable(&raise_to), ferry_grid(100), count));
+    REFUSES(FERRY_INVALID_ARGUMENT, finish(on), "before writing it: top");
+    MUST(FERRY_LAUNCH(on->queue, new_portable(&clip), ferry_grid(100), ferry_out(y)));
+    REFUSES(FERRY_INVALID_ARGUMENT, finish(on), "before writing it: y");
+    for (int value = 0; value < 3; value++) {
+        note_case("a value of %d, like the poison", value);
+        MUST(FERRY_LAUNCH(on->queue, new_portable(&mark), ferry_grid(100), ferry_out(y),
+                          ferry_i32(value)));
+        MUST(finish(on));
+        MUST(FERRY_LAUNCH(on->queue, new_portable(&mark), ferry_grid(101), ferry_out(y),
+                          ferry_i32(value)));
+        REFUSES(FERRY_INVALID_ARGUMENT, finish(on), "writes outside its view: y[100]");
+    }
+}
+
+/* clang-format off */
+FERRY_DEFINITIONS(
+    enum { AXES = 3 };
+    typedef struct { bool is_on; struct { float x, y, z; } at; double mass; short cell[AXES];
+                     union { char small; int large; } either; } body;);
+FERRY_KERNEL(place, (FERRY_ARRAY(body, all), FERRY_SCALAR(int, skipped)), {
+    body *own = &all[ferry_x];
+    const int skips = ferry_x == 5 ? skipped : 0;
+    own->at.x = own->at.y = 0, own->mass = 0;
+    own->cell[0] = own->cell[1] = 1, own->either.small = 0;
+    if (skips != 1) own->is_on = true;
+    if (skips != 2) own->at.z = 0;
+    if (skips != 3) own->cell[2] = 2;
+});
+/* clang-format on */
+
+static void members_are_told_from_padding(const target *on)
+{
+    static const char *const places[] = {NULL, "all[5].is_on,", "all[5].at.z,", "all[5].cell[2],"};
+    for (int i = 0; i < (int)COUNT(places); i++) {
+        MUST(FERRY_LAUNCH(on->queue, new_portable(&place), ferry_grid(10),
+                          ferry_out(new_named("bodies", 10 * sizeof(body))), ferry_i32(i)));
+        if (places[i])
+            REFUSES(FERRY_INVALID_ARGUMENT, finish(on), places[i]);
+        else
+            MUST(finish(on));
+    }
+}
+
 TEST(checking, finds_the_mistakes_of_kernels_and_native_calls)
 {
     open_checked();
@@ -263,6 +353,8 @@ TEST(checking, finds_the_mistakes_of_kernels_and_native_calls)
     ON_HOST(rows_are_checked_to_the_byte);
     ON_HOST(reductions_are_checked_too);
     ON_HOST(a_replay_is_checked_with_its_present_buffers);
+    ON_HOST(poison_does_no_harm_as_an_index);
+    ON_HOST(members_are_told_from_padding);
     ON_HOST(padding_and_odd_values_are_no_mistake);
 }
 

@@ -22,7 +22,7 @@ extern "C" {
 extern const portable_cases cplusplus_cases, cplusplus_integer_cases;
 extern const ferry_portable *const cplusplus_abs, *const cplusplus_root, *const cplusplus_global;
 extern const ferry_portable *const cplusplus_shadowed,
-    *const cplusplus_reference, *const cplusplus_auto, *const cplusplus_minimum;
+    *const cplusplus_reference, *const cplusplus_auto, *const cplusplus_swap;
 #ifdef __cplusplus
 }
 #endif

@@ -29,7 +29,7 @@ FERRY_KERNEL(root, ONE_RESULT, out[0] = v * sqrt(2););
 FERRY_KERNEL(global, ONE_RESULT, out[0] = ::abs(v););
 FERRY_KERNEL(reference, ONE_RESULT, double &first = out[0]; first = v;);
 FERRY_KERNEL(deduced, ONE_RESULT, auto copy = v; out[0] = copy;);
-FERRY_KERNEL(minimum, ONE_RESULT, out[0] = std::min(v, 1.0););
+FERRY_KERNEL(exchange, ONE_RESULT, std::swap(out[0], v););
 
 const ferry_portable *const cplusplus_survey = &survey;
 const ferry_portable *const cplusplus_abs = &absolute;
@@ -37,7 +37,7 @@ const ferry_portable *const cplusplus_root = &root;
 const ferry_portable *const cplusplus_global = &global;
 const ferry_portable *const cplusplus_reference = &reference;
 const ferry_portable *const cplusplus_auto = &deduced;
-const ferry_portable *const cplusplus_minimum = &minimum;
+const ferry_portable *const cplusplus_swap = &exchange;
 
 /* Neither the file's functions of a standard name nor its packing may reach the host alone. */
 namespace

@@ -10,6 +10,9 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#ifdef __cplusplus
+#include <algorithm>
+#endif
 
 typedef struct portable_idioms {
     const ferry_portable *kernel, *particles, *atomics;
@@ -31,6 +34,11 @@ extern const portable_idioms cplusplus_idioms;
 #pragma GCC diagnostic ignored "-Wvla"
 #define AT(x, z) ((z) * (NX + 2 * HALO) + (x) + HALO)
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#if defined __clang__ && !defined __cplusplus /* whose older versions take no struct as a constant */
+#define UP_AND_FAR {0, 0, 1}, {INFINITY, -HUGE_VAL, 2}
+#else
+#define UP_AND_FAR UP, FAR
+#endif
 #define SWAP(type, a, b) do { type kept = a; a = b; b = kept; } while (0)
 
 FERRY_DEFINITIONS(
@@ -51,7 +59,8 @@ FERRY_DEFINITIONS(
     static const int POINTS = 3;
     static const real WEIGHTS[] = {5.0 / 18, 8.0 / 18, 5.0 / 18};
     static const int OFFSETS[4][2] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}};
-    static const vector UP = {0, 0, 1};
+    static const vector UP = {0, 0, 1}, FAR = {INFINITY, -HUGE_VAL, 2};
+    static const vector CORNERS[] = {UP_AND_FAR};
 
     static inline real cube(real a);
     static inline real weigh(const real *v, const real w[3])
@@ -78,6 +87,28 @@ FERRY_DEFINITIONS(
     static inline real one(void) { return 1; }
 );
 
+/* No device can have these, and no kernel uses them. */
+FERRY_DEFINITIONS(
+    typedef struct opaque opaque;
+    typedef struct { unsigned is_set : 1; real weight; } bits;
+    struct __attribute__((aligned(16))) wide { real x; };
+    static inline real weight_of(const bits *b) { return b->weight; }
+    static inline long double precise(real a) { return a; }
+    static const real ROOTS[] = {1, NAN};
+    static const int AFTER_THOSE = 7;
+);
+#ifdef __cplusplus
+FERRY_DEFINITIONS(
+    template <class T, int N> T times(T a) { return a * N; }
+    inline vector operator+(vector a, const vector &b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+    enum class colour : int { red, green };
+    namespace physics { constexpr real light = 3e8; inline real twice(real a) { return 2 * a; } }
+    inline real random_real() { return rand(); }
+    inline real fixed_real() { return precise(1); }
+    const real COMPUTED = fixed_real(), EIGHT = cube(2);
+);
+#endif
+
 /* In each, `v` has at least 32 numbers from 1 to 9, and `i` is from 0 to 7. */
 #define IDIOMS(X)                                                                                  \
     X(typedef_and_constants, const real g = GRAVITY; return g * v[i] - HALF_GRAVITY;)              \
@@ -99,6 +130,8 @@ FERRY_DEFINITIONS(
                          return rows[i % 3][1] + middle[1][i];)                                    \
     X(pointer_to_rows, const real (*grid)[8] = (const real (*)[8])v; return grid[2][i];)           \
     X(pointer_to_triples, const triple *all = (const triple *)v; return all[i][2];)                \
+    X(typedef_of_pointer, typedef const real *reader; real own = 2; reader a = v, b = &own;        \
+                          return a[i] * *b;)                                                       \
     X(struct_with_pointer, column c = {v + i, 8}; return c.first[2 * c.stride];)                   \
     X(helper_on_every_memory, real own[3] = {1, 2, v[i]};                                          \
                               return weigh(v + i, WEIGHTS) + weigh(own, v) + weigh(WEIGHTS, own);) \
@@ -114,6 +147,8 @@ FERRY_DEFINITIONS(
     X(constant_as_length, const int twice = 2 * POINTS; real t[twice]; t[twice - 1] = v[i];        \
                           const int *address = &twice; return t[*address - 1] + sizeof t;)         \
     X(static_table, static const float c[2][2] = {{1, 2}, {3, 4.5f}}; return c[i & 1][i >> 2];)    \
+    X(table_of_structs, return fmin(CORNERS[i & 1].x, 5) + fmax(CORNERS[i & 1].y, -3) +            \
+                               CORNERS[i & 1].z + FAR.z + AFTER_THOSE;)                            \
     X(zeroed_array, real t[4] = {0}; t[i % 4] = v[i]; return t[0] + t[3];)                         \
     X(struct_values, vector a = scaled(UP, v[i]), b = a; add_to(&b, scaled(a, 2));                 \
                      return b.z + a.z + UP.z;)                                                     \
@@ -157,12 +192,20 @@ FERRY_DEFINITIONS(
                             const real *none = nullptr; return t[0] + t[1] + !none;)               \
     X(braces, vector a{}, b = vector{1, 2, v[i]}; a = {3, 4, 5}; add_to(&a, {1, 1, 1});            \
               return a.y + b.z;)                                                                   \
+    X(extremes, return std::max(v[i], 4.0) + std::min(i, 3) + std::max<real>(i, 2.5f) +            \
+                       std::min(size_t(i - 1), size_t(4)) + std::max(short(i), short(2)) + EIGHT;) \
+    X(reinterpreted, return reinterpret_cast<const vector *>(v)[i].y;)                             \
     X(overloads, return abs(0.5 - v[i]) + sizeof(sqrt(1.0f));)
 #else
 #define OF_LANGUAGE(X)                                                                             \
     X(compound_literal, return scaled((vector){1, 2, v[i]}, 2).z + (vector){.y = i}.y;)            \
     X(designators, settings s = {.pull = {.z = v[i]}, .step = 2};                                  \
                    return s.step * s.pull.z + s.rounds + s.pull.x;)                                \
+    X(nested_designators, particle p = {.at.z = v[i], .charge[2] = 3, .kind = 1, .at.x = 2};       \
+                          int t[8] = {[STENCIL + 1] = 7, 8, [ALONG_Z] = 2};                        \
+                          vector w[] = {[2].y = 4, [0] = {5}};                                     \
+                          return p.at.x + p.at.y + 10 * p.at.z + p.charge[i % 3] + t[i] +          \
+                                 w[i % 3].x + w[i % 3].y + sizeof w;)                              \
     X(narrowing_lists, float t[] = {i, v[i], 0.5}; int cut[2] = {v[i] / 2, 1.5};                   \
                        return t[i % 3] + cut[i % 2];)                                              \
     X(void_pointer, const void *any = v; const real *back = any; return back[i];)                  \

@@ -153,3 +153,32 @@ TEST(portable, opencl_refuses_what_needs_a_feature_that_it_lacks)
     ON_EACH_OF(FERRY_BACKEND_OPENCL, a_device_without_doubles_refuses_them);
     ON_EACH_OF(FERRY_BACKEND_OPENCL, a_compiler_without_overloads_refuses_what_needs_them);
 }
+
+/* With the usual block, these arrays would overflow the stack of one of PoCL's threads. */
+FERRY_DEFINITIONS(enum {LEVELS = 4096}; static inline float level_of(const float *y, size_t x) {
+    float column[2][LEVELS > 8 ? (LEVELS << 1) / 2 : 8];
+    for (int k = 0; k < 2 * LEVELS; k++)
+        column[k % 2][k / 2] = (float)k * y[x];
+    return column[1][x % LEVELS];
+});
+FERRY_KERNEL(tall, (FERRY_ARRAY(float, y)), y[ferry_x] = level_of(y, ferry_x););
+FERRY_KERNEL(too_tall, (FERRY_ARRAY(int, y)), volatile int all[1 << 28]; y[0] = all[y[0]] = 1;);
+
+static void large_local_arrays_fit_or_are_refused(const target *on)
+{
+    ferry_view y = ferry_whole(new_buffer(LEVELS * sizeof(float), FERRY_RESIDENT));
+    MUST(ferry_fill(on->queue, y, &(float){1}, sizeof(float), NULL));
+    MUST(FERRY_LAUNCH(on->queue, new_portable(&tall, NULL), ferry_grid(LEVELS), ferry_inout(y)));
+    const float *got = ferry_lease_pointer(new_map(y, FERRY_READ));
+    CHECK(got[0] == 1 && got[LEVELS - 1] == 2 * LEVELS - 1);
+    ferry_kernel_info info = {.size = sizeof info};
+    if (ferry_device_hardware(on->device)->type == FERRY_HARDWARE_CPU)
+        REFUSES(FERRY_BUILD_FAILED,
+                ferry_kernel_query(new_portable(&too_tall, NULL), on->device, &info),
+                "take 1073741824 bytes");
+}
+
+TEST(portable, large_local_arrays)
+{
+    ON_EACH_SAMPLE(large_local_arrays_fit_or_are_refused);
+}

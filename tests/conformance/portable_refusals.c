@@ -28,6 +28,8 @@ FERRY_DEFINITIONS(
     static const double *kept(void) { static const double one[] = {1}; return one; }
     typedef struct { double *cells; } field;
     typedef struct { bool is_on; } flags;
+    typedef struct { int low : 3; } narrow;
+    struct __attribute__((aligned(16))) roomy { float x; };
 );
 
 #define CASES_OF_BODIES(X)                                                                         \
@@ -40,7 +42,7 @@ FERRY_DEFINITIONS(
     X(recursive, "recursion", out[0] = factorial(3);)                                              \
     X(in_helper, "in `noisy` cannot use the function `rand`", out[0] = noisy(v);)                  \
     X(printing, "the function `printf`", printf("%f", v);)                                         \
-    X(copying, "the function `memcpy`", memcpy(out, &v, sizeof v);)                                \
+    X(copying, "`memcpy`, which is neither", memcpy(out, &v, sizeof v);)                           \
     X(math_by_pointer, "the function `modf`", out[0] = modf(v, &v);)                               \
     X(asserting, "assert", assert(v < 0);)                                                         \
     X(wide_type, "long double", long const double sum = v; out[0] = (double)(sum + 1);)            \
@@ -51,6 +53,8 @@ FERRY_DEFINITIONS(
     X(variable_length, "length is not constant", double t[ferry_x + 1];)                           \
     X(variable_rows, "length is not constant", int n = 2; double (*rows)[n] = (void *)out;)        \
     X(bit_field, "a bit-field", struct { int low : 3; } bits;)                                     \
+    X(refused_type, "`narrow`, whose definition has a bit-field", narrow n;)                       \
+    X(refused_tag, "`roomy`, whose definition has the attribute", struct roomy r;)                 \
     X(function_pointer, "a pointer to a function", double (*f)(double) = sqrt;)                    \
     X(array_or_local, "one pointer both", double *p = v < 0 ? out : &v;)                           \
     X(array_or_table, "one pointer both", const double *p = out; p = TABLE;)                       \
@@ -58,7 +62,7 @@ FERRY_DEFINITIONS(
     X(constants_address, "the address of a constant", const double *p = &SCALE;)                   \
     X(alignment_test, "an address as a number", out[0] = (size_t)out % 64;)                        \
     X(nameless_array, "a compound literal", out[0] = (double[]){1, 2}[ferry_x];)                   \
-    X(indexed_list, "an index in an initializer", double t[] = {[2] = 1};)                         \
+    X(indexed_list, "an index in an initializer", double t[] = {[sizeof v] = 1};)                  \
     X(statement_value, "statements inside", out[0] = ({ v; });)                                    \
     X(type_of, "`__typeof__`", __typeof__(v) copy = v;)                                            \
     X(packed, "the attribute `packed`", struct __attribute__((packed)) { char c; int i; } s;)      \
@@ -79,13 +83,20 @@ FERRY_KERNEL(bool_inside, (FERRY_SCALAR(flags, f)), (void)f;);
 /* NOLINTEND */
 /* clang-format on */
 
-/* Kernels whose file has these definitions, which would spoil the other kernels of a real one. */
-static void check_definitions(const char *text, const char *cause)
+FERRY_KERNEL(plain, ONE_RESULT, out[0] = v;);
+
+/* In a C++ file with these definitions, `body` is refused, and a kernel without it is not. */
+static void check_definitions(const char *text, const char *body, const char *cause)
 {
     const ferry_definitions block = {.text = text}, *list = &block;
-    ferry_portable kernel = bool_inside;
-    kernel.definitions = &list;
-    check_creation_fails(&kernel, cause);
+    ferry_portable code = plain;
+    code.definitions = &list;
+    code.is_c = false;
+    if (body) {
+        new_portable(&code, NULL);
+        code.body = body;
+    }
+    check_creation_fails(&code, cause);
 }
 
 static void each_is_refused_by_name(const target *host)
@@ -97,12 +108,28 @@ static void each_is_refused_by_name(const target *host)
     check_creation_fails(cplusplus_global, "`::`");
     check_creation_fails(cplusplus_reference, "a reference");
     check_creation_fails(cplusplus_auto, "`auto`");
-    check_creation_fails(cplusplus_minimum, "`std::min`");
-    check_definitions("static double time_step = 1;", "the file's variable or pointer `time_step`");
-    check_definitions("static const double ROOTS[] = {sqrt(2)};", "in the table `ROOTS`");
-    check_definitions("int f(int a) { return a; } int f(long a) { return 0; }", "two helpers");
-    check_definitions("double round(double a) { return a; }", "the standard function `round`");
-    check_definitions("template <class T> T twice(T a) { return a + a; }", "`template`");
+    check_creation_fails(cplusplus_swap, "`std::swap`");
+    check_definitions("static double step = 1;", "v = step;", "variable or pointer `step`");
+    check_definitions("const double ROOTS[] = {sqrt(2)};", "v = ROOTS[0];", "in the table `ROOTS`");
+    check_definitions("int f(int a) { return a; } int f(long a) { return 0; }", "f(1);",
+                      "two helpers");
+    check_definitions("int f(int &a) { return a; } int f(long a) { return 0; }", "f(1);",
+                      "a reference");
+    check_definitions("int f(int a) { return a; } namespace { int f(long a) { return 0; } }",
+                      "f(1L);", "`namespace`");
+    check_definitions("double round(double a) { return a; }", "round(v);",
+                      "the standard function `round`");
+    check_definitions("template <class T> T twice(T a) { return a + a; }", "twice(v);",
+                      "`template`");
+    check_definitions("typedef struct s alias; struct s { int a, b : 1; };", "alias x;",
+                      "`s`, whose definition has a bit-field (in `");
+    check_definitions("struct s { int a; }; s operator-(s x) { return x; }", "s x{1}; x = -x;",
+                      "an overloaded operator");
+    check_definitions("enum e { A }; int operator-(e x) { return 1; }", NULL,
+                      "an overloaded operator");
+    check_definitions("using namespace other;", NULL, "`using`");
+    check_definitions("const int ALL[] = {1};", "for (int each : ALL) v += each;",
+                      "a loop over a range (in `for (int each : ALL) v += each;`)");
 }
 
 /* Its version for one backend lets it be created, and other devices refuse it by the same name. */

@@ -165,7 +165,7 @@ static void a_failed_input_fails_only_its_readers(const target *on)
     GIVES(FERRY_OUT_OF_RANGE, scramble(on, views[3]));
 
     jobs[0].seed++;
-    REFUSES(FERRY_OUT_OF_RANGE, ferry_replay(step, NULL), "call 1 of the recording");
+    REFUSES(FERRY_OUT_OF_RANGE, ferry_replay(step, NULL), "call 1 of the recording, `derive`");
     model_derive(views[1], views[0], &jobs[0]);
     CHECK_CONTENTS(views[1]);
 

@@ -284,6 +284,21 @@ struct device_tests {
                      queue.launch(kernel, {3, 2}, out(y), in(x), short(1), 1, y.row_pitch()));
         EXPECT_ERROR(FERRY_INVALID_ARGUMENT, "floating-point",
                      queue.launch(kernel, 6, out(y), in(x), short(1), 1.0F, 3.0));
+        const int whole = 2;
+        EXPECT_ERROR(FERRY_INVALID_ARGUMENT, "is an integer",
+                     queue.launch(kernel, 6, out(y), in(x), short(1), ferry::variable(whole),
+                                  y.row_pitch()));
+        const auto launch_on = [&](const auto &input) {
+            queue.fill(input, {});
+            queue.launch(kernel, 6, out(y), in(input), short(1), 1.0F, y.row_pitch());
+        };
+        EXPECT_ERROR(FERRY_INVALID_ARGUMENT, "has floating-point numbers",
+                     launch_on(ferry::buffer<float>(context, 6)));
+        EXPECT_ERROR(FERRY_INVALID_ARGUMENT, "has larger elements",
+                     launch_on(ferry::buffer<int64_t>(context, 6)));
+        launch_on(ferry::buffer<std::array<int, 2>>(context, 3));
+        launch_on(ferry::buffer<std::byte>(context, 24));
+        EXPECT(contents(y) == ints(6, 1));
     }
 
     void native_arguments() const

@@ -4,6 +4,8 @@
 
 #include <ferry/cpp/view.hpp>
 
+#include <cstddef>
+
 namespace ferry
 {
 
@@ -62,9 +64,18 @@ struct access_maker {
 };
 
 template <class T>
+inline constexpr ferry_value_kind kind_of = std::is_integral_v<T> || std::is_enum_v<T>
+                                                ? FERRY_VALUE_INTEGER
+                                            : std::is_floating_point_v<T> ? FERRY_VALUE_FLOAT
+                                                                          : FERRY_VALUE_BYTES;
+
+template <class T>
 ferry_arg argument_of(const access<T> &given) noexcept
 {
-    return ferry_part(given.addressed, given.accessed, given.mode);
+    ferry_arg arg = ferry_part(given.addressed, given.accessed, given.mode);
+    arg.kind = kind_of<T>;
+    arg.value_bytes = std::is_same_v<const T, const std::byte> ? 0 : sizeof(T);
+    return arg;
 }
 
 inline ferry_arg argument_of(const ferry_arg &given) noexcept
@@ -81,10 +92,7 @@ ferry_arg argument_of(const T &value) noexcept
     static_assert(std::is_trivially_copyable_v<T> && !std::is_array_v<T>,
                   "a value is copied as bytes; give memory with ferry::in");
     ferry_arg arg = ferry_value(std::addressof(value), sizeof value);
-    if (std::is_integral_v<T> || std::is_enum_v<T>)
-        arg.kind = FERRY_VALUE_INTEGER;
-    else if (std::is_floating_point_v<T>)
-        arg.kind = FERRY_VALUE_FLOAT;
+    arg.kind = kind_of<T>;
     return arg;
 }
 
@@ -92,7 +100,9 @@ template <class T>
 ferry_arg argument_of(const variable<T> &given) noexcept
 {
     ferry_arg arg = argument_of(*given.value);
-    arg.kind = FERRY_VALUE_VARIABLE;
+    arg.kind = kind_of<T> == FERRY_VALUE_INTEGER ? FERRY_VALUE_INTEGER_VARIABLE
+               : kind_of<T> == FERRY_VALUE_FLOAT ? FERRY_VALUE_FLOAT_VARIABLE
+                                                 : FERRY_VALUE_VARIABLE;
     return arg;
 }
 

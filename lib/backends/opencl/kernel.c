@@ -90,6 +90,12 @@ void opencl_kernel_describe(void *kernel, ferry_kernel_info *info)
     *info = ((opencl_kernel *)kernel)->info;
 }
 
+void opencl_kernel_limit_block(void *kernel, size_t items)
+{
+    opencl_kernel *found = kernel;
+    found->info.max_block_items = found->most.items = min_size(found->most.items, items);
+}
+
 ferry_status opencl_kernel_find(space *on, void *program, const char *name, void **kernel)
 {
     opencl_kernel *found = shard_allocate(sizeof *found);

@@ -45,6 +45,7 @@
     X(kernel_find)        \
     X(kernel_release)     \
     X(kernel_describe)    \
+    X(kernel_limit_block) \
     X(launch_check)       \
     X(launch)             \
     /* external_use.c */  \

@@ -3,16 +3,16 @@
 #define FERRY_RUNTIME_CHECK_KERNEL_CHECK_H
 
 #include "backends/backend.h"
+#include "runtime/check/element.h"
 #include "runtime/check/finding.h"
 
 typedef struct checked_arg {
     char buffer[CHECK_NAME_BYTES];    /* This is empty for plain memory. */
     char parameter[CHECK_NAME_BYTES]; /* The rest is known only of a portable kernel. */
-    size_t element_bytes;
-    bool may_have_padding;
+    element_layout element;           /* Its members last as long as the kernel does. */
 } checked_arg;
 
-/* What a check needs beyond the launch. It holds no pointer, so it travels in a command's data. */
+/* What a check needs beyond the launch. It travels in a command's data. */
 typedef struct checked_launch {
     char name[CHECK_NAME_BYTES];
     bool is_native, is_portable;
@@ -21,8 +21,8 @@ typedef struct checked_launch {
 } checked_launch;
 
 /*
- * A portable kernel has no effect but on its views, so this tries it on shadows, with two kinds of
- * poison. It changes no real memory, and the caller then launches the kernel as usual.
+ * A portable kernel has no effect but on its views, so this tries it on shadows, with several
+ * poisons. It changes no real memory, and the caller then launches the kernel as usual.
  */
 ferry_status check_portable(const checked_launch *about, const launch *call, space *host,
                             void *kernel);

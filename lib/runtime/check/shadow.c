@@ -8,14 +8,14 @@
 #define WIDEST_MARGIN (256 * KIB)
 /* Writes beyond the margin, up to this far, are not seen but do no harm. */
 #define SLACK (16 * MIB)
-#define ARRAY_COUNT 5
+#define ARRAY_COUNT 6
 
 /*
- * The top bits of each word of poison, which the position and the seed complete. They make a NaN,
- * a huge number or an ordinary one, both as a float and as the upper half of a double.
+ * The top bits of each word of untyped poison, which the position and the seed complete. They make
+ * a NaN, which survives being computed with, or an ordinary number, both as a float and as the
+ * upper half of a double.
  */
 #define NOT_A_NUMBER 0x7ff80000u
-#define HUGE_NUMBER 0x7e500000u
 #define ORDINARY_NUMBER 0x3fa00000u
 
 /* Runs a statement with `page` at the index of each watched page. */
@@ -43,9 +43,10 @@ ferry_status shadow_open(shadow *self)
     madvise(all, ARRAY_COUNT * self->size, MADV_NOHUGEPAGE);
     self->bytes = all;
     self->before = all + self->size;
-    self->earlier = all + 2 * self->size;
-    self->modes = all + 3 * self->size;
-    self->watched = all + 4 * self->size;
+    self->first = all + 2 * self->size;
+    self->before_first = all + 3 * self->size;
+    self->modes = all + 4 * self->size;
+    self->watched = all + 5 * self->size;
     size_t margin = min_size(max_size(self->end - self->begin, PAGE), WIDEST_MARGIN);
     watch(self, self->begin, self->begin, margin);
     watch(self, self->end, self->end, margin);
@@ -82,27 +83,38 @@ static size_t run_length(const shadow *self, size_t at)
 }
 
 /* Its two lowest bits keep a word from being a usual NaN, or INT_MAX. */
-static void fill_with_poison(shadow *self, size_t at, size_t length, poison with, bool is_output)
+static void fill_untyped(shadow *self, size_t at, size_t length, uint64_t seed, bool is_output)
 {
-    uint32_t words[PAGE / 4], top = HUGE_NUMBER;
-    if (with.for_single_run)
-        top = is_output ? NOT_A_NUMBER : ORDINARY_NUMBER;
-    uint32_t flip = with.flips & (is_output ? FLIP_OUTPUTS : FLIP_OUTSIDE) ? UINT32_MAX : 0;
+    uint32_t words[PAGE / 4], top = is_output ? NOT_A_NUMBER : ORDINARY_NUMBER;
     size_t first = at / 4, count = divide_up(at + length, 4) - first;
     for (size_t i = 0; i < count; i++)
-        words[i] = (top | ((uint32_t)hash_word(with.seed + first + i) & 0x7fffcu) | 1) ^ flip;
+        words[i] = top | ((uint32_t)hash_word(seed + first + i) & 0x7fffcu) | 1;
     memcpy(self->bytes + at, (uint8_t *)words + at % 4, length);
 }
 
-void shadow_fill(shadow *self, poison with)
+static void fill_with_elements(shadow *self, size_t at, size_t length, const poison *with,
+                               bool is_output)
+{
+    const uint8_t *element = is_output ? with->of_outputs : with->of_outside;
+    size_t phase = at + with->period - shadow_index(self, with->start) % with->period;
+    uint8_t *to = self->bytes + at;
+    for (size_t i = 0; i < min_size(length, with->period); i++)
+        to[i] = element[(phase + i) % with->period];
+    for (size_t done = with->period; done < length; done *= 2)
+        memcpy(to + done, to, min_size(done, length - done));
+}
+
+void shadow_fill(shadow *self, const poison *with)
 {
     EACH_WATCHED (page, self) {
         for (size_t at = page, length = 0; at < page + PAGE; at += length) {
             length = run_length(self, at);
             if (self->modes[at] & FERRY_READ)
                 memcpy(self->bytes + at, (const void *)(self->origin + at), length);
+            else if (with->period)
+                fill_with_elements(self, at, length, with, self->modes[at]);
             else
-                fill_with_poison(self, at, length, with, self->modes[at]);
+                fill_untyped(self, at, length, with->seed, self->modes[at]);
         }
         memcpy(self->before + page, self->bytes + page, PAGE);
     }
@@ -110,8 +122,10 @@ void shadow_fill(shadow *self, poison with)
 
 void shadow_keep(shadow *self)
 {
-    EACH_WATCHED (page, self)
-        memcpy(self->earlier + page, self->bytes + page, PAGE);
+    EACH_WATCHED (page, self) {
+        memcpy(self->first + page, self->bytes + page, PAGE);
+        memcpy(self->before_first + page, self->before + page, PAGE);
+    }
 }
 
 void shadow_write_back(const shadow *self)

@@ -19,24 +19,19 @@ typedef struct shadow {
     size_t begin, end; /* The range that the kernel may address. */
     size_t origin;     /* This position has index 0 in the arrays, which are `size` bytes each. */
     size_t size;
-    uint8_t *bytes;   /* The kernel works on these. */
-    uint8_t *before;  /* What `bytes` held before the latest run. */
-    uint8_t *earlier; /* What they held after the run before that, if shadow_keep was called. */
-    uint8_t *modes;   /* The ferry_mode that was declared for each byte, or 0. */
-    uint8_t *watched; /* For each page, whether it is filled and examined. */
+    uint8_t *bytes;                /* The kernel works on these. */
+    uint8_t *before;               /* What `bytes` held before the latest run. */
+    uint8_t *first, *before_first; /* What the two held when shadow_keep was called. */
+    uint8_t *modes;                /* The ferry_mode that was declared for each byte, or 0. */
+    uint8_t *watched;              /* For each page, whether it is filled and examined. */
 } shadow;
 
-/* Which bytes a fill gives the complement of the usual poison. */
-enum {
-    FLIP_OUTPUTS = 1,
-    FLIP_OUTSIDE = 2
-};
-
+/* Without a period it is made from the seed, for a function whose types are unknown. */
 typedef struct poison {
     uint64_t seed;
-    /* The same run is not repeated, so outputs get NaNs, which survive being computed with. */
-    bool for_single_run;
-    unsigned flips;
+    uint8_t *of_outputs,
+        *of_outside; /* Each repeats, and one copy starts at the position `start`. */
+    size_t period, start;
 } poison;
 
 /* `begin` and `end` are set, and the rest is zeros. A failure leaves nothing to close. */
@@ -46,7 +41,7 @@ void shadow_close(shadow *self);
 /* The box's offset is an address. */
 void shadow_declare(shadow *self, const box *accessed, unsigned mode);
 
-void shadow_fill(shadow *self, poison with);
+void shadow_fill(shadow *self, const poison *with);
 void shadow_keep(shadow *self);
 
 /* Copies the bytes that the kernel may have written to the real memory. */

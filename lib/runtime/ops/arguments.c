@@ -20,7 +20,7 @@ static ferry_status pack(command *work, const ferry_arg *arg, size_t index, size
     size_t bytes = arg->value_bytes;
     if (arg->mode) {
         *packed = (launch_arg){.mode = arg->mode};
-    } else if ((unsigned)arg->kind > FERRY_VALUE_VARIABLE) {
+    } else if ((unsigned)arg->kind > FERRY_VALUE_FLOAT_VARIABLE) {
         return fail(FERRY_INVALID_ARGUMENT, "argument %zu is of no known kind", index);
     } else if (arg->kind == FERRY_VALUE_SCRATCH) {
         if (!bytes || bytes > LARGEST_SHARED)
@@ -72,13 +72,16 @@ static ferry_status reach_plain(operand *made, const ferry_view *view, device_st
     bool can_alias = on->can_alias && (made->purpose == FOR_KERNEL || on->ops->has_pointers);
     if (memory->space || !can_alias ||
         !pin_allows(on, region_address(memory), box_span(&memory->box).width, made->mode))
-        return fail(FERRY_INVALID_ARGUMENT, "%s cannot work in the %s memory at %p",
+        return fail(FERRY_INVALID_ARGUMENT, "%s cannot work in the %s memory at %p; %s",
                     on->hardware->info.selector,
                     memory->space                 ? memory->space->hardware->info.selector
                     : can_alias && found.pageable ? "pageable"
                     : can_alias                   ? "unpinned or protected"
                                                   : "host",
-                    view->plain);
+                    view->plain,
+                    memory->space || !can_alias
+                        ? "wrap it as a buffer, or copy it to that device"
+                        : "wrap it as a buffer, copy it to that device, or pin it");
     return FERRY_OK;
 }
 

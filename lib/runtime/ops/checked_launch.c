@@ -20,8 +20,7 @@ static void describe(checked_launch *about, const command *work, const ferry_arg
             continue;
         const parameter *declared = &portable->parameters[i];
         snprintf(each->parameter, sizeof each->parameter, "%s", declared->declared.name);
-        each->element_bytes = declared->declared.bytes;
-        each->may_have_padding = declared->traits.type_class == FERRY_TYPE_OTHER;
+        each->element = declared->element;
     }
 }
 

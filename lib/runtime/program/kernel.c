@@ -1,5 +1,6 @@
 /* Kernels: finding them by name in their program, and on each device. */
 #include "base/options.h"
+#include "base/thread.h"
 #include "runtime/context/device.h"
 #include "runtime/program/program.h"
 
@@ -68,6 +69,25 @@ ferry_status ferry_kernel_create_portable(ferry_context *context, const ferry_po
 }
 
 /*
+ * A CPU has the variables of all of a block's items on one thread's stack. PoCL neither checks that
+ * they fit nor tells their size, so the translator's count decides how many items do.
+ */
+static ferry_status count_items_on_stack(const signature *portable, const space *on, size_t *items)
+{
+    size_t stack = thread_stack_bytes();
+    *items = SIZE_MAX;
+    if (on->hardware->info.type == FERRY_HARDWARE_CPU && portable->private_bytes)
+        *items = (stack - stack / 8) / portable->private_bytes;
+    if (!*items)
+        return fail(
+            FERRY_BUILD_FAILED,
+            "the variables of the kernel `%s` take %zu bytes, too many for a thread's stack "
+            "of %zu on %s; keep them in a buffer, or raise `ulimit -s`",
+            portable->name, portable->private_bytes, stack, on->hardware->info.selector);
+    return FERRY_OK;
+}
+
+/*
  * A version in the backend's own language is preferred to a portable one. The caller holds the
  * lock.
  */
@@ -85,8 +105,12 @@ static ferry_status look_up(ferry_kernel *kernel, device_state *where, entry_poi
     if (status == FERRY_INVALID_ARGUMENT && portable) {
         if (portable->refusal && on->ops->prelude)
             return fail(FERRY_BUILD_FAILED, "%s", portable->refusal);
+        size_t items = 0;
+        TRY(count_items_on_stack(portable, on, &items));
         TRY(program_build_on(program, where, PORTABLE_CODE));
         TRY(on->ops->kernel_find(on, built[PORTABLE_CODE], portable->host.name, &handle));
+        if (on->ops->kernel_limit_block)
+            on->ops->kernel_limit_block(handle, items);
         found->portable = portable;
     } else {
         TRY(status);

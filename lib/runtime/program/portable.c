@@ -14,6 +14,28 @@ EMBED_TEXT(atomic_prelude, "lib/runtime/program/atomic.inc");
 /* A portable kernel ends with the extents of its grid, and up to two arguments for reductions. */
 #define HIDDEN_ARGS 5
 
+/*
+ * Without the translator's list, the element is cut at each multiple of its alignment. Padding is
+ * shorter than that and follows a member, so each part starts with a byte that is none.
+ */
+static ferry_status keep_layout(parameter *array, const element_layout *found, arena *memory)
+{
+    size_t bytes = array->declared.bytes;
+    size_t part = array->traits.alignment ? array->traits.alignment : bytes;
+    bool is_known = found->count && found->bytes == bytes;
+    element_layout *kept = &array->element;
+    *kept = (element_layout){bytes, is_known ? found->count : bytes / part, NULL};
+    ARENA_NEW(memory, kept->members, kept->count);
+    for (size_t i = 0; i < kept->count; i++) {
+        kept->members[i] = is_known
+                               ? found->members[i]
+                               : (element_member){"", i * part, part, array->traits.type_class};
+        if (is_known)
+            kept->members[i].path = arena_text(memory, "%s", found->members[i].path);
+    }
+    return FERRY_OK;
+}
+
 /* A kernel that is refused does not fail here, since versions for the devices may replace it. */
 static ferry_status append_kernel(portable_kernels *read, const ferry_portable *code, signature *of)
 {
@@ -25,6 +47,10 @@ static ferry_status append_kernel(portable_kernels *read, const ferry_portable *
     else
         entry_write(&read->code, of, &kernel, &scratch);
     read->uses_atomics |= kernel.uses_atomics;
+    of->private_bytes = kernel.private_bytes;
+    for (size_t i = 0; i < of->arg_count; i++)
+        if (of->parameters[i].declared.is_array)
+            TRY(keep_layout(&of->parameters[i], &kernel.parameters[i].element, read->code.memory));
     return arena_check(&scratch);
 }
 

@@ -17,6 +17,13 @@ typedef float ferry_widest;
     if (i < width && j < height && k < depth)                                                   \
         FERRY_ITEM(i, j, k);
 
+/* A table's initializer needs a constant expression. NVRTC has no INFINITY. */
+#ifdef INFINITY
+#define FERRY_INFINITY INFINITY
+#else
+#define FERRY_INFINITY (1.0f / 0.0f)
+#endif
+
 #define ferry_builtin_inff() FERRY_FLOAT_OF_BITS(0x7f800000)
 #define ferry_builtin_huge_valf() ferry_builtin_inff()
 #define ferry_builtin_huge_val() ((double)ferry_builtin_inff())
@@ -87,7 +94,15 @@ FERRY_OVERLOADED int ferry_abs(unsigned a) { return ferry_abs((int)a); }
 FERRY_OVERLOADED int ferry_abs(unsigned long a) { return ferry_abs((int)a); }
 FERRY_OVERLOADED long ferry_abs(long a) { return ferry_labs(a); }
 FERRY_OVERLOADED float ferry_abs(float a) { return fabs(a); }
+
+#define FERRY_EXTREMES(T)                                                \
+    FERRY_OVERLOADED T ferry_std_min(T a, T b) { return b < a ? b : a; } \
+    FERRY_OVERLOADED T ferry_std_max(T a, T b) { return a < b ? b : a; }
+FERRY_EXTREMES(int) FERRY_EXTREMES(unsigned) FERRY_EXTREMES(long) FERRY_EXTREMES(unsigned long)
+FERRY_EXTREMES(float)
 #else
+#define ferry_std_min(a, b) this_compiler_cannot_overload_std_min
+#define ferry_std_max(a, b) this_compiler_cannot_overload_std_max
 #define ferry_abs(a)                                                                  \
     (FERRY_REQUIRE(FERRY_IS_INTEGER(a) && sizeof(a) <= 4, call_fabs_or_labs_for_abs), \
      (int)ferry_labs((int)(a)))
@@ -95,6 +110,7 @@ FERRY_OVERLOADED float ferry_abs(float a) { return fabs(a); }
 
 #if defined FERRY_OVERLOADED && FERRY_HAS_DOUBLE
 FERRY_OVERLOADED double ferry_abs(double a) { return fabs(a); }
+FERRY_EXTREMES(double)
 
 FERRY_OVERLOADED float ferry_real(float a) { return a; }
 FERRY_OVERLOADED double ferry_real(double a) { return a; }

@@ -63,19 +63,38 @@ ferry_status signature_read(const ferry_portable *code, arena *memory, signature
                         traits,
                         has_word(given->type, "const"),
                         traits.type_class == FERRY_TYPE_FLOATING ||
-                            has_word(given->type, "float") || has_word(given->type, "double")};
+                            has_word(given->type, "float") || has_word(given->type, "double"),
+                        {0}};
         if (traits.reduction)
             TRY(add_reduction(read, i));
     }
     return FERRY_OK;
 }
 
-/* These two give what is wrong with the argument, or NULL. */
+/* These give what is wrong with the argument, or NULL. */
+
+/* An array of numbers may stand for one of structs, and the other way round. */
+static const char *fault_of_elements(const parameter *expected, const ferry_arg *arg)
+{
+    bool takes_numbers = expected->element.count == 1 && expected->element.members->type_class &&
+                         !*expected->element.members->path;
+    if (!arg->value_bytes || takes_numbers != (arg->kind != FERRY_VALUE_BYTES))
+        return NULL;
+    if (arg->kind == (expected->is_float ? FERRY_VALUE_INTEGER : FERRY_VALUE_FLOAT))
+        return expected->is_float ? "has integers" : "has floating-point numbers";
+    if (arg->value_bytes != expected->declared.bytes)
+        return arg->value_bytes < expected->declared.bytes ? "has smaller elements"
+                                                           : "has larger elements";
+    return NULL;
+}
 
 static const char *fault_of_array(const parameter *expected, const ferry_arg *arg)
 {
     if (!arg->mode)
         return "is no view";
+    const char *fault = fault_of_elements(expected, arg);
+    if (fault)
+        return fault;
     const ferry_view *part = &arg->accessed;
     if (expected->traits.reduction &&
         (arg->mode != FERRY_WRITE || memcmp(&arg->view, part, sizeof *part) != 0 ||
@@ -85,7 +104,7 @@ static const char *fault_of_array(const parameter *expected, const ferry_arg *ar
         return "is declared as written; give it with ferry_in";
     if (!expected->is_const && arg->mode == FERRY_READ)
         return "is declared as only read; give it with ferry_inout or ferry_out, or make it const";
-    size_t start = (size_t)arg->view.plain + arg->view.offset;
+    size_t start = (arg->view.buffer ? 0 : (size_t)arg->view.plain) + arg->view.offset;
     bool is_view =
         arg->view.width && arg->view.offset != SIZE_MAX; /* else a later check says more */
     size_t alignment = expected->traits.alignment;
@@ -98,7 +117,9 @@ static const char *fault_of_scalar(const parameter *expected, const ferry_arg *a
 {
     if (arg->mode || arg->kind == FERRY_VALUE_SCRATCH)
         return "is no value";
-    if (arg->kind == (expected->is_float ? FERRY_VALUE_INTEGER : FERRY_VALUE_FLOAT))
+    bool is_integer = arg->kind == FERRY_VALUE_INTEGER || arg->kind == FERRY_VALUE_INTEGER_VARIABLE;
+    bool is_float = arg->kind == FERRY_VALUE_FLOAT || arg->kind == FERRY_VALUE_FLOAT_VARIABLE;
+    if (expected->is_float ? is_integer : is_float)
         return expected->is_float ? "is an integer" : "is a floating-point number";
     if (arg->value_bytes != expected->declared.bytes)
         return arg->value_bytes < expected->declared.bytes ? "has too few bytes"

@@ -4,11 +4,13 @@
 
 #include "backends/launch.h"
 #include "base/arena.h"
+#include "runtime/check/element.h"
 
 typedef struct parameter {
     ferry_parameter declared;
     ferry_parameter_traits traits;
     bool is_const, is_float;
+    element_layout element; /* Only an array has this. */
 } parameter;
 
 typedef struct signature {
@@ -18,7 +20,8 @@ typedef struct signature {
     parameter *parameters;
     size_t arg_count;
     reductions reduces;
-    const char *refusal; /* If not NULL, this says why only the host can run it. */
+    size_t private_bytes; /* about how much an item's variables take */
+    const char *refusal;  /* If not NULL, this says why only the host can run it. */
 } signature;
 
 /* Copies what it keeps into `memory`. */

@@ -88,8 +88,9 @@ static ferry_status make_call(const arrangement *self, step *each, ferry_queue *
     if (watcher && !(observed && watcher->added))
         watcher->head = NULL;
     if (status != FERRY_OK)
-        error_describe(*ferry_last_error(), "call %td of the recording: %s",
-                       each - self->steps.items, ferry_last_error()->message);
+        error_describe(*ferry_last_error(), "call %td of the recording, `%s`: %s",
+                       each - self->steps.items, call_name(&each->call),
+                       ferry_last_error()->message);
     return status;
 }
 

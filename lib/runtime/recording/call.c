@@ -1,6 +1,7 @@
 #include "runtime/recording/call.h"
 
 #include "runtime/ops/batch.h"
+#include "runtime/program/program.h"
 
 #include <ferry/ferry.h>
 #include <string.h>
@@ -10,8 +11,7 @@ static ferry_status copy_arg(ferry_arg *arg, const buffer_map *replaced, arena *
     if (arg->mode) {
         arg->view.buffer = buffer_map_get(replaced, arg->view.buffer);
         arg->accessed.buffer = buffer_map_get(replaced, arg->accessed.buffer);
-    } else if (arg->value && arg->kind != FERRY_VALUE_VARIABLE &&
-               arg->kind != FERRY_VALUE_SCRATCH) {
+    } else if (arg->value && !arg_is_variable(arg) && arg->kind != FERRY_VALUE_SCRATCH) {
         char *value = NULL;
         ARENA_NEW(memory, value, arg->value_bytes);
         arg->value = memcpy(value, arg->value, arg->value_bytes);
@@ -76,6 +76,15 @@ bool call_names_plain_memory(const recorded_call *call)
             return true;
     const copy_list *list = call->batch ? batch_list(call->batch) : NULL;
     return list && list->buffer_ends < 2 * list->entries.count;
+}
+
+const char *call_name(const recorded_call *call)
+{
+    static const char *const functions[] = {[CALL_FILL] = "ferry_fill",
+                                            [CALL_COPY] = "ferry_copy",
+                                            [CALL_MEMCPY] = "ferry_memcpy",
+                                            [CALL_BATCH] = "ferry_batch_run"};
+    return call->kernel ? call->kernel->name : call->name ? call->name : functions[call->kind];
 }
 
 ferry_status call_make(const recorded_call *call, ferry_queue *queue)

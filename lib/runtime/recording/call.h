@@ -21,6 +21,9 @@ ferry_status call_list_buffers(const recorded_call *call, buffer_list *buffers);
 
 bool call_names_plain_memory(const recorded_call *call);
 
+/* Its kernel's or native call's name, or else the public function's. */
+const char *call_name(const recorded_call *call);
+
 /* Makes the public call. */
 ferry_status call_make(const recorded_call *call, ferry_queue *queue);
 

@@ -147,4 +147,10 @@ static inline launch *command_launch(command *work)
     return &work->launch.call;
 }
 
+/* Whether each replay reads it again. */
+static inline bool arg_is_variable(const ferry_arg *arg)
+{
+    return !arg->mode && arg->kind >= FERRY_VALUE_VARIABLE;
+}
+
 #endif

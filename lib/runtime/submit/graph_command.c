@@ -34,7 +34,7 @@ ferry_status command_graph_add(command_graph *graph, const command *work, const 
     graph->has_copies |= work->kind == COMMAND_COPY;
     for (size_t i = 0; work->kind == COMMAND_LAUNCH && i < arg_count; i++) {
         const launch_arg *packed = (const launch_arg *)work->data + i;
-        if (args[i].mode || args[i].kind != FERRY_VALUE_VARIABLE || !args[i].value)
+        if (!arg_is_variable(&args[i]) || !args[i].value)
             continue;
         graph->variables.items[graph->variables.count++] = (graph_variable){
             args[i].value, graph->items.count, packed->value_at, packed->value_bytes};

@@ -1,5 +1,7 @@
 #include "runtime/translate/declarator.h"
 
+#include "runtime/translate/integer.h"
+
 #include <string.h>
 
 #define NUMBER_WORDS "bool _Bool char double float int long short signed unsigned void"
@@ -12,7 +14,7 @@
 #define REFUSED_WORDS                                                                    \
     "auto extern _Complex _Atomic _Thread_local thread_local __thread _Alignas alignas " \
     "_Alignof alignof _Generic typeof __typeof __typeof__ decltype asm __asm__ class "   \
-    "template namespace new delete throw try const_cast reinterpret_cast"
+    "template namespace new delete throw try"
 
 static const struct {
     const char *names;
@@ -42,7 +44,8 @@ const c_type *number_type(translator *t, ferry_type_class of, size_t bytes)
                            : bytes == 4                ? "float"
                                                        : "double";
     t->uses_double |= of == FERRY_TYPE_FLOATING && bytes == 8;
-    return type_new(t, (c_type){.kind = TYPE_NUMBER, .spelling = spelling});
+    return type_new(
+        t, (c_type){.kind = TYPE_NUMBER, .spelling = spelling, .type_class = of, .bytes = bytes});
 }
 
 static int standard_type_row(token name)
@@ -59,13 +62,13 @@ static token after_std(token first)
     return token_is(first, "std") && token_is(colons, "::") ? token_at(token_end(colons)) : first;
 }
 
-static bool names_type(const translator *t, token first)
+static bool names_type(translator *t, token first)
 {
     const symbol *found = symbol_find(t, first.spelling, false);
     return found ? found->kind == SYMBOL_TYPE : standard_type_row(after_std(first)) >= 0;
 }
 
-bool begins_type(const translator *t, token first)
+bool begins_type(translator *t, token first)
 {
     return first.kind == TOKEN_WORD &&
            (token_is(first, NUMBER_WORDS " " QUALIFIERS " " HINTS " struct union enum") ||
@@ -97,6 +100,9 @@ static member *parse_member(translator *t, const c_type *base, text_builder *lis
     made->type = parse_declarator(t, base, &made->name);
     if (next_is(t, ":"))
         refuse(t, "a bit-field");
+    if (next_is(t, "( = {"))
+        refuse(t, next_is(t, "(") ? "a member function" : "a default value of a member");
+    type_require_members(t, made->type);
     if (!made->name.length)
         refuse(t, "a member without a name");
     if (made->type->length && !*made->type->length)
@@ -145,7 +151,7 @@ static const c_type *parse_record(translator *t, bool is_union)
     const c_type *type = find_tag(t, tag);
     if (!type || !type->record || (type->record->members && next_is(t, "{"))) {
         record *made = translator_allocate(t, sizeof *made);
-        *made = (record){t->records, tag, device_name(t, tag), NULL, is_union};
+        *made = (record){t->records, tag, device_name(t, tag), NULL, is_union, false};
         t->records = made;
         const char *spelling = FORMAT(t, "%s %s", is_union ? "union" : "struct", made->device_name);
         type = type_new(t, (c_type){.kind = TYPE_RECORD, .spelling = spelling, .record = made});
@@ -158,7 +164,7 @@ static const c_type *parse_record(translator *t, bool is_union)
 }
 
 /* Whether the expression from `start` has a sign in it, or a name from outside its enum. */
-static bool may_be_negative(const translator *t, token start, const c_type *of_enum)
+static bool may_be_negative(translator *t, token start, const c_type *of_enum)
 {
     for (token each = start; each.spelling.start < t->next.spelling.start;
          each = token_at(token_end(each))) {
@@ -178,18 +184,22 @@ static const c_type *parse_enumerators(translator *t)
     bool is_signed = !t->code->is_c, may_be_signed = false;
     const c_type *of_enum = type_new(t, some_number);
     text_builder list = TEXT_BUILDER(t->memory);
-    for (; !next_is(t, "}"); end_item(t, "}")) {
+    for (int64_t next = 0; !next_is(t, "}"); end_item(t, "}")) {
         text name = take_word(t).spelling;
         const char *value = "";
         if (take_if(t, "=")) {
             token start = t->next, number = peek(t);
             is_signed |= next_is(t, "-") && number.kind == TOKEN_NUMBER && !token_is(number, "0") &&
                          token_is(token_at(token_end(number)), ", }");
-            value = FORMAT(t, " = %s", t->parse_number(t));
+            const char *given = t->parse_number(t);
+            next = integer_value(t, given);
+            value = FORMAT(t, " = %s", given);
             may_be_signed |= may_be_negative(t, start, of_enum);
         }
         symbol *added = symbol_add(t, SYMBOL_CONSTANT, name, of_enum);
         added->value = device_name(t, name);
+        added->enumerator = next;
+        next += next != UNKNOWN_INTEGER;
         text_append(&list, "%s%s, ", added->value, value);
     }
     take(t);
@@ -289,9 +299,13 @@ static const c_type *parse_lengths(translator *t, const c_type *element)
     skip_hints(t);
     if (!take_if(t, "["))
         return element;
+    while (take_if(t, "static const volatile") || skip_hints(t)) /* as a parameter may have */
+        continue;
     size_t before = t->computed;
     const char *length = next_is(t, "]") ? "" : t->parse_number(t);
     c_type array = {.kind = TYPE_ARRAY, .length = t->computed == before ? length : NULL};
+    int64_t count = integer_value(t, length);
+    array.count = count > 0 ? (size_t)count : 0;
     expect(t, "]");
     array.target = parse_lengths(t, element);
     array.is_const = array.target->is_const;
@@ -325,6 +339,8 @@ const c_type *parse_declarator(translator *t, const c_type *base, text *name)
         refuse(t, "a reference; use a pointer");
     if (next_is(t, "(") && token_is(peek(t), "*"))
         return parse_enclosed(t, base, name);
+    if (next_is(t, "operator") && !t->code->is_c)
+        refuse(t, "an overloaded operator");
     *name = t->next.kind == TOKEN_WORD ? take(t).spelling : text_of("");
     return parse_lengths(t, base);
 }

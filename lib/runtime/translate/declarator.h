@@ -10,7 +10,7 @@ typedef struct specifiers {
 } specifiers;
 
 /* Whether a type or a declaration begins with the token. */
-bool begins_type(const translator *t, token first);
+bool begins_type(translator *t, token first);
 
 /* The structs and enums that they define are written to the output. */
 specifiers parse_specifiers(translator *t);

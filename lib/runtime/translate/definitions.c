@@ -3,7 +3,10 @@
 #include "runtime/translate/declarator.h"
 #include "runtime/translate/expression.h"
 #include "runtime/translate/function.h"
+#include "runtime/translate/refused_definition.h"
 #include "runtime/translate/statement.h"
+
+#include <string.h>
 
 static symbol *parse_parameters(translator *t)
 {
@@ -54,14 +57,18 @@ static void parse_constant(translator *t, const c_type *type, text name)
     if (symbol_find(t, name, false))
         refuse(t, "two definitions of `%.*s`", TEXT_ARGS(name));
     size_t before = t->computed;
+    const char *body = t->next.spelling.start;
+    bool is_table = t->in_table = type_is_aggregate(type);
+    type_require_members(t, type);
     const char *value = parse_initializer(t, type);
-    bool is_table = type_is_aggregate(type);
     symbol *added = symbol_add(t, is_table ? SYMBOL_TABLE : SYMBOL_CONSTANT, name, type);
     added->is_computed = t->computed != before;
+    added->body = body;
+    added->braces = is_table ? value : NULL;
     if (!is_table)
         added->value = FORMAT(t, "((%s)%s)", type->spelling, value);
     else if (added->is_computed)
-        refuse(t, "a call, an infinity or another table in the table `%.*s`", TEXT_ARGS(name));
+        refuse(t, "a call, a NaN or a part of another table in the table `%.*s`", TEXT_ARGS(name));
     else
         text_append(&t->out, "FERRY_TABLE %s = %s;\n", type_declare(t, type, added->device_name),
                     value);
@@ -90,6 +97,35 @@ static void parse_definition(translator *t)
     }
 }
 
+static bool try_definition(translator *t)
+{
+    jmp_buf outer;
+    memcpy(outer, t->escape, sizeof outer);
+    if (!setjmp(t->escape))
+        parse_definition(t);
+    else if (!t->refusal)
+        longjmp(outer, 1);
+    memcpy(t->escape, outer, sizeof outer);
+    return !t->refusal;
+}
+
+static void parse_or_skip_definition(translator *t)
+{
+    symbol *scope = t->scope;
+    token start = t->next;
+    t->out = TEXT_BUILDER(t->memory);
+    bool is_usable = try_definition(t);
+    /* What a constant calls is called again wherever that is read. */
+    t->first_call = NULL, t->last_call = &t->first_call, t->call_count = 0;
+    t->in_table = false;
+    if (is_usable)
+        return;
+    t->scope = scope, t->next = start, t->out = TEXT_BUILDER(t->memory);
+    if (!skip_refused_definition(t, t->refusal))
+        longjmp(t->escape, 1);
+    t->refusal = NULL;
+}
+
 /* The blocks are listed as their constructors ran, which need not be as they were written. */
 static const ferry_definitions *block_after(const ferry_definitions *all, int order)
 {
@@ -105,18 +141,19 @@ const char *parse_definitions(translator *t)
 {
     const ferry_definitions *all = t->code->definitions ? *t->code->definitions : NULL;
     text_builder whole = TEXT_BUILDER(t->memory);
+    t->in_definitions = true;
     for (const ferry_definitions *block = block_after(all, -1); block;
          block = block_after(all, block->order))
-        for (read_from(t, block->text); t->next.kind != TOKEN_END; t->uses_double = false) {
+        for (read_source(t, block->text); t->next.kind != TOKEN_END; t->uses_double = false) {
             const symbol *before = t->scope;
-            t->out = TEXT_BUILDER(t->memory);
-            parse_definition(t);
+            parse_or_skip_definition(t);
             for (symbol *added = t->scope; added != before; added = added->older)
                 added->uses_double = t->uses_double;
             if (t->out.length)
                 text_append(&whole, t->uses_double ? "#if FERRY_HAS_DOUBLE\n%s\n#endif\n" : "%s\n",
                             t->out.string);
         }
+    t->in_definitions = false;
     return whole.string;
 }
 
@@ -130,7 +167,7 @@ const char *parse_called_helpers(translator *t, symbol *file_scope)
                    TEXT_ARGS(call->helper->name));
         t->inside = call;
         t->scope = file_scope;
-        read_from(t, call->helper->body);
+        read_source(t, call->helper->body);
         text_builder list = TEXT_BUILDER(t->memory);
         for (const symbol *each = call->parameters; each; each = each->older) {
             const symbol *added = symbol_add(t, SYMBOL_VARIABLE, each->name, each->type);

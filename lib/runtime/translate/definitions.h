@@ -4,7 +4,8 @@
 
 #include "runtime/translate/translator.h"
 
-/* Brings all of them into scope, and gives the C of the types and tables. */
+/* Brings all of them into scope, and gives the C of the types and tables. One that no device can
+ * have refuses only the kernels that name it. */
 const char *parse_definitions(translator *t);
 
 /* Gives the C of the helpers that have been called, and of those that they call. */

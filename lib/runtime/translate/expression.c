@@ -1,12 +1,15 @@
 #include "runtime/translate/expression.h"
 
+#include "base/util.h"
 #include "runtime/translate/declarator.h"
 #include "runtime/translate/function.h"
+#include "runtime/translate/integer.h"
 #include "runtime/translate/literal.h"
 
 #include <string.h>
 
 #define MOST_HELPER_CALLS 4096
+#define MOST_DESIGNATED_INDEX 65535
 
 typedef struct value {
     const char *text;
@@ -63,6 +66,7 @@ static value convert(translator *t, value from, const c_type *to)
 static const member *find_member(translator *t, const c_type *type)
 {
     token name = take_word(t);
+    type_require_members(t, type);
     for (const member *each = type->record ? type->record->members : NULL; each; each = each->next)
         if (text_equals(each->name, name.spelling))
             return each;
@@ -80,69 +84,118 @@ static const char *parse_element(translator *t, const c_type *type, bool *lacks_
         return parse_initializer(t, type);
     value given = parse_assignment(t);
     *lacks_braces |= !type_is_aggregate(given.type) || given.type->record != type->record;
-    if (*lacks_braces && type_is_pointer(given.type))
-        refuse(t, "a pointer in an initializer that lacks inner braces");
+    if (*lacks_braces && (type_is_pointer(given.type) || *given.text == '{'))
+        refuse(t, "a pointer or a constant struct in an initializer that lacks inner braces");
     while (type->kind == TYPE_ARRAY)
         type = type->target;
     bool is_cast = type->kind == TYPE_NUMBER && given.type->kind == TYPE_NUMBER;
     return is_cast ? convert(t, given, type).text : given.text;
 }
 
-static const char *parse_elements(translator *t, const c_type *element)
+/* A list in braces, or a place in one. It has either a text or parts, or else it is zero. */
+typedef struct slot {
+    const char *text;
+    struct slot *parts;
+    size_t count, room;
+} slot;
+
+static slot *slot_part(translator *t, slot *whole, size_t index)
+{
+    if (whole->text)
+        refuse(t, "a designator within what already has a value");
+    if (index >= whole->room) {
+        slot *grown = translator_allocate(t, (whole->room = 2 * index + 1) * sizeof *grown);
+        for (size_t i = 0; i < whole->count; i++)
+            grown[i] = whole->parts[i];
+        whole->parts = grown;
+    }
+    whole->count = max_size(whole->count, index + 1);
+    return &whole->parts[index];
+}
+
+static const c_type *type_of_part(translator *t, const c_type *whole, size_t index)
+{
+    if (whole->kind == TYPE_ARRAY)
+        return whole->target;
+    type_require_members(t, whole);
+    const member *each = whole->record->members;
+    for (size_t i = 0; each && i < index; i++)
+        each = each->next;
+    if (!each || (index && whole->record->is_union))
+        refuse(t, "an initializer for a member of a union but the first");
+    return each->type;
+}
+
+/* Reads `.name` or `[index]`, and gives the index of that part. */
+static size_t parse_designator(translator *t, const c_type *whole)
+{
+    int64_t index = 0;
+    if (token_is(take(t), ".")) {
+        const member *named = find_member(t, whole);
+        for (const member *each = whole->record->members; each != named; each = each->next)
+            index++;
+        return (size_t)index;
+    }
+    index = integer_value(t, parse_number(t));
+    if (whole->kind != TYPE_ARRAY || index < 0 || index > MOST_DESIGNATED_INDEX)
+        refuse(t, "an index in an initializer, unless it is simple arithmetic and at most %d",
+               MOST_DESIGNATED_INDEX);
+    expect(t, "]");
+    return (size_t)index;
+}
+
+/* C++ has no designators, so the parts are put in their order, with zeros for those left out. */
+static const char *spell_parts(translator *t, const slot *whole, const c_type *type)
 {
     text_builder list = TEXT_BUILDER(t->memory);
-    for (bool lacks_braces = false; !take_if(t, "}"); end_item(t, "}")) {
-        if (next_is(t, "["))
-            refuse(t, "an index in an initializer");
-        text_append(&list, "%s, ", parse_element(t, element, &lacks_braces));
+    for (size_t i = 0; i < whole->count; i++) {
+        const slot *each = &whole->parts[i];
+        const c_type *of_part = type_of_part(t, type, i);
+        if (!each->text && type_is_aggregate(of_part))
+            text_append(&list, "{%s}, ", spell_parts(t, each, of_part));
+        else
+            text_append(&list, "%s, ", each->text ? each->text : "0");
     }
     return list.length ? list.string : "0";
 }
 
-static size_t count_members(const member *from, const member *to)
+static const char *parse_list(translator *t, const c_type *type)
 {
-    return from == to ? 0 : 1 + count_members(from->next, to);
-}
-
-/* C++ has no designators, so the members are put in their order, with zeros for those left out. */
-static const char *parse_fields(translator *t, const c_type *type)
-{
-    const member *first = type->record->members, *each = first;
-    size_t count = type->record->is_union ? 1 : count_members(first, NULL);
-    const char **values = translator_allocate(t, (count + 1) * sizeof *values);
+    slot all = {0};
     bool lacks_braces = false;
-    for (; !lacks_braces && !next_is(t, "}"); end_item(t, "}"), each = each->next) {
-        if (take_if(t, ".")) {
-            each = find_member(t, type);
-            expect(t, "=");
+    for (size_t index = 0; !lacks_braces && !next_is(t, "}"); index++) {
+        bool is_designated = next_is(t, ". [");
+        index = is_designated ? parse_designator(t, type) : index;
+        const c_type *of_place = type_of_part(t, type, index);
+        slot *place = slot_part(t, &all, index);
+        bool is_nested = next_is(t, ". [");
+        while (next_is(t, ". [")) {
+            size_t inner = parse_designator(t, of_place);
+            of_place = type_of_part(t, of_place, inner);
+            place = slot_part(t, place, inner);
         }
-        size_t index = count_members(first, each);
-        if (!each || index >= count)
-            refuse(t, "an initializer for a member of a union but the first");
-        values[index] = parse_element(t, each->type, &lacks_braces);
+        if (is_designated)
+            expect(t, "=");
+        *place = (slot){.text = parse_element(t, of_place, &lacks_braces)};
+        end_item(t, "}");
+        if (lacks_braces && (is_nested || index + 1 < all.count))
+            refuse(t, "designators in an initializer that lacks inner braces");
+        if (is_nested && !next_is(t, ". [ }"))
+            refuse(t, "a value without a designator after a nested designator");
     }
-    while (count > 1 && !values[count - 1])
-        count--;
-    text_builder list = TEXT_BUILDER(t->memory);
-    each = first;
-    for (size_t i = 0; each && i < count; i++, each = each->next)
-        text_append(&list, "%s, ",
-                    values[i]                       ? values[i]
-                    : type_is_aggregate(each->type) ? "{0}"
-                                                    : "0");
+    text_builder rest = TEXT_BUILDER(t->memory);
     for (; !take_if(t, "}"); end_item(t, "}"))
-        text_append(&list, "%s, ", parse_element(t, type, &lacks_braces));
-    return list.string;
+        text_append(&rest, "%s, ",
+                    parse_element(t, type->record ? type : type->target, &lacks_braces));
+    return FORMAT(t, "{%s%s}", spell_parts(t, &all, type), rest.string);
 }
 
 const char *parse_initializer(translator *t, const c_type *type)
 {
     if (!take_if(t, "{"))
         return convert(t, parse_assignment(t), type).text;
-    if (type->kind == TYPE_RECORD)
-        return FORMAT(t, "{%s}", parse_fields(t, type));
-    if (type->kind == TYPE_ARRAY)
-        return FORMAT(t, "{%s}", parse_elements(t, type->target));
+    if (type_is_aggregate(type))
+        return parse_list(t, type);
     const char *only = next_is(t, "}") ? "0" : parse_initializer(t, type);
     take_if(t, ",");
     expect(t, "}");
@@ -185,14 +238,28 @@ static value parse_functional_cast(translator *t, const c_type *to)
     return cast;
 }
 
+static _Noreturn void refuse_function(translator *t, token name)
+{
+    const ferry_portable with_all_headers = {0};
+    if (function_find(name, &with_all_headers, &(device_call){0}))
+        refuse(t, "the function `%.*s`, unless its standard header is included before the kernel",
+               TEXT_ARGS(name.spelling));
+    refuse(
+        t,
+        "the function `%.*s`, which is neither in FERRY_DEFINITIONS nor one that portable.h allows",
+        TEXT_ARGS(name.spelling));
+}
+
 static value parse_library_call(translator *t, token name)
 {
     device_call call;
     if (!function_find(name, t->code, &call))
-        refuse(t, "the function `%.*s`, unless it is defined in FERRY_DEFINITIONS%s",
-               TEXT_ARGS(name.spelling),
-               t->code->is_c ? " or its standard header is included" : "");
+        refuse_function(t, name);
     t->uses_double |= call.uses_double;
+    if (t->in_table && token_is(name, "__builtin_inff __builtin_huge_valf __builtin_huge_val")) {
+        skip_brackets(t);
+        return number(call.uses_double ? "((double)FERRY_INFINITY)" : "(FERRY_INFINITY)");
+    }
     t->computed++;
     text_builder list = TEXT_BUILDER(t->memory);
     expect(t, "(");
@@ -212,6 +279,26 @@ static value parse_library_call(translator *t, token name)
     value result = number(FORMAT(t, "%s(%s)", call.name, list.string));
     result.is_typed_by_language = call.is_classification;
     return result;
+}
+
+/* std::min or std::max of two numbers, which have one type unless that is given. */
+static value parse_extreme(translator *t, token name)
+{
+    const c_type *given = take_if(t, "<") ? parse_type_name(t) : NULL;
+    if (given)
+        expect(t, ">");
+    const char *operands[2];
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        expect(t, i ? "," : "(");
+        value operand = parse_assignment(t);
+        if (operand.type->kind != TYPE_NUMBER)
+            refuse(t, "`std::%.*s` of what is no number", TEXT_ARGS(name.spelling));
+        operands[i] = given ? convert(t, operand, given).text : operand.text;
+    }
+    expect(t, ")");
+    t->computed++;
+    return condition(
+        FORMAT(t, "ferry_std_%.*s(%s, %s)", TEXT_ARGS(name.spelling), operands[0], operands[1]));
 }
 
 /* `operation` begins with add, min or max. atomic.inc has a function for each of them and type. */
@@ -278,9 +365,28 @@ static value parse_helper_call(translator *t, const symbol *helper)
                    .type = call->result};
 }
 
+/* A constant that calls something is read anew, so that only its users need what it calls. */
+static value read_computed_constant(translator *t, const symbol *named)
+{
+    symbol *scope = t->scope;
+    const char *source = t->source;
+    token next = t->next;
+    t->scope = named->older;
+    read_source(t, named->body);
+    const char *computed = parse_initializer(t, named->type);
+    t->scope = scope, t->source = source, t->next = next;
+    return (value){.text = FORMAT(t, "((%s)%s)", named->type->spelling, computed),
+                   .type = named->type};
+}
+
 static value read_symbol(translator *t, const symbol *named)
 {
-    t->computed += !named->value || named->is_computed;
+    if (named->is_computed)
+        return read_computed_constant(t, named);
+    /* No device's table can read another, so that one is written out again. */
+    if (t->in_table && named->braces && named->type->record && next_is(t, ", } ;"))
+        return (value){.text = named->braces, .type = named->type};
+    t->computed += !named->value;
     return (value){.text = named->value ? named->value : named->device_name,
                    .type = named->type,
                    .where = named->kind == SYMBOL_VARIABLE ? &private_space
@@ -296,6 +402,8 @@ static value parse_name(translator *t)
     token name = take(t);
     if (token_is(name, "std") && take_if(t, "::")) {
         name = take_word(t);
+        if (token_is(name, "min max"))
+            return parse_extreme(t, name);
         if (!next_is(t, "(") || !function_find(name, t->code, &(device_call){0}))
             refuse(t, "`std::%.*s`", TEXT_ARGS(name.spelling));
         return parse_library_call(t, name);
@@ -309,7 +417,7 @@ static value parse_name(translator *t)
         return condition(FORMAT(t, "%.*s", TEXT_ARGS(name.spelling)));
     if (token_is(name, "nullptr __null"))
         return number("0");
-    if (token_is(name, "static_cast") && take_if(t, "<")) {
+    if (token_is(name, "static_cast const_cast reinterpret_cast") && take_if(t, "<")) {
         const c_type *to = parse_type_name(t);
         expect(t, ">");
         return parse_functional_cast(t, to);
@@ -368,8 +476,16 @@ static value target_of(translator *t, value from, const char *spelled)
                    .where = type_is_pointer(from.type) ? from.type->space : from.where};
 }
 
+/* The host has found an overloaded operator for it. */
+static void require_no_struct(translator *t, value operand)
+{
+    if (operand.type->record)
+        refuse(t, "an overloaded operator");
+}
+
 static value step(translator *t, value changed, const char *spelled)
 {
+    require_no_struct(t, changed);
     if (type_is_bool(changed.type))
         refuse(t, "++ or -- on a bool");
     return (value){.text = spelled, .type = changed.type};
@@ -414,6 +530,8 @@ static const c_type *accept_type(translator *t)
 static value parse_sizeof(translator *t)
 {
     size_t before = t->computed;
+    bool in_table = t->in_table;
+    t->in_table = false;
     const c_type *type = accept_type(t);
     value of = type ? (value){.text = FORMAT(t, "(%s)", type_declare(t, type, "")), .type = type}
                     : parse_unary(t);
@@ -422,6 +540,7 @@ static value parse_sizeof(translator *t)
     if (type_contains(of.type, type_is_pointer))
         refuse(t, "sizeof on a pointer, whose size differs between devices");
     t->computed = before;
+    t->in_table = in_table;
     /* A device's size_t may have 32 bits. */
     return number(FORMAT(t, "((unsigned long)sizeof %s)", of.text));
 }
@@ -448,6 +567,7 @@ static value parse_unary(translator *t)
         return target_of(t, operand, spelled);
     if (token_is(sign, "++ --"))
         return step(t, operand, spelled);
+    require_no_struct(t, operand);
     return token_is(sign, "!") ? condition(spelled) : number(spelled);
 }
 
@@ -465,6 +585,8 @@ static value parse_binary(translator *t, size_t level)
         token sign = take(t);
         left = decay(t, left);
         value right = decay(t, parse_binary(t, level + 1));
+        require_no_struct(t, left);
+        require_no_struct(t, right);
         text_append(&chain, "%s %.*s %s", chain.length ? "" : left.text, TEXT_ARGS(sign.spelling),
                     right.text);
         if (!token_is(sign, "&& ||"))
@@ -506,6 +628,10 @@ static value parse_assignment(translator *t)
     if (!left.where)
         refuse(t, "an assignment to what is no variable");
     value right = next_is(t, "{") ? parse_compound_literal(t, left.type) : parse_assignment(t);
+    if (!token_is(sign, "=")) {
+        require_no_struct(t, left);
+        require_no_struct(t, right);
+    }
     if (type_is_pointer(left.type) && token_is(sign, "="))
         right = convert(t, right, left.type);
     return (value){.text = FORMAT(t, "%s %.*s %s", left.text, TEXT_ARGS(sign.spelling), right.text),

@@ -2,6 +2,7 @@
 
 #include "runtime/translate/declarator.h"
 #include "runtime/translate/expression.h"
+#include "runtime/translate/layout.h"
 
 #include <string.h>
 
@@ -23,6 +24,15 @@ bool accept_minor_declaration(translator *t)
     return true;
 }
 
+/* An array without a length has no more elements than its initializer has commas, or letters. */
+static void count_variable(translator *t, const c_type *type, const char *initializer)
+{
+    c_type sized = *type;
+    for (const char *at = initializer; *at && type->length && !*type->length; at++)
+        sized.count += *at == ',' || *initializer != '{';
+    t->private_bytes += layout_bytes(&sized);
+}
+
 /*
  * C++ lets no jump pass an initializer, so a value is assigned instead where it can be. That hides
  * constants from the device, so an integer's value is written out wherever it is read.
@@ -37,11 +47,13 @@ static void parse_variable(translator *t, specifiers common, const c_type *type,
     const char *declared = type_declare(t, type, added->device_name);
     if (!take_if(t, "=") && !next_is(t, "{")) {
         PUT(t, "%s;\n", declared);
+        count_variable(t, type, "");
         return;
     }
     size_t before = t->computed;
     bool has_braces = next_is(t, "{");
     const char *first = parse_initializer(t, type);
+    count_variable(t, type, first);
     if (type->kind == TYPE_ARRAY || (type->record && has_braces))
         PUT(t, "%s = %s;\n", declared, first);
     else
@@ -58,8 +70,10 @@ static void parse_declaration(translator *t)
     specifiers common = parse_specifiers(t);
     for (; !take_if(t, ";"); end_item(t, ";")) {
         text name;
-        const c_type *type = parse_declarator(t, common.type, &name);
-        if (!name.length || next_is(t, "( :"))
+        const c_type *type = parse_declarator(t, type_renew(t, common.type), &name);
+        if (next_is(t, ":"))
+            refuse(t, "a loop over a range");
+        if (!name.length || next_is(t, "("))
             refuse_next(t);
         if (common.is_typedef)
             symbol_add(t, SYMBOL_TYPE, name, type);

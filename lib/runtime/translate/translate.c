@@ -3,6 +3,7 @@
 #include "runtime/translate/declarator.h"
 #include "runtime/translate/definitions.h"
 #include "runtime/translate/expression.h"
+#include "runtime/translate/layout.h"
 #include "runtime/translate/statement.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@
 /* The host's compiler has said what kind of number a parameter is, so its typedef is known too. */
 static void learn_typedef(translator *t, const ferry_parameter *given, ferry_type_class of)
 {
-    for (read_from(t, given->type); take_if(t, "const volatile");)
+    for (read_source(t, given->type); take_if(t, "const volatile");)
         continue;
     if (of && t->next.kind == TOKEN_WORD && !begins_type(t, t->next))
         symbol_add(t, SYMBOL_TYPE, t->next.spelling, number_type(t, of, given->bytes));
@@ -18,10 +19,11 @@ static void learn_typedef(translator *t, const ferry_parameter *given, ferry_typ
 
 static const c_type *parse_parameter_type(translator *t, const ferry_parameter *given)
 {
-    read_from(t, given->type);
+    read_source(t, given->type);
     const c_type *type = parse_type_name(t);
     if (t->next.kind != TOKEN_END)
         refuse_next(t);
+    type_require_members(t, type);
     if (type_contains(type, type_is_pointer))
         refuse(t, "a pointer in the parameter `%s`; pass each array by itself", given->name);
     if (!given->is_array && type->record && type_contains(type, type_is_bool))
@@ -49,8 +51,8 @@ static void parse_parameters(translator *t, translation *made)
         const c_type *type = is_array ? type_pointer(t, types[i], &global_space) : types[i];
         const char *name =
             symbol_add(t, SYMBOL_VARIABLE, text_of(code->parameters[i].name), type)->device_name;
-        made->parameters[i] =
-            (translated_parameter){name, type_declare(t, type, ""), type_declare(t, type, name)};
+        made->parameters[i] = (translated_parameter){
+            name, type_declare(t, type, ""), type_declare(t, type, name), layout_of(t, types[i])};
     }
 }
 
@@ -61,10 +63,11 @@ static const char *parse_body(translator *t)
         symbol_add(t, SYMBOL_VARIABLE, text_of(indexes[i] + strlen("own_")),
                    number_type(t, FERRY_TYPE_UNSIGNED, 8))
             ->device_name = indexes[i];
+    read_source(t, "");
     if (strstr(t->code->body, "__assert_fail"))
         refuse(t, "assert");
     t->out = TEXT_BUILDER(t->memory);
-    for (read_from(t, t->code->body); t->next.kind != TOKEN_END;)
+    for (read_source(t, t->code->body); t->next.kind != TOKEN_END;)
         parse_statement(t);
     return t->out.string;
 }
@@ -78,11 +81,10 @@ static void parse_kernel(translator *t, translation *made)
     const char *checks = t->out.string;
     made->body = parse_body(t);
     const char *helpers = parse_called_helpers(t, file_scope);
-    read_from(t, "");
+    read_source(t, "");
     for (const record *each = t->records; each; each = each->older)
-        if (!each->members)
-            refuse(t, "the struct `%.*s`, unless its members are in FERRY_DEFINITIONS",
-                   TEXT_ARGS(each->tag));
+        if (!each->members && each->is_used)
+            refuse_incomplete(t, each);
     made->definitions = FORMAT(t, "%s%s%s%s", type_define_spaces(t), definitions, checks, helpers);
 }
 
@@ -98,7 +100,12 @@ ferry_status translate_kernel(const ferry_portable *code, size_t *names, arena *
                       .parse_number = parse_number};
     if (!setjmp(t->escape))
         parse_kernel(t, made);
-    made->refusal = t->refusal;
+    const char *where =
+        t->inside ? FORMAT(t, " in `%.*s`", TEXT_ARGS(t->inside->helper->name)) : "";
+    if (t->refusal)
+        made->refusal =
+            FORMAT(t, "the portable kernel `%s`%s cannot use %s", code->name, where, t->refusal);
+    made->private_bytes = t->private_bytes;
     made->uses_double = t->uses_double;
     made->uses_atomics = t->uses_atomics;
     made->uses_long_atomics = t->uses_long_atomics;

@@ -3,6 +3,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#define QUOTED_BYTES 32 /* on each side of the place of a refusal */
+
+/* The whole tokens around the place. */
+static text surroundings(const translator *t)
+{
+    const char *place = t->next.spelling.start;
+    token first = token_at(t->source), last = t->next;
+    while (first.kind != TOKEN_END && place - first.spelling.start > QUOTED_BYTES)
+        first = token_at(token_end(first));
+    for (token each = last; each.kind != TOKEN_END && token_end(each) - place <= QUOTED_BYTES;
+         each = token_at(token_end(each)))
+        last = each;
+    return (text){first.spelling.start, (size_t)(token_end(last) - first.spelling.start)};
+}
+
 void refuse(translator *t, const char *format, ...)
 {
     char what[400];
@@ -10,11 +25,8 @@ void refuse(translator *t, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
-    const char *where =
-        t->inside ? FORMAT(t, " in `%.*s`", TEXT_ARGS(t->inside->helper->name)) : "";
-    const char *rest = t->next.spelling.start;
-    t->refusal = FORMAT(t, "the portable kernel `%s`%s cannot use %s%s", t->code->name, where, what,
-                        rest && *rest ? FORMAT(t, " (before `%.40s`)", rest) : "");
+    text near = surroundings(t);
+    t->refusal = FORMAT(t, near.length ? "%s (in `%.*s`)" : "%s%.*s", what, TEXT_ARGS(near));
     longjmp(t->escape, 1);
 }
 
@@ -32,6 +44,11 @@ void *translator_allocate(translator *t, size_t bytes)
     if (!made)
         longjmp(t->escape, 1);
     return made;
+}
+
+void read_source(translator *t, const char *source)
+{
+    read_from(t, t->source = source);
 }
 
 void read_from(translator *t, const char *position)
@@ -111,10 +128,19 @@ symbol *symbol_add(translator *t, symbol_kind kind, text name, const c_type *typ
     return t->scope = added;
 }
 
-symbol *symbol_find(const translator *t, text name, bool is_tag)
+symbol *symbol_in_scope(const translator *t, text name, bool is_tag)
 {
     symbol *each = t->scope;
     while (each && ((each->kind == SYMBOL_TAG) != is_tag || !text_equals(each->name, name)))
         each = each->older;
     return each;
+}
+
+symbol *symbol_find(translator *t, text name, bool is_tag)
+{
+    symbol *found = symbol_in_scope(t, name, is_tag);
+    if (!found || !found->refusal)
+        return found;
+    t->refusal = FORMAT(t, "`%.*s`, whose definition has %s", TEXT_ARGS(name), found->refusal);
+    longjmp(t->escape, 1);
 }

@@ -2,8 +2,8 @@
  * The state of one kernel's translation: its place in the text, the names in scope and its output.
  *
  * The text has passed the host's compiler, so the parser need not check what that has. It refuses
- * whatever it does not know. A refusal or a lack of memory jumps back to translate_kernel, which is
- * safe because everything is in one arena.
+ * whatever it does not know. A refusal or a lack of memory jumps back to translate_kernel, or to
+ * the start of a definition, which is safe because everything is in one arena.
  */
 #ifndef FERRY_RUNTIME_TRANSLATE_TRANSLATOR_H
 #define FERRY_RUNTIME_TRANSLATE_TRANSLATOR_H
@@ -35,7 +35,10 @@ typedef struct symbol {
     const char *value;  /* If not NULL, this expression stands for it wherever it is read. */
     bool is_computed;   /* Its value is no constant expression. */
     bool uses_double;
-    const char *body;          /* A helper has this once it is defined. */
+    int64_t enumerator;        /* An enumerator's value is a name, and this is its number. */
+    const char *braces;        /* A table has its translated initializer here. */
+    const char *body;          /* This is a defined helper's, or a constant's initializer. */
+    const char *refusal;       /* If not NULL, its definition cannot be used, for this reason. */
     struct symbol *parameters; /* A helper's are in their order, so `older` is the next one. */
 } symbol;
 
@@ -54,8 +57,9 @@ typedef struct translator {
     const ferry_portable *code;
     size_t *names; /* This counts the names that the whole program has been given. */
     jmp_buf escape;
-    const char *refusal;
+    const char *refusal; /* what the kernel cannot use, and where */
 
+    const char *source; /* The text that is being read starts here. */
     token next;
     symbol *scope;
     text_builder out; /* Declarations and statements go here, and expressions are returned. */
@@ -64,6 +68,8 @@ typedef struct translator {
     size_t call_count;
     struct address_space *spaces;
     struct record *records;
+    bool in_definitions, in_table;
+    size_t private_bytes; /* of the variables of the kernel, and of each call of a helper */
 
     /* An expression is constant if this count of reads and calls is the same after it. */
     size_t computed;
@@ -80,6 +86,8 @@ _Noreturn void refuse_next(translator *t);
 void *translator_allocate(translator *t, size_t bytes);
 #define FORMAT(t, ...) arena_text((t)->memory, __VA_ARGS__)
 
+/* The first begins a new text, and the second moves within it. */
+void read_source(translator *t, const char *source);
 void read_from(translator *t, const char *position);
 token take(translator *t);
 token take_word(translator *t);
@@ -104,6 +112,9 @@ const char *device_name(translator *t, text name);
 symbol *symbol_add(translator *t, symbol_kind kind, text name, const c_type *type);
 
 /* Tags have names of their own. This gives NULL for a name that is not in scope. */
-symbol *symbol_find(const translator *t, text name, bool is_tag);
+symbol *symbol_in_scope(const translator *t, text name, bool is_tag);
+
+/* Likewise, but it refuses a name whose definition was refused. */
+symbol *symbol_find(translator *t, text name, bool is_tag);
 
 #endif

@@ -78,9 +78,26 @@ const char *type_declare(translator *t, const c_type *type, const char *name)
             refuse(t, "an array whose length is not constant");
         }
     }
+    if (type->record && !t->in_definitions)
+        type->record->is_used = true;
     bool is_volatile = type->is_volatile && type->kind == TYPE_NUMBER;
     return FORMAT(t, "%s%s%s%s%s", space, is_volatile ? "volatile " : "", type->spelling,
                   *name ? " " : "", name);
+}
+
+void refuse_incomplete(translator *t, const record *incomplete)
+{
+    symbol_find(t, incomplete->tag, true); /* If its definition was refused, that says more. */
+    refuse(t, "the struct `%.*s`, unless its members are in FERRY_DEFINITIONS",
+           TEXT_ARGS(incomplete->tag));
+}
+
+void type_require_members(translator *t, const c_type *type)
+{
+    while (type->kind == TYPE_ARRAY)
+        type = type->target;
+    if (type->record && !type->record->members)
+        refuse_incomplete(t, type->record);
 }
 
 bool type_contains(const c_type *type, bool (*test)(const c_type *part))

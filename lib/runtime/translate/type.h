@@ -30,6 +30,7 @@ typedef struct record {
     const char *device_name;
     member *members; /* It has none until it is defined. */
     bool is_union;
+    bool is_used; /* by the kernel or its helpers, and not just by other definitions */
 } record;
 
 typedef enum type_kind {
@@ -46,9 +47,12 @@ struct c_type {
     bool is_const;        /* The host has enforced it, so no device is told. */
     bool is_volatile;
     record *record;
-    const c_type *target; /* what a pointer leads to, or an array holds */
-    address_space *space; /* where a pointer's target is */
-    const char *length;   /* An array's is "" if left out, and NULL if it is not constant. */
+    const c_type *target;        /* what a pointer leads to, or an array holds */
+    address_space *space;        /* where a pointer's target is */
+    const char *length;          /* An array's is "" if left out, and NULL if it is not constant. */
+    size_t count;                /* This is that length as a number, or 0 if it is unknown. */
+    ferry_type_class type_class; /* These two are a spelled number's. */
+    size_t bytes;
 };
 
 /* The type of any result of arithmetic, which the device works out as the host does. */
@@ -67,6 +71,10 @@ void type_unify(translator *t, const c_type *one, const c_type *other);
 
 /* The C that declares `name` with the type. With "" it is the type's name. */
 const char *type_declare(translator *t, const c_type *type, const char *name);
+
+/* Refuses a struct without members, or an array of such. */
+void type_require_members(translator *t, const c_type *type);
+_Noreturn void refuse_incomplete(translator *t, const record *incomplete);
 
 /* Whether the type, or one of its elements or members, passes the test. */
 bool type_contains(const c_type *type, bool (*test)(const c_type *part));
