@@ -64,10 +64,10 @@ struct access_maker {
 };
 
 template <class T>
-inline constexpr ferry_value_kind kind_of = std::is_integral_v<T> || std::is_enum_v<T>
-                                                ? FERRY_VALUE_INTEGER
-                                            : std::is_floating_point_v<T> ? FERRY_VALUE_FLOAT
-                                                                          : FERRY_VALUE_BYTES;
+inline constexpr ferry_value_kind kind_of =
+    std::is_integral_v<T> || std::is_enum_v<T> ? FERRY_VALUE_INTEGER
+    : std::is_floating_point_v<T>              ? FERRY_VALUE_FLOAT
+                                               : FERRY_VALUE_BYTES;
 
 template <class T>
 ferry_arg argument_of(const access<T> &given) noexcept
