@@ -104,9 +104,17 @@ typedef struct ferry_archive_options {
     size_t size;
     const ferry_buffer_options *buffers; /* for new tensors */
     ferry_caching caching;
-    /* Called on the calling thread, about 20 times a second and at the end. It may block. */
+    /*
+     * Called on the calling thread, about 20 times a second and at the end. It may block. With
+     * `done`, it is called as file.h says instead, one call at a time, until that event settles.
+     */
     ferry_progress progress;
     void *user;
+    /*
+     * If not NULL, the load or save goes on in the background, and this receives its event, which
+     * the caller releases. The event has the failures that the call could not know yet.
+     */
+    ferry_event **done;
 } ferry_archive_options;
 
 /*
@@ -119,7 +127,12 @@ typedef struct ferry_archive_options {
  * 512-byte aligned in its buffer; for any other item, NULL. Small ones share a buffer of up to 16
  * MiB, which lasts as long as any of them. If no tensor is new, `loaded` may be NULL.
  *
- * Ownership: the caller releases the new tensors. Blocking: until the bytes are there.
+ * With the option `done` the load is queued, and its tensors may be used in further operations at
+ * once. Those that read the tensors of a file that failed, or changed, fail too.
+ *
+ * Ownership: the caller releases the new tensors; plain memory must last until the load is over.
+ * Blocking: until the bytes are there. With `done`, as an operation, and while more files wait to
+ * be read than an archive keeps open.
  * Threads: safe.
  * Errors: as ferry_file_read; FERRY_INVALID_ARGUMENT for a name that the archive lacks, or an
  * `into` that does not match; FERRY_OUT_OF_RANGE unless 0 <= begin <= end <= the extent;
@@ -140,7 +153,14 @@ typedef struct ferry_save_item {
  * Saves tensors as a safetensors file, or one as a .npy file. It replaces `path` atomically and
  * durably, as ferry_file_commit does. Tensors may have any strides.
  *
- * Ownership: none. Blocking: until the file is in its place. Threads: safe.
+ * With the option `done`, it copies the tensors to pinned host memory, in the queue's order. They
+ * may be written or freed when it returns, and the disk holds up neither the queue nor the caller.
+ * Saves to one path take effect in the order of their calls, and a normal exit finishes them.
+ *
+ * Ownership: none.
+ * Blocking: until the file is in its place. With `done`, until the tensors are copied, and while
+ * earlier snapshots fill the context's snapshot_bytes.
+ * Threads: safe.
  * Errors: as ferry_file_replace, ferry_file_write and ferry_file_commit; FERRY_UNSUPPORTED for a
  * dtype that the format lacks; FERRY_INVALID_ARGUMENT for a name or key that comes twice, or text
  * that is not UTF-8; FERRY_OUT_OF_RANGE for a header past 100 MB; FERRY_CANCELLED if `progress`

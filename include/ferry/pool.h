@@ -25,8 +25,12 @@ typedef enum ferry_pool_kind {
 
 typedef struct ferry_pool_limits {
     size_t size;
-    size_t bytes;      /* the budget for all that it holds, used or idle; by default none */
-    size_t idle_bytes; /* kept for reuse: 1/16 of the memory, at most 4 GiB. 1 keeps nothing. */
+    size_t bytes; /* the budget for all that it holds, used or idle; by default none */
+    /*
+     * Kept for reuse: 1/16 of the memory, at most 4 GiB, or in a pinned pool as much as snapshots
+     * have held at once, if that is more. 1 keeps nothing.
+     */
+    size_t idle_bytes;
 } ferry_pool_limits;
 
 /*

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-ferry_status input_file_examine(input_file *file)
+static ferry_status input_file_examine(input_file *file)
 {
     if (fstat(file->descriptor, &file->facts))
         return fail_system(FERRY_FILE_ERROR, "fstat", errno, file->path, "cannot use %s",

@@ -28,9 +28,6 @@ typedef struct input_file {
 ferry_status input_file_open(const char *path, input_file *opened);
 void input_file_close(input_file *file);
 
-/* Reads the `facts` again. */
-ferry_status input_file_examine(input_file *file);
-
 /* Gets fewer than `bytes` only at the file's end. */
 ferry_status input_file_read(const input_file *file, off_t offset, void *to, size_t bytes,
                              size_t *got);

@@ -21,7 +21,6 @@
 struct pool {
     space *space;
     numa_thread_pools *thread_pools; /* This is NULL if the blocks are on the device. */
-    size_t usual_idle_limit;
     budget budget;
     idle_memory idle; /* headroom.h knows the pool by this, if the blocks take host memory. */
 
@@ -31,11 +30,13 @@ struct pool {
     block *large; /* The one that came back last is first. */
     block *slabs;
     size_t idle_bytes, idle_limit; /* Neither counts slabs. */
-    size_t slack_bytes;            /* The bytes of slabs that are not in use. */
-    size_t idle_slabs;             /* The number of slabs that have no part in use. */
-    atomic_size_t expected_bytes;  /* This grows without the lock. */
-    uint64_t returned_bytes;       /* All expected bytes that have ever come back. */
-    bool stalled; /* A wait for them has timed out, and none has come back since. */
+    size_t usual_idle_limit;
+    bool has_own_idle_limit;      /* The program has set one. */
+    size_t slack_bytes;           /* The bytes of slabs that are not in use. */
+    size_t idle_slabs;            /* The number of slabs that have no part in use. */
+    atomic_size_t expected_bytes; /* This grows without the lock. */
+    uint64_t returned_bytes;      /* All expected bytes that have ever come back. */
+    bool stalled;                 /* A wait for them has timed out, and none has come back since. */
     uint64_t reuses;
     _Atomic uint64_t allocations;
 };
@@ -455,11 +456,20 @@ void pool_set_limits(pool *blocks, size_t limit, size_t idle_limit)
     pthread_mutex_lock(&blocks->lock);
     blocks->budget.limit = limit ? limit : SIZE_MAX;
     blocks->idle_limit = idle_limit ? idle_limit : blocks->usual_idle_limit;
+    blocks->has_own_idle_limit = idle_limit;
     bool over =
         blocks->idle_bytes > blocks->idle_limit || blocks->budget.held > blocks->budget.limit;
     pthread_mutex_unlock(&blocks->lock);
     if (over)
         pool_trim(blocks);
+}
+
+void pool_allow_idle(pool *blocks, size_t bytes)
+{
+    LOCK_SCOPE(&blocks->lock);
+    blocks->usual_idle_limit = max_size(blocks->usual_idle_limit, bytes);
+    if (!blocks->has_own_idle_limit)
+        blocks->idle_limit = blocks->usual_idle_limit;
 }
 
 size_t pool_shortfall(pool *blocks, size_t bytes)

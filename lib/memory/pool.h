@@ -70,6 +70,9 @@ bool pool_trim(pool *blocks);
 /* Zero stands for the default. */
 void pool_set_limits(pool *blocks, size_t limit, size_t idle_limit);
 
+/* Raises the default limit on idle memory to `bytes`, if it is lower. */
+void pool_allow_idle(pool *blocks, size_t bytes);
+
 budget *pool_budget(pool *blocks);
 ferry_pool_info pool_describe(pool *blocks);
 

@@ -1,11 +1,12 @@
 /*
  * A tensor gives a range of bytes a dtype, a shape and strides. It never changes once it is made.
- * This layer uses only the public API and lib/base.
+ * This layer uses only the public API, lib/base and tensor_support.h.
  */
 #ifndef FERRY_TENSOR_TENSOR_H
 #define FERRY_TENSOR_TENSOR_H
 
 #include "base/util.h"
+#include "runtime/ops/tensor_support.h"
 #include "tensor/dtype.h"
 
 #include <ferry/ferry.h>

@@ -109,6 +109,15 @@ const char *write_safetensors(const char *path, const sample *samples, size_t co
     return path;
 }
 
+ferry_tensor *new_holding(const target *on, const sample *contents)
+{
+    ferry_tensor *tensor = NULL;
+    MUST(ferry_tensor_create(fixture_context(), contents->dtype, contents->ndim, contents->shape,
+                             RESIDENT_BUFFERS, &tensor));
+    MUST(ferry_copy_in(on->queue, ferry_tensor_describe(tensor)->span, contents->data, NULL));
+    return own_tensor(tensor);
+}
+
 static void release_archive(void *archive)
 {
     ferry_archive_release(archive);

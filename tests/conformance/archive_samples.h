@@ -38,6 +38,9 @@ const char *write_npy(const char *path, int version, const sample *array);
 const char *write_safetensors(const char *path, const sample *samples, size_t count,
                               const char *metadata);
 
+/* A resident tensor with the sample's elements. */
+ferry_tensor *new_holding(const target *on, const sample *contents);
+
 ferry_archive *new_archive(const char *path);
 ferry_tensor **load_all(const target *on, ferry_archive *archive,
                         const ferry_archive_options *options);

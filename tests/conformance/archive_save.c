@@ -6,15 +6,6 @@
 
 #define OLD_TEXT "what was here before"
 
-static ferry_tensor *new_holding(const target *on, const sample *contents)
-{
-    ferry_tensor *tensor = NULL;
-    MUST(ferry_tensor_create(fixture_context(), contents->dtype, contents->ndim, contents->shape,
-                             RESIDENT_BUFFERS, &tensor));
-    MUST(ferry_copy_in(on->queue, ferry_tensor_describe(tensor)->span, contents->data, NULL));
-    return own_tensor(tensor);
-}
-
 static void the_bytes_of_both_formats(const target *on)
 {
     const sample narrow = new_sample("é", "U8", FERRY_UINT8, 1, SAMPLE_AXES(3));

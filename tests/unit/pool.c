@@ -57,6 +57,19 @@ Test(pool, blocks_fit_closely_are_aligned_and_come_back)
     }
 }
 
+Test(pool, snapshots_raise_only_the_default_idle_limit)
+{
+    open_pool(FERRY_BACKEND_HOST);
+    size_t usual = pool_describe(blocks).idle_limit_bytes;
+    pool_allow_idle(blocks, 1);
+    cr_assert_eq(pool_describe(blocks).idle_limit_bytes, usual);
+    pool_allow_idle(blocks, 2 * usual);
+    cr_assert_eq(pool_describe(blocks).idle_limit_bytes, 2 * usual);
+    pool_set_limits(blocks, 0, MIB);
+    pool_allow_idle(blocks, 3 * usual);
+    cr_assert_eq(pool_describe(blocks).idle_limit_bytes, MIB);
+}
+
 /* A CPU's OpenCL driver needs no pins, so the test asks for them, to run that code anywhere. */
 Test(pool, opencl_pins_fresh_pages_and_lets_go_of_them)
 {

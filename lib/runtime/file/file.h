@@ -23,6 +23,9 @@ struct ferry_file {
     failure_holds held;       /* This has that commit, and the file's own. */
     replacement *replacement; /* This is NULL unless it is to replace another file. */
     atomic_bool committed;    /* Its commit is queued. */
+    /* See tensor_support.h for these two, which are otherwise zeros. */
+    struct stat required_facts;
+    uint64_t reserved_on_write;
     char path[];
 };
 

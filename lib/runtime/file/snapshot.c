@@ -39,6 +39,17 @@ void snapshot_release(snapshot *taken)
     pthread_cond_broadcast(&all->shrunk);
 }
 
+/*
+ * Pinning takes many times as long as the copy, so the pool may keep what snapshots held at once.
+ * The margin is for its other blocks, which would otherwise push these out.
+ */
+static void keep_memory_for_next(ferry_context *context, device_state *near)
+{
+    LOCK_SCOPE(&context->snapshots.lock);
+    size_t held = min_size(context->snapshots.bytes, context->settings.snapshot_bytes);
+    pool_allow_idle(near->host_pool, held + held / 8);
+}
+
 static ferry_status take_memory(device_state *near, size_t bytes, block **taken)
 {
     ferry_status status = pool_take(near->host_pool, bytes, taken);
@@ -91,6 +102,7 @@ ferry_status snapshot_take(snapshot *taken, ferry_queue *queue, copy_list *list)
     TRY(wait_for_room(queue->context, bytes));
     *taken = (snapshot){.context = queue->context, .bytes = bytes};
     TRY(take_memory(queue->device_state, bytes, &taken->memory));
+    keep_memory_for_next(queue->context, queue->device_state);
     COPY_LIST(to_snapshot);
     TRY(redirect_sources(list, &to_snapshot, taken->memory));
     submission request = {.queue = queue, .call = "ferry_file_write_extents"};

@@ -3,6 +3,7 @@
  * queues a host function. A lane's thread runs that, and blocks in the transfer layer until the
  * bytes have moved.
  */
+#include "base/file_changes.h"
 #include "base/options.h"
 #include "runtime/context/exit_wait.h"
 #include "runtime/copy/copy_operation.h"
@@ -11,6 +12,7 @@
 #include "runtime/file/write_results.h"
 #include "runtime/queue/event.h"
 #include "runtime/submit/executor.h"
+#include "runtime/submit/fence.h"
 #include "transfer/caching.h"
 #include "transfer/file_transfer.h"
 
@@ -29,20 +31,25 @@ typedef struct file_io {
 static ferry_status run_file_io(command *self, lane *on)
 {
     const file_io *work = self->data;
-    file_transfer io = {.manager = &work->file->context->transfers,
+    ferry_file *file = work->file;
+    file_transfer io = {.manager = &file->context->transfers,
                         .plan = work->plan,
                         .options = &work->options,
                         .progress = work->progress,
-                        .is_draft = work->file->replacement};
+                        .is_draft = file->replacement};
     TRY(file_generation_start(work->generation));
+    if (work->writes && file->reserved_on_write)
+        TRY(open_file_reserve(&file->opened, 0, file->reserved_on_write, true));
     TRY(file_transfer_begin(&io));
     VECTOR_EACH (group, &work->plan->groups) {
         span copied = copy_span(FERRY_ROUTE_FILE, group->to, group->from, group->bytes);
-        *(work->writes ? &copied.to : &copied.from) = work->file->path;
+        *(work->writes ? &copied.to : &copied.from) = file->path;
         span_begin(&copied, self, on);
         TRY(span_end(&copied, file_transfer_run(&io, group)));
     }
-    return work->writes && work->options.durable ? open_file_sync(&work->file->opened) : FERRY_OK;
+    if (file->required_facts.st_mode)
+        TRY(check_file_unchanged(file->opened.cached, file->path, &file->required_facts));
+    return work->writes && work->options.durable ? open_file_sync(&file->opened) : FERRY_OK;
 }
 
 static void free_file_io(file_io *work)
@@ -150,9 +157,13 @@ static ferry_status transfer_extents(submission request, ferry_file *file, bool 
     TRY(copy_list_of_extents(&list, file->context, &file->opened, writes, extents, count));
     ref_take(&file->references);
     ferry_status status = submit(&work, &request, &list);
-    if (status != FERRY_OK)
-        free_file_io(&work);
-    return status == FERRY_OK ? submission_finish(&request) : status;
+    if (status == FERRY_OK)
+        return submission_finish(&request);
+    /* The caller may free the source of a refused write, which its snapshot could be reading. */
+    if (thread_may_block())
+        timepoint_wait(work.taken.filled, NEVER);
+    free_file_io(&work);
+    return status;
 }
 
 ferry_status ferry_file_read_extents(ferry_queue *queue, ferry_file *file,

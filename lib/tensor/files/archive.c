@@ -1,5 +1,6 @@
 #include "tensor/files/archive.h"
 
+#include "base/file_changes.h"
 #include "tensor/files/json.h"
 
 static ferry_status read_exactly(const input_file *input, const tensor_file *file, size_t offset,
@@ -34,7 +35,7 @@ ferry_status archive_add_file(ferry_archive *archive, const char *path, json_t *
         return fail_system(FERRY_FILE_ERROR, "fstat", 0, path,
                            "%s is no regular file; tensors are read at offsets, which a pipe lacks",
                            path);
-    shard_file_wait_for_tick(&input);
+    wait_for_file_tick(&input.facts);
 
     tensor_file file = {path, (uint64_t)input.facts.st_size, archive->shards.count};
     unsigned char start[DETECTION_BYTES] = {0};

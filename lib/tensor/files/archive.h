@@ -6,7 +6,15 @@
 #define FERRY_TENSOR_FILES_ARCHIVE_H
 
 #include "tensor/files/listing.h"
-#include "tensor/files/shard_file.h"
+
+/*
+ * A file whose header was read. A checkpoint can have more of them than a process may have open, so
+ * a load may have to open it again, and must find it as it was.
+ */
+typedef struct shard_file {
+    input_file file;      /* open or closed; its path is as the program gave it, for messages */
+    const char *absolute; /* for opening it again, since the working directory may change */
+} shard_file;
 
 struct ferry_archive {
     refcount users;
@@ -15,7 +23,9 @@ struct ferry_archive {
     listing found;
     name_map by_name; /* of the stored tensors */
     VECTOR(shard_file) shards;
-    size_t open_limit; /* with more shards than this, none stays open */
+    /* An open file can be loaded even after it is replaced. With more than this, none stays open.
+     */
+    size_t open_limit;
 };
 
 /*

@@ -2,35 +2,63 @@
 
 #include "base/clock.h"
 #include "base/options.h"
-#include "base/process.h"
 #include "base/thread.h"
 #include "tensor/boxes.h"
 
 #include <assert.h>
+#include <sys/resource.h>
 
 #define REPORT_SECONDS 0.05
+#define SHARE_OF_DESCRIPTORS 16 /* at most one in this many of the process's are kept open */
+/* A queue works on one file at a time, so these are only to have the next ones ready. */
+#define FILES_OF_BLOCKING_CALL 4
 
-/* How many bytes one transfer has added to `done` so far. */
+/* The progress of all transfers together. */
+typedef struct progress_total {
+    pthread_mutex_t lock; /* This makes the transfers' threads take turns in `report`. */
+    _Atomic uint64_t done;
+    uint64_t total;
+    ferry_progress report; /* This is NULL if the calling thread reports. */
+    void *user;
+    bool cancelled;
+} progress_total;
+
+/* How many bytes one transfer has added to the total so far. */
 typedef struct counted_transfer {
-    archive_io *io;
+    progress_total *all;
     uint64_t done;
 } counted_transfer;
 
-ferry_status archive_io_start(archive_io *io, ferry_queue *queue,
+size_t open_file_limit(void)
+{
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return max_size(min_size(descriptors.rlim_cur / SHARE_OF_DESCRIPTORS, MOST_OPEN_FILES), 1);
+}
+
+ferry_status archive_io_start(archive_io *io, const char *call, ferry_queue *queue,
                               const ferry_archive_options *options)
 {
-    TRY(process_check());
+    TRY(tensor_call_enter(call));
     TRY(thread_check_may_block());
+    TRY(options_read(&io->options, sizeof io->options, options));
     io->queue = queue;
     io->report_due = clock_deadline(REPORT_SECONDS);
     io->context = ferry_device_context(ferry_queue_device(queue));
-    return options_read(&io->options, sizeof io->options, options);
+    io->open_files = in_background(io) ? open_file_limit() : FILES_OF_BLOCKING_CALL;
+    if (!io->options.progress)
+        return FERRY_OK;
+    ARENA_NEW(&io->memory, io->progress, 1);
+    *io->progress = (progress_total){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .report = in_background(io) ? io->options.progress : NULL,
+                                     .user = io->options.user};
+    return FERRY_OK;
 }
 
 static ferry_status report(archive_io *io)
 {
-    uint64_t done = io->done;
-    if (!io->options.progress || io->options.progress(done, io->total, io->options.user))
+    if (!io->options.progress || in_background(io) ||
+        io->options.progress(io->progress->done, io->total, io->options.user))
         return FERRY_OK;
     return fail(FERRY_CANCELLED, "the progress callback cancelled it");
 }
@@ -39,7 +67,7 @@ static ferry_status report(archive_io *io)
  * Reports are due by the clock and not after a timeout, since with many small shards no single wait
  * would time out.
  */
-ferry_status archive_io_wait_for_first(archive_io *io, size_t count)
+static ferry_status wait_for_first(archive_io *io, size_t count)
 {
     for (; io->finished < count; io->finished++) {
         ferry_event *event = io->events.items[io->finished];
@@ -57,23 +85,73 @@ ferry_status archive_io_wait_for_first(archive_io *io, size_t count)
     return FERRY_OK;
 }
 
+ferry_status archive_io_next_file(archive_io *io)
+{
+    if (io->file_count)
+        io->file_ends[(io->file_count - 1) % io->open_files] = io->events.count;
+    return wait_for_first(io, io->file_ends[io->file_count++ % io->open_files]);
+}
+
+static void release_events(archive_io *io)
+{
+    VECTOR_EACH (event, &io->events)
+        ferry_event_release(*event);
+    io->events.count = io->finished = 0;
+}
+
 /* Every event is waited for, so that no failure stays behind on the program's queue. */
 ferry_status archive_io_finish(archive_io *io, ferry_status status)
 {
     if (status == FERRY_OK)
-        status = archive_io_wait_for_first(io, io->events.count);
+        status = wait_for_first(io, io->events.count);
     if (status == FERRY_OK)
         status = report(io);
     KEEP_LAST_ERROR();
     VECTOR_EACH (event, &io->events)
         if (status != FERRY_OK && *event)
             ferry_event_cancel(*event);
-    VECTOR_EACH (event, &io->events) {
+    VECTOR_EACH (event, &io->events)
         if (*event)
             ferry_event_wait(*event);
-        ferry_event_release(*event);
-    }
-    io->events.count = io->finished = 0;
+    release_events(io);
+    return status;
+}
+
+/* The arena lies in its own memory. */
+static void free_detached(void *data)
+{
+    arena memory = *(arena *)data;
+    arena_free(&memory);
+}
+
+static ferry_status submit_last_step(archive_io *io, ferry_queue *queue, ferry_event **done)
+{
+    arena *detached = NULL;
+    ARENA_NEW(&io->memory, detached, 1);
+    *detached = io->memory;
+    host_step step = {io->events.items, io->events.count, detached, free_detached};
+    TRY(host_step_submit(queue, &step, done));
+    io->memory = (arena){0};
+    return FERRY_OK;
+}
+
+ferry_status archive_io_detach(archive_io *io, ferry_status status, ferry_queue *queue,
+                               ferry_event **done)
+{
+    if (status == FERRY_OK)
+        status = submit_last_step(io, queue, done);
+    if (status != FERRY_OK)
+        return archive_io_finish(io, status);
+    release_events(io);
+    return FERRY_OK;
+}
+
+ferry_status archive_io_host_queue(const archive_io *io, ferry_queue **queue)
+{
+    ferry_device *host = NULL;
+    TRY(ferry_device_open(io->context, "host", &host));
+    ferry_status status = ferry_queue_create(host, NULL, queue);
+    ferry_device_release(host);
     return status;
 }
 
@@ -139,21 +217,29 @@ static bool count_progress(uint64_t done, uint64_t total, void *user)
 {
     (void)total;
     counted_transfer *own = user;
-    own->io->done += done - own->done;
+    progress_total *all = own->all;
+    LOCK_SCOPE(&all->lock);
+    all->done += done - own->done;
     own->done = done;
-    return true;
+    if (all->report && !all->cancelled)
+        all->cancelled = !all->report(all->done, all->total, all->user);
+    return !all->cancelled;
 }
 
 ferry_status archive_io_transfer(archive_io *io, ferry_file *file, bool writes)
 {
-    counted_transfer *own = NULL;
     ferry_event **done = NULL;
-    ARENA_NEW(&io->memory, own, 1);
-    own->io = io;
-    ferry_io_options options = {.size = sizeof options,
-                                .caching = io->options.caching,
-                                .progress = count_progress,
-                                .user = own};
+    ferry_io_options options = {
+        .size = sizeof options, .caching = io->options.caching, .snapshot = in_background(io)};
+    if (io->progress) {
+        counted_transfer *own = NULL;
+        ARENA_NEW(&io->memory, own, 1);
+        own->all = io->progress;
+        if (!own->all->total)
+            own->all->total = io->total;
+        options.progress = count_progress;
+        options.user = own;
+    }
     TRY(archive_io_next_event(io, &done));
     size_t count = io->extents.count;
     io->extents.count = 0;

@@ -1,7 +1,6 @@
 /*
  * One load or save in progress: the operations that it has queued, and the memory that they use.
- * The calling thread queues them, waits for them and calls the program's progress callback. Other
- * threads only add to `done`.
+ * The calling thread queues them. It then either waits for them, or leaves them to the background.
  */
 #ifndef FERRY_TENSOR_FILES_ARCHIVE_IO_H
 #define FERRY_TENSOR_FILES_ARCHIVE_IO_H
@@ -9,6 +8,8 @@
 #include "base/arena.h"
 #include "base/vector.h"
 #include "tensor/tensor.h"
+
+#define MOST_OPEN_FILES 64
 
 typedef struct archive_io {
     ferry_queue *queue;
@@ -18,24 +19,45 @@ typedef struct archive_io {
     VECTOR(ferry_event *) events;
     VECTOR(ferry_tensor *) scratch;
     arena memory;
-    _Atomic uint64_t done;
-    uint64_t total;      /* the bytes of all transfers; the caller sets it before the first */
-    size_t finished;     /* how many of the events are known to have succeeded */
-    uint64_t report_due; /* when the progress callback is next called */
+    struct progress_total *progress; /* in `memory`; NULL if the program does not follow it */
+    uint64_t total;    /* the bytes of all transfers; the caller sets it before the first */
+    size_t finished;   /* how many of the events are known to have succeeded */
+    size_t open_files; /* how many files may have unfinished operations */
+    size_t file_count; /* how many have had any */
+    size_t file_ends[MOST_OPEN_FILES]; /* for the latest of those, the events up to its last */
+    uint64_t report_due;               /* when the progress callback is next called */
 } archive_io;
 
-/* `io` starts as zeros, and can be freed from then on. */
-ferry_status archive_io_start(archive_io *io, ferry_queue *queue,
+/* How many files an archive, a load or a save may keep open. */
+size_t open_file_limit(void);
+
+/* `io` starts as zeros, and can be freed from then on. `call` is the public function's name. */
+ferry_status archive_io_start(archive_io *io, const char *call, ferry_queue *queue,
                               const ferry_archive_options *options);
 void archive_io_free(archive_io *io);
 
-/* Waits for the first `count` operations, and reports progress meanwhile. */
-ferry_status archive_io_wait_for_first(archive_io *io, size_t count);
+static inline bool in_background(const archive_io *io)
+{
+    return io->options.done;
+}
+
+/* Call this before opening a file. It waits while too many have operations that are unfinished. */
+ferry_status archive_io_next_file(archive_io *io);
 
 /*
  * Waits for all operations, cancelling them unless `status` is FERRY_OK. Returns the first failure.
  */
 ferry_status archive_io_finish(archive_io *io, ferry_status status);
+
+/*
+ * The same without waiting, unless it fails. A step in `queue` takes over `memory`, and its event
+ * has the first failure of the operations.
+ */
+ferry_status archive_io_detach(archive_io *io, ferry_status status, ferry_queue *queue,
+                               ferry_event **done);
+
+/* Makes a new queue on the host, for work that must not hold up the program's own. */
+ferry_status archive_io_host_queue(const archive_io *io, ferry_queue **queue);
 
 /* Gives the place for the event of the next operation. */
 ferry_status archive_io_next_event(archive_io *io, ferry_event ***done);

@@ -2,6 +2,7 @@
  * Loading tensors. Each is checked, given memory, read in one transfer with the others of its file,
  * and then rearranged if its byte order or the order of its axes is not that of its destination.
  */
+#include "base/file_changes.h"
 #include "base/options.h"
 #include "tensor/files/archive.h"
 #include "tensor/files/archive_io.h"
@@ -25,16 +26,6 @@ typedef struct load_part {
     ferry_tensor *read_into; /* the target, or a temporary if it must be rearranged */
     bool is_new;
 } load_part;
-
-/* A queue reads one file at a time, so these are only to have the next ones queued and ready. */
-#define READS_IN_FLIGHT 4
-
-/* The read of one shard. There are only a few at a time, because each may need a descriptor. */
-typedef struct shard_read {
-    const shard_file *shard; /* NULL if the slot is free */
-    input_file file;         /* the shard's own, or opened again for this read */
-    size_t event_count;      /* how many events were queued, up to and including this read's */
-} shard_read;
 
 static void find_strides(const ferry_archive_entry *entry, const int64_t *shape, int64_t *strides)
 {
@@ -146,32 +137,21 @@ static ferry_status choose_read_destination(archive_io *io, load_part *part)
     return FERRY_OK;
 }
 
-/* Returns `status`, or a failure if that is FERRY_OK but the file changed while it was read. */
-static ferry_status end_read(shard_read *slot, ferry_status status)
+/* Queues the read of the pending extents. */
+static ferry_status start_read(archive_io *io, const shard_file *shard)
 {
-    if (slot->shard && status == FERRY_OK)
-        status = shard_file_check(slot->shard, slot->file);
-    if (slot->shard && slot->shard->file.descriptor < 0)
-        input_file_close(&slot->file);
-    slot->shard = NULL;
-    return status;
-}
-
-/* Queues the read of the pending extents, after waiting for the read that had the slot before. */
-static ferry_status start_read(archive_io *io, shard_read *slot, const shard_file *shard)
-{
-    TRY(archive_io_wait_for_first(io, slot->event_count));
-    TRY(end_read(slot, FERRY_OK));
-    *slot = (shard_read){.shard = shard, .file = shard->file};
+    ON_SCOPE_EXIT(input_file_close) input_file reopened = {.descriptor = -1};
+    TRY(archive_io_next_file(io));
     if (shard->file.descriptor < 0)
-        TRY(input_file_open(shard->absolute, &slot->file));
-    TRY(shard_file_check(shard, slot->file));
+        TRY(input_file_open(shard->absolute, &reopened));
+    int descriptor = shard->file.descriptor < 0 ? reopened.descriptor : shard->file.descriptor;
+    TRY(check_file_unchanged(descriptor, shard->file.path, &shard->file.facts));
 
     ferry_file *file = NULL;
-    TRY(ferry_file_adopt(io->context, slot->file.descriptor, shard->file.path, &file));
+    TRY(ferry_file_adopt(io->context, descriptor, shard->file.path, &file));
+    file_require_unchanged(file, &shard->file.facts);
     ferry_status status = archive_io_transfer(io, file, false);
     ferry_file_release(file);
-    slot->event_count = io->events.count;
     return status;
 }
 
@@ -184,7 +164,7 @@ static int by_place_in_archive(const void *left, const void *right)
 }
 
 static ferry_status queue_reads(archive_io *io, const ferry_archive *archive,
-                                const load_part *parts, size_t count, shard_read *slots)
+                                const load_part *parts, size_t count)
 {
     const load_part **sorted = NULL;
     ARENA_NEW(&io->memory, sorted, count);
@@ -192,12 +172,12 @@ static ferry_status queue_reads(archive_io *io, const ferry_archive *archive,
         sorted[i] = &parts[i];
     qsort((void *)sorted, count, sizeof *sorted, by_place_in_archive);
 
-    for (size_t i = 0, started = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t shard = sorted[i]->stored->shard;
         TRY(archive_io_add_extents(io, &sorted[i]->in_file, &sorted[i]->read_into->info));
         bool is_last_of_file = i + 1 == count || sorted[i + 1]->stored->shard != shard;
         if (is_last_of_file && io->extents.count)
-            TRY(start_read(io, &slots[started++ % READS_IN_FLIGHT], &archive->shards.items[shard]));
+            TRY(start_read(io, &archive->shards.items[shard]));
     }
     return FERRY_OK;
 }
@@ -234,8 +214,7 @@ static ferry_status rearrange(archive_io *io, const load_part *part)
 }
 
 static ferry_status queue_load(archive_io *io, const ferry_archive *archive,
-                               const ferry_load_item *items, load_part *parts, size_t count,
-                               shard_read *slots)
+                               const ferry_load_item *items, load_part *parts, size_t count)
 {
     if (io->context != archive->context)
         return fail(FERRY_INVALID_ARGUMENT, "the archive belongs to another context");
@@ -247,7 +226,7 @@ static ferry_status queue_load(archive_io *io, const ferry_archive *archive,
         TRY(choose_read_destination(io, &parts[i]));
         io->total += parts[i].bytes;
     }
-    TRY(queue_reads(io, archive, parts, count, slots));
+    TRY(queue_reads(io, archive, parts, count));
     for (size_t i = 0; i < count; i++)
         TRY(rearrange(io, &parts[i]));
     return FERRY_OK;
@@ -278,17 +257,18 @@ ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
             return fail(FERRY_INVALID_ARGUMENT, "item %zu makes a new tensor, but `loaded` is NULL",
                         i);
     ON_SCOPE_EXIT(archive_io_free) archive_io io = {0};
-    shard_read slots[READS_IN_FLIGHT] = {0};
-    load_part *parts = NULL;
-    TRY(archive_io_start(&io, queue, options));
+    ON_SCOPE_EXIT(vector_free) VECTOR(load_part) list = {0};
+    TRY(archive_io_start(&io, __func__, queue, options));
     if (!items && count)
         TRY(list_all(&io, archive, count, &items));
-    ARENA_NEW(&io.memory, parts, count);
+    TRY(VECTOR_RESERVE(&list, count));
+    load_part *parts = list.items;
+    for (size_t i = 0; i < count; i++)
+        parts[i] = (load_part){0};
 
-    ferry_status status =
-        archive_io_finish(&io, queue_load(&io, archive, items, parts, count, slots));
-    for (size_t i = 0; i < READS_IN_FLIGHT; i++)
-        status = end_read(&slots[i], status);
+    ferry_status status = queue_load(&io, archive, items, parts, count);
+    status = in_background(&io) ? archive_io_detach(&io, status, queue, io.options.done)
+                                : archive_io_finish(&io, status);
     for (size_t i = 0; i < count; i++) {
         ferry_tensor *made = parts[i].is_new ? parts[i].target : NULL;
         if (status == FERRY_OK && loaded)

@@ -1,12 +1,8 @@
 /* Opening an archive, from a tensor file, an index or a directory. Only headers are read. */
 #include "base/process.h"
+#include "tensor/files/archive_io.h"
 #include "tensor/files/directory.h"
 #include "tensor/files/index.h"
-
-#include <sys/resource.h>
-
-#define MOST_OPEN_FILES 64
-#define SHARE_OF_DESCRIPTORS 16 /* an archive keeps at most one in this many of the process's */
 
 static ferry_status map_names(ferry_archive *archive)
 {
@@ -19,14 +15,6 @@ static ferry_status map_names(ferry_archive *archive)
         TRY(name_map_add(&archive->by_name, each->entry.name, each));
     }
     return FERRY_OK;
-}
-
-/* An open file can still be loaded after it is deleted or replaced, so a few are worth keeping. */
-static size_t find_open_limit(void)
-{
-    struct rlimit descriptors = {0};
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    return max_size(min_size(descriptors.rlim_cur / SHARE_OF_DESCRIPTORS, MOST_OPEN_FILES), 1);
 }
 
 static ferry_status read_headers(ferry_archive *archive, const char *path)
@@ -52,7 +40,7 @@ ferry_status ferry_archive_open(ferry_context *context, const char *path, ferry_
     ferry_archive *made = malloc(sizeof *made);
     if (!made)
         return fail_no_memory();
-    *made = (ferry_archive){.users = 1, .context = context, .open_limit = find_open_limit()};
+    *made = (ferry_archive){.users = 1, .context = context, .open_limit = open_file_limit()};
     ferry_context_retain(context);
     ferry_status status = read_headers(made, path);
     if (status == FERRY_OK)

@@ -29,7 +29,7 @@ static ferry_status queue_writes(archive_io *io, ferry_file *file, text header,
     TRY(VECTOR_PUSH(&io->extents, ferry_extent_at(0, ferry_plain(header.start, header.length))));
     for (size_t i = 0; i < count; i++)
         TRY(add_writes(io, items[i].tensor, &offset));
-    TRY(ferry_file_reserve(file, offset));
+    file_reserve_on_write(file, offset);
     io->total = offset;
     return archive_io_transfer(io, file, true);
 }
@@ -38,16 +38,52 @@ static ferry_status queue_writes(archive_io *io, ferry_file *file, text header,
  * The commit is queued only after the writes have finished, so that cancelling can still prevent
  * it.
  */
+static ferry_status commit_now(archive_io *io, ferry_status status, ferry_file *file)
+{
+    ferry_event *committed = NULL;
+    TRY(archive_io_finish(io, status));
+    TRY(ferry_file_commit(io->queue, file, &committed));
+    status = ferry_event_wait(committed);
+    ferry_event_release(committed);
+    return status;
+}
+
+/*
+ * The writes have taken snapshots in the queue's order. An earlier failure there fails the save, as
+ * it would fail a commit in that queue.
+ */
+static ferry_status wait_for_snapshots(archive_io *io)
+{
+    ferry_event *taken = NULL;
+    TRY(ferry_queue_record(io->queue, &taken));
+    ferry_status status = ferry_event_wait(taken);
+    ferry_event_release(taken);
+    return status;
+}
+
+static ferry_status commit_later(archive_io *io, ferry_status status, ferry_file *file)
+{
+    ferry_queue *aside = NULL;
+    if (status == FERRY_OK)
+        status = wait_for_snapshots(io);
+    if (status == FERRY_OK)
+        status = archive_io_host_queue(io, &aside);
+    status = archive_io_detach(io, status, aside, NULL);
+    if (status == FERRY_OK && (status = ferry_file_commit(aside, file, io->options.done))) {
+        KEEP_LAST_ERROR();
+        ferry_queue_wait(aside); /* No progress may be reported after the call has failed. */
+    }
+    ferry_queue_release(aside);
+    return status;
+}
+
 static ferry_status save(archive_io *io, const char *path, text header,
                          const ferry_save_item *items, size_t count)
 {
     ferry_file *file = NULL;
-    ferry_event *committed = NULL;
     TRY(ferry_file_replace(io->context, path, &file));
-    ferry_status status = archive_io_finish(io, queue_writes(io, file, header, items, count));
-    if (status == FERRY_OK && (status = ferry_file_commit(io->queue, file, &committed)) == FERRY_OK)
-        status = ferry_event_wait(committed);
-    ferry_event_release(committed);
+    ferry_status status = queue_writes(io, file, header, items, count);
+    status = (in_background(io) ? commit_later : commit_now)(io, status, file);
     ferry_file_release(file);
     return status;
 }
@@ -80,7 +116,7 @@ ferry_status ferry_save_safetensors(ferry_queue *queue, const char *path,
     ON_SCOPE_EXIT(archive_io_free) archive_io io = {0};
     ferry_save_item *ordered = NULL;
     text header;
-    TRY(archive_io_start(&io, queue, options));
+    TRY(archive_io_start(&io, __func__, queue, options));
     TRY(order_by_width(&io, items, count, &ordered));
     TRY(safetensors_write_header(ordered, count, metadata, metadata_count, &io.memory, &header));
     return save(&io, path, header, ordered, count);
@@ -94,7 +130,7 @@ ferry_status ferry_save_npy(ferry_queue *queue, const char *path, const ferry_te
     REQUIRE(tensor);
     ON_SCOPE_EXIT(archive_io_free) archive_io io = {0};
     text header;
-    TRY(archive_io_start(&io, queue, options));
+    TRY(archive_io_start(&io, __func__, queue, options));
     TRY(npy_write_header(&tensor->info, &io.memory, &header));
     return save(&io, path, header, &(ferry_save_item){"", tensor}, 1);
 }

@@ -1,4 +1,4 @@
-#include "tensor/files/shard_file.h"
+#include "base/file_changes.h"
 
 #include <time.h>
 
@@ -19,9 +19,9 @@ static bool is_in_current_tick(struct timespec time)
  * Two writes within one clock tick leave the same time. So if the file was just written, this waits
  * for the next tick, after which any further write shows.
  */
-void shard_file_wait_for_tick(const input_file *file)
+void wait_for_file_tick(const struct stat *facts)
 {
-    while (is_in_current_tick(file->facts.st_ctim))
+    while (is_in_current_tick(facts->st_ctim))
         nanosleep(&(struct timespec){.tv_nsec = LONGEST_TICK / 50}, NULL);
 }
 
@@ -34,19 +34,18 @@ static bool same_time(struct timespec one, struct timespec other)
  * Inode numbers are reused and programs can set st_mtim, so st_ctim is compared too. That also
  * moves when an open file is deleted or replaced, which leaves its bytes as they were.
  */
-ferry_status shard_file_check(const shard_file *shard, input_file current)
+ferry_status check_file_unchanged(int descriptor, const char *path, const struct stat *then)
 {
-    TRY(input_file_examine(&current));
-    const struct stat *then = &shard->file.facts, now = current.facts;
+    struct stat now;
+    if (fstat(descriptor, &now))
+        return fail_system(FERRY_FILE_ERROR, "fstat", errno, path, "cannot use %s", path);
     bool same_file = now.st_dev == then->st_dev && now.st_ino == then->st_ino;
     if (same_file && now.st_size < then->st_size)
-        return fail_system(FERRY_OUT_OF_RANGE, NULL, 0, shard->file.path,
-                           "%s has shrunk since its header was read; open it again",
-                           shard->file.path);
+        return fail_system(FERRY_OUT_OF_RANGE, NULL, 0, path,
+                           "%s has shrunk since its header was read; open it again", path);
     if (same_file && now.st_size == then->st_size && same_time(now.st_mtim, then->st_mtim) &&
         (same_time(now.st_ctim, then->st_ctim) || !now.st_nlink))
         return FERRY_OK;
-    return fail_system(FERRY_FILE_ERROR, NULL, 0, shard->file.path,
-                       "%s was changed or replaced after its header was read; open it again",
-                       shard->file.path);
+    return fail_system(FERRY_FILE_ERROR, NULL, 0, path,
+                       "%s was changed or replaced after its header was read; open it again", path);
 }
