@@ -97,7 +97,7 @@ FERRY_API const ferry_metadata *ferry_archive_metadata(const ferry_archive *arch
 typedef struct ferry_load_item {
     const char *name;
     const int64_t *begin, *end; /* for each axis, the indexes to take; NULL for all of them */
-    ferry_tensor *into;         /* of the same dtype and the shape taken, at any strides; or NULL */
+    ferry_tensor *into; /* of the file's dtype and the shape taken, at any strides; or NULL */
 } ferry_load_item;
 
 typedef struct ferry_archive_options {
@@ -115,6 +115,18 @@ typedef struct ferry_archive_options {
      * the caller releases. The event has the failures that the call could not know yet.
      */
     ferry_event **done;
+
+    /* The rest is for loads. They convert between real floating types, and leave others as they
+     * are. */
+    ferry_dtype dtype; /* of new tensors, or 0 for the file's */
+    bool convert;      /* an `into` may have another floating type than the file's */
+    /*
+     * Makes the new tensor for an item, as in another library's allocator. It must have the dtype
+     * and shape of `form`, and loads fastest at its strides. This is called on the calling thread,
+     * and the reference that it returns is the one that the load hands out, or releases if it
+     * fails. NULL fails the load with FERRY_OUT_OF_MEMORY.
+     */
+    ferry_tensor *(*allocate)(size_t item, const ferry_tensor_info *form, void *user);
 } ferry_archive_options;
 
 /*
@@ -143,6 +155,43 @@ FERRY_API ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *arc
                                           const ferry_load_item *items, size_t count,
                                           const ferry_archive_options *options,
                                           ferry_tensor **loaded);
+
+/*
+ * Starts to load tensors one after another, in the order of the files and of the bytes in them. It
+ * takes the items and options of ferry_archive_load, but for `done` and `progress`.
+ *
+ * Besides the tensor that is next, the stream holds at most `read_ahead_bytes` of tensors and
+ * temporaries; 0 stands for 1 GiB. It reads on queues of its own, so `queue` can compute meanwhile.
+ * A read into plain memory follows the work that `queue` has when that read is started.
+ *
+ * Ownership: the caller releases `*stream`; `user` and plain memory must last until then.
+ * Blocking: as an operation. Threads: safe. Errors: as ferry_archive_load.
+ */
+FERRY_API ferry_status ferry_archive_stream(ferry_queue *queue, ferry_archive *archive,
+                                            const ferry_load_item *items, size_t count,
+                                            size_t read_ahead_bytes,
+                                            const ferry_archive_options *options,
+                                            ferry_tensor_stream **stream);
+
+/*
+ * Gives the stream's next tensor, which is new or its item's `into`, and the index of that item.
+ * After the last, `*tensor` is NULL.
+ *
+ * Ownership: the caller releases `*tensor`. Blocking: until its bytes are there.
+ * Threads: one at a time for each stream.
+ * Errors: as ferry_archive_load, also for a tensor further on. Every later call repeats the error.
+ */
+FERRY_API ferry_status ferry_tensor_stream_next(ferry_tensor_stream *stream, size_t *item,
+                                                ferry_tensor **tensor);
+
+/*
+ * Ends the stream, and cancels what it was reading ahead. Tensors that it has handed out stay.
+ *
+ * Ownership: ends the caller's; a stream has one owner.
+ * Blocking: until its reads have stopped, except in a callback.
+ * Threads: any, but not during another call on this stream. Errors: none.
+ */
+FERRY_API void ferry_tensor_stream_release(ferry_tensor_stream *stream);
 
 typedef struct ferry_save_item {
     const char *name; /* UTF-8 */

@@ -4,8 +4,8 @@
  * Conventions, which the other headers do not repeat:
  *  - A call that can fail returns a ferry_status and writes its outputs only on success. A call
  *    that refuses an operation changes nothing.
- *  - Handles are counted, except leases and plans. Release them in any order, from any thread, with
- *    work in flight or not. Releasing NULL does nothing.
+ *  - Handles are counted, except leases, plans and streams of tensors. Release them in any order,
+ *    from any thread, with work in flight or not. Releasing NULL does nothing.
  *  - Option and info structs start with their own size, which the caller sets so that they can
  *    grow: `ferry_queue_options options = {.size = sizeof options, .timed = true}`. In options,
  *    zero means the default, and a NULL pointer means all defaults.

@@ -26,6 +26,7 @@ typedef struct ferry_kernel ferry_kernel;
 typedef struct ferry_file ferry_file;
 typedef struct ferry_tensor ferry_tensor;
 typedef struct ferry_archive ferry_archive;
+typedef struct ferry_tensor_stream ferry_tensor_stream;
 typedef struct ferry_topology ferry_topology;
 typedef struct ferry_plan ferry_plan;
 

@@ -48,6 +48,13 @@ static inline bool dtype_is_complex(ferry_dtype dtype)
     return dtype == FERRY_COMPLEX64 || dtype == FERRY_COMPLEX128 || dtype == FERRY_COMPLEX256;
 }
 
+/* Whether it is a real floating type that Ferry does more with than carry. */
+static inline bool dtype_is_floating(ferry_dtype dtype)
+{
+    const dtype_traits *type = dtype_traits_of(dtype);
+    return type && type->exponent_bits && !dtype_is_complex(dtype);
+}
+
 /* How many numbers DLPack sees in one element. */
 static inline unsigned dtype_lanes(ferry_dtype dtype)
 {

@@ -175,7 +175,13 @@ static void tensor_calls_are_refused(const target *on)
     struct DLManagedTensor *unversioned = &(struct DLManagedTensor){0};
     ferry_queue *queue = on->queue;
 
+    ferry_tensor_stream *stream = NULL;
+    MUST(ferry_archive_stream(queue, archive, NULL, 1, 0, NULL, &stream));
+
     MUST(ferry_recording_begin(queue));
+    NOT_RECORDED(ferry_archive_stream, queue, archive, NULL, 1, 0, NULL, &stream);
+    NOT_RECORDED(ferry_tensor_stream_next, stream, &(size_t){0}, &made);
+    ferry_tensor_stream_release(stream);
     NOT_RECORDED(ferry_tensor_copy, queue, zeros, source, NULL);
     NOT_RECORDED(ferry_tensor_fill, queue, zeros, 1, NULL);
     NOT_RECORDED(ferry_tensor_fill_with, queue, zeros, "\1", NULL);

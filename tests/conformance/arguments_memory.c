@@ -9,6 +9,7 @@ static void null_recordings(const target *on)
 {
     ferry_buffer *buffer = new_buffer(BYTES, FERRY_RESIDENT);
     ferry_recording *empty;
+    ANSWERS(ferry_is_recording() == false);
     REFUSED(ferry_recording_begin(NULL));
     REFUSED(ferry_recording_end(NULL, &empty));
     REFUSED(ferry_recording_end(on->queue, &empty));

@@ -89,6 +89,25 @@ static void null_saves(const target *on, const char *path, const ferry_save_item
     REFUSED(ferry_save_safetensors(on->queue, path, item, 1, &(ferry_metadata){0}, 1, NULL));
 }
 
+static void null_streams(const target *on, ferry_archive *archive)
+{
+    ferry_tensor_stream *stream = NULL;
+    ferry_tensor *tensor;
+    ferry_event *done;
+    size_t item;
+    REFUSED(ferry_archive_stream(NULL, archive, NULL, 1, 0, NULL, &stream));
+    REFUSED(ferry_archive_stream(on->queue, NULL, NULL, 1, 0, NULL, &stream));
+    REFUSED(ferry_archive_stream(on->queue, archive, NULL, 2, 0, NULL, &stream));
+    REFUSED(ferry_archive_stream(on->queue, archive, NULL, 1, 0, ARCHIVE(.done = &done), &stream));
+    REFUSED(ferry_archive_stream(on->queue, archive, NULL, 1, 0, NULL, NULL));
+    MUST(ferry_archive_stream(on->queue, archive, NULL, 1, SIZE_MAX, NULL, &stream));
+    REFUSED(ferry_tensor_stream_next(NULL, &item, &tensor));
+    REFUSED(ferry_tensor_stream_next(stream, NULL, &tensor));
+    REFUSED(ferry_tensor_stream_next(stream, &item, NULL));
+    ferry_tensor_stream_release(stream);
+    IGNORED(ferry_tensor_stream_release(NULL));
+}
+
 void null_archives(const target *on)
 {
     const char *path = new_path();
@@ -116,4 +135,6 @@ void null_archives(const target *on)
     REFUSED(ferry_archive_load(on->queue, archive, &(ferry_load_item){0}, 1, NULL, &tensor));
     REFUSED(ferry_archive_load(on->queue, archive, NULL, 1, NULL, NULL));
     REFUSED(ferry_archive_load(on->queue, archive, NULL, 2, NULL, &tensor));
+    REFUSED(ferry_archive_load(on->queue, archive, NULL, 1, ARCHIVE(.dtype = 99), &tensor));
+    null_streams(on, archive);
 }

@@ -70,6 +70,7 @@ void ferry_archive_release(ferry_archive *archive)
         input_file_close(&shard->file);
     VECTOR_FREE(&archive->shards);
     name_map_free(&archive->by_name);
+    ferry_kernel_release(archive->converter);
     listing_free(&archive->found);
     ferry_context_release(archive->context);
     free(archive);

@@ -26,6 +26,7 @@ struct ferry_archive {
     /* An open file can be loaded even after it is replaced. With more than this, none stays open.
      */
     size_t open_limit;
+    _Atomic(ferry_kernel *) converter; /* The first load that converts sets this, for good. */
 };
 
 /*

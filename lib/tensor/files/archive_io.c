@@ -99,6 +99,14 @@ static void release_events(archive_io *io)
     io->events.count = io->finished = 0;
 }
 
+void archive_io_cancel(archive_io *io)
+{
+    KEEP_LAST_ERROR();
+    VECTOR_EACH (event, &io->events)
+        if (*event)
+            ferry_event_cancel(*event);
+}
+
 /* Every event is waited for, so that no failure stays behind on the program's queue. */
 ferry_status archive_io_finish(archive_io *io, ferry_status status)
 {
@@ -107,9 +115,8 @@ ferry_status archive_io_finish(archive_io *io, ferry_status status)
     if (status == FERRY_OK)
         status = report(io);
     KEEP_LAST_ERROR();
-    VECTOR_EACH (event, &io->events)
-        if (status != FERRY_OK && *event)
-            ferry_event_cancel(*event);
+    if (status != FERRY_OK)
+        archive_io_cancel(io);
     VECTOR_EACH (event, &io->events)
         if (*event)
             ferry_event_wait(*event);
@@ -146,20 +153,27 @@ ferry_status archive_io_detach(archive_io *io, ferry_status status, ferry_queue 
     return FERRY_OK;
 }
 
-ferry_status archive_io_host_queue(const archive_io *io, ferry_queue **queue)
+ferry_status archive_io_make_aside(archive_io *io)
 {
     ferry_device *host = NULL;
     TRY(ferry_device_open(io->context, "host", &host));
-    ferry_status status = ferry_queue_create(host, NULL, queue);
+    ferry_status status = ferry_queue_create(host, NULL, &io->aside);
     ferry_device_release(host);
     return status;
+}
+
+void archive_io_release_scratch(archive_io *io)
+{
+    VECTOR_EACH (each, &io->scratch)
+        ferry_tensor_release(*each);
+    io->scratch.count = 0;
 }
 
 void archive_io_free(archive_io *io)
 {
     assert(!io->events.count); /* archive_io_finish has run, if anything was queued */
-    VECTOR_EACH (each, &io->scratch)
-        ferry_tensor_release(*each);
+    archive_io_release_scratch(io);
+    ferry_queue_release(io->aside);
     VECTOR_FREE(&io->scratch);
     VECTOR_FREE(&io->events);
     VECTOR_FREE(&io->extents);
@@ -173,11 +187,10 @@ ferry_status archive_io_next_event(archive_io *io, ferry_event ***done)
     return FERRY_OK;
 }
 
-ferry_status archive_io_scratch(archive_io *io, const ferry_tensor_info *model,
-                                const int64_t *strides, ferry_tensor **made)
+ferry_status archive_io_scratch(archive_io *io, const ferry_tensor_info *model, ferry_tensor **made)
 {
     layout form;
-    TRY(layout_make(&form, model->dtype, model->ndim, model->shape, strides));
+    TRY(layout_make(&form, model->dtype, model->ndim, model->shape, NULL));
     TRY(VECTOR_RESERVE(&io->scratch, io->scratch.count + 1));
     TRY(tensor_allocate(io->context, &form, NULL, made));
     return VECTOR_PUSH(&io->scratch, *made);

@@ -13,6 +13,7 @@
 
 typedef struct archive_io {
     ferry_queue *queue;
+    ferry_queue *aside; /* NULL, or a queue of its own on the host */
     ferry_context *context;
     ferry_archive_options options;
     VECTOR(ferry_extent) extents; /* for the next transfer */
@@ -56,15 +57,20 @@ ferry_status archive_io_finish(archive_io *io, ferry_status status);
 ferry_status archive_io_detach(archive_io *io, ferry_status status, ferry_queue *queue,
                                ferry_event **done);
 
-/* Makes a new queue on the host, for work that must not hold up the program's own. */
-ferry_status archive_io_host_queue(const archive_io *io, ferry_queue **queue);
+ferry_status archive_io_make_aside(archive_io *io);
+
+/* Asks the transfers that are queued to stop. */
+void archive_io_cancel(archive_io *io);
+
+/* The temporaries' memory then comes back as soon as the queued operations are done with it. */
+void archive_io_release_scratch(archive_io *io);
 
 /* Gives the place for the event of the next operation. */
 ferry_status archive_io_next_event(archive_io *io, ferry_event ***done);
 
-/* Makes a temporary tensor with the dtype and shape of `model`. NULL strides mean C's order. */
+/* Makes a temporary tensor with the dtype and shape of `model`, in C's order. */
 ferry_status archive_io_scratch(archive_io *io, const ferry_tensor_info *model,
-                                const int64_t *strides, ferry_tensor **made);
+                                ferry_tensor **made);
 
 ferry_status archive_io_copy(archive_io *io, const ferry_tensor *to, const ferry_tensor *from);
 

@@ -17,7 +17,7 @@ static ferry_status add_writes(archive_io *io, const ferry_tensor *tensor, size_
         return archive_io_add_extents(io, &in_file, &tensor->info);
 
     ferry_tensor *ordered = NULL;
-    TRY(archive_io_scratch(io, &tensor->info, NULL, &ordered));
+    TRY(archive_io_scratch(io, &tensor->info, &ordered));
     TRY(archive_io_copy(io, ordered, tensor));
     return archive_io_add_extents(io, &in_file, &ordered->info);
 }
@@ -63,17 +63,15 @@ static ferry_status wait_for_snapshots(archive_io *io)
 
 static ferry_status commit_later(archive_io *io, ferry_status status, ferry_file *file)
 {
-    ferry_queue *aside = NULL;
     if (status == FERRY_OK)
         status = wait_for_snapshots(io);
     if (status == FERRY_OK)
-        status = archive_io_host_queue(io, &aside);
-    status = archive_io_detach(io, status, aside, NULL);
-    if (status == FERRY_OK && (status = ferry_file_commit(aside, file, io->options.done))) {
+        status = archive_io_make_aside(io);
+    status = archive_io_detach(io, status, io->aside, NULL);
+    if (status == FERRY_OK && (status = ferry_file_commit(io->aside, file, io->options.done))) {
         KEEP_LAST_ERROR();
-        ferry_queue_wait(aside); /* No progress may be reported after the call has failed. */
+        ferry_queue_wait(io->aside); /* No progress may be reported after the call has failed. */
     }
-    ferry_queue_release(aside);
     return status;
 }
 
