@@ -62,9 +62,10 @@ endif()
 add_library(ferry_cuda_headers INTERFACE)
 set(FERRY_HAVE_CUDA OFF)
 if(FERRY_WITH_CUDA)
+  # A pip build has NVIDIA's Python packages in its prefix path, which is searched first.
   find_path(FERRY_CUDA_INCLUDE cudaTypedefs.h
             HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /opt/cuda
-            PATH_SUFFIXES include)
+            PATH_SUFFIXES nvidia/cu13/include include)
   set(wanted "the CUDA toolkit's cuda.h and nvrtc.h, which CUDA_HOME may lead to")
   if(FERRY_CUDA_INCLUDE AND EXISTS "${FERRY_CUDA_INCLUDE}/nvrtc.h")
     set(FERRY_HAVE_CUDA ON)

@@ -44,7 +44,7 @@ from ._tensor import Tensor, empty, tensor_over
 from ._topology import Core, NumaNode, Package, PciDevice, Topology
 from ._transfer import PinnedMemory, copy, fill, pinned, prefetch, tensor
 
-__version__: str = _lib.version().decode()
+__version__: str = _lib.version()
 
 __all__ = [
     "Archive",

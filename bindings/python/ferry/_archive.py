@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import difflib
 import itertools
 import os
@@ -10,19 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Callable
 
-from . import _abi, _dtypes, _glue
-from ._buffer import buffer_options
-from ._convert import (
-    AnyPath,
-    Caching,
-    Placement,
-    array_of,
-    decode,
-    encode,
-    encode_path,
-    number_of,
-    record,
-)
+from . import _extension
+from ._convert import AnyPath, Caching, Placement, encode_path, record
 from ._device import Context, Where, default_context, queue_of
 from ._errors import CancelledError
 from ._handle import Closable
@@ -31,7 +19,7 @@ from ._library import lib
 from ._operands import as_tensor, queue_for
 from ._overlap import without_aliases
 from ._public import public
-from ._tensor import Tensor, adopt_tensor
+from ._tensor import Tensor, new_tensor
 
 Progress = Callable[[int, int], object]
 
@@ -65,39 +53,31 @@ class _CancellableCall:
 
     def __init__(self, progress: Progress | None, caching: Caching, buffers: Any = None) -> None:
         self._state: list[Any] = [progress]
-        self._options = _abi.sized(
-            _abi.ArchiveOptions,
-            buffers=buffers,
-            caching=number_of(_abi.CACHING, caching),
-            progress=_glue.PROGRESS,
-            user=id(self._state),
-        )
+        self._options = {
+            "buffers": buffers,
+            "caching": caching,
+            "progress": _extension.PROGRESS,
+            "user": id(self._state),
+        }
 
     def run(self, function: Any, *arguments: object, outputs: tuple[object, ...] = ()) -> None:
+        """Raises what interrupted the call, even if that came too late to cancel it."""
         try:
             function(*arguments, self._options, *outputs)
         except CancelledError:
-            self.raise_interruption()
-            raise
-
-    def raise_interruption(self) -> None:
-        """Raises what interrupted the call, if anything did.
-
-        If it came too late to cancel, call this only once Python objects own the results.
-        """
+            if len(self._state) == 1:
+                raise
         if len(self._state) > 1:
-            raise self._state.pop() from None
+            raise self._state.pop()
 
 
-def _entry(pointer: Any) -> ArchiveEntry:
-    entry = pointer.contents
+def _entry(entry: Any) -> ArchiveEntry:
     return record(
         ArchiveEntry,
         entry,
-        dtype=_dtypes.NAMES[entry.dtype],
-        shape=tuple(entry.shape[: entry.ndim]),
+        shape=entry.shape[: entry.ndim],
         nbytes=entry.bytes,
-        stored_shape=tuple(entry.stored_shape[: entry.stored_ndim]),
+        stored_shape=entry.stored_shape[: entry.stored_ndim],
     )
 
 
@@ -117,13 +97,9 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
     It reads only the headers. A load from a file that has changed since then raises an error.
     """
 
-    _c_type = "archive"
-    _retain = staticmethod(lib.archive_retain)
-    _release = lib.archive_release
-
     def __init__(self, path: AnyPath, *, context: Context | None = None) -> None:
         self._path, self._context = os.fsdecode(path), context or default_context()
-        self._create(lib.archive_open, self._context, encode_path(path))
+        lib.archive_open(self._context, encode_path(path), self)
 
     @property
     def path(self) -> str:
@@ -140,7 +116,7 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         """The index's metadata, then the shards'. If a key repeats, its first value wins."""
         with self._held() as archive:
             pairs = (lib.archive_metadata(archive, index) for index in itertools.count())
-            return {decode(p[0].key): decode(p[0].value) for p in itertools.takewhile(bool, pairs)}
+            return {each.key: each.value for each in itertools.takewhile(bool, pairs)}
 
     def __repr__(self) -> str:
         return f"ferry.Archive({self._path!r})"
@@ -151,8 +127,7 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
 
     def __iter__(self) -> Iterator[str]:
         with self._held() as archive:
-            entries = (lib.archive_at(archive, index) for index in itertools.count())
-            return iter([decode(each[0].name) for each in itertools.takewhile(bool, entries)])
+            return iter([lib.archive_at(archive, i).name for i in range(len(archive))])
 
     def __contains__(self, name: object) -> bool:
         return self._find(name) is not None
@@ -171,21 +146,17 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
     def _find(self, name: object) -> ArchiveEntry | None:
         with self._held() as archive:
             is_name = isinstance(name, str) and "\0" not in name
-            found = is_name and lib.archive_find(archive, encode(str(name)))
+            found = is_name and lib.archive_find(archive, name)
             return _entry(found) if found else None
 
     def _items(self, targets: Mapping[str, Tensor | None], slices: Mapping[str, object]) -> Any:
         for name in slices:
             if name not in targets:
                 raise KeyError(f"{self[name].name!r} has a slice, but is not being loaded")
-        return array_of(
-            _abi.LoadItem, (self._item(n, slices.get(n), t) for n, t in targets.items())
-        )
+        return [self._item(name, slices.get(name), each) for name, each in targets.items()]
 
-    def _item(self, name: str, index: object, target: Tensor | None) -> Any:
-        begin, end = load_bounds(name, index, self[name].shape)
-        into = None if target is None else target._as_parameter_
-        return _abi.LoadItem(encode(name), begin, end, into)
+    def _item(self, name: str, index: object, target: Tensor | None) -> tuple[object, ...]:
+        return name, *load_bounds(name, index, self[name].shape), target
 
     def load(
         self,
@@ -199,15 +170,13 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
     ) -> dict[str, Tensor]:
         """As ferry.load, without reading the headers again."""
         queue = queue_of(device, self._context)
-        call = _CancellableCall(progress, caching, buffer_options(placement))
+        call = _CancellableCall(progress, caching, {"placement": placement})
         wanted = dict.fromkeys(self if names is None else _listed(names))
         items = None if names is None and not slices else self._items(wanted, slices or {})
-        made = (ctypes.c_void_p * len(wanted))()
+        made = [new_tensor(queue._device) for _ in wanted]
         with self._held() as archive:
             call.run(lib.archive_load, queue, archive, items, len(made), outputs=(made,))
-        tensors = {name: adopt_tensor(each, queue.device) for name, each in zip(wanted, made)}
-        call.raise_interruption()
-        return tensors
+        return dict(zip(wanted, made))
 
     def load_into(
         self,
@@ -223,10 +192,9 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         targets = {n: as_tensor(each, self._context, written=True) for n, each in arrays.items()}
         call, every = _CancellableCall(progress, caching), self._items(targets, slices or {})
         loaded = without_aliases(targets)
-        items = array_of(_abi.LoadItem, (i for name, i in zip(targets, every) if name in loaded))
+        items = [item for name, item in zip(targets, every) if name in loaded]
         with self._held() as archive:
             call.run(lib.archive_load, queue, archive, items, len(items), outputs=(None,))
-        call.raise_interruption()
 
 
 @public
@@ -278,13 +246,10 @@ def load_into(
         archive.load_into(arrays, on=queue, slices=slices, caching=caching, progress=progress)
 
 
-def _save_items(data: Mapping[Any, object], context: Context) -> tuple[Any, list[Tensor]]:
-    """The items, and the tensors that must outlive them."""
+def _save_items(data: Mapping[Any, object], context: Context) -> list[tuple[str, Tensor]]:
     if not all(isinstance(name, str) for name in data):
         raise TypeError("each name in data must be a str")
-    tensors = [as_tensor(each, context) for each in data.values()]
-    pairs = ((encode(name), tensor._as_parameter_) for name, tensor in zip(data, tensors))
-    return array_of(_abi.SaveItem, pairs), tensors
+    return [(name, as_tensor(each, context)) for name, each in data.items()]
 
 
 @public
@@ -308,13 +273,10 @@ def save(
     if isinstance(data, Mapping):
         if os.fsdecode(path).lower().endswith((".npy", ".npz")):
             raise TypeError("a mapping is saved as safetensors; a .npy file takes one array")
-        items, tensors = _save_items(data, context)
-        pairs = ((encode(key), encode(value)) for key, value in (metadata or {}).items())
-        notes = array_of(_abi.Metadata, pairs)
-        contents = items, len(tensors), notes, len(notes)
+        items, notes = _save_items(data, context), list((metadata or {}).items())
+        contents = items, len(items), notes, len(notes)
         call.run(lib.save_safetensors, queue, encode_path(path), *contents)
     elif metadata or os.fsdecode(path).endswith(".safetensors"):
         raise TypeError("safetensors and metadata need a mapping of names to tensors")
     else:
         call.run(lib.save_npy, queue, encode_path(path), as_tensor(data, context))
-    call.raise_interruption()

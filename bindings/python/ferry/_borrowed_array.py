@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import Any
 
-from . import _dlpack, _glue, _torch
+from . import _dlpack, _extension, _torch
 from ._device import Context, Device
-from ._library import lib, make
+from ._handle import Handle
 
 _LEGACY_STREAM = 1
 # The packages whose arrays never change, though their capsules do not say so.
@@ -31,27 +31,19 @@ class BorrowedArray:
 
     def _capsule(self) -> object:
         """On CUDA, the library also puts its queued work ahead of the legacy default stream's."""
-        order = {"stream": _LEGACY_STREAM} if self.device.hardware.backend == "cuda" else {}
+        order = {"stream": _LEGACY_STREAM} if self.device._backend == "cuda" else {}
         with nullcontext() if self._torch_tensor is None else _torch.make_gpu_current(self._array):
             try:
                 return self._array.__dlpack__(max_version=_dlpack.VERSION, **order)
             except TypeError:  # a producer from before DLPack 1.0
                 return self._array.__dlpack__(**order)
 
-    def import_tensor(self) -> int:
-        """Imports the array, and returns the pointer to Ferry's tensor."""
-        capsule = self._capsule()
-        managed, versioned = _glue.peek(capsule)
-        header = _dlpack.Managed.from_address(managed) if versioned else None
-        described = header.tensor if header else _dlpack.Description.from_address(managed)
-        self.address = int((described.data or 0) + described.byte_offset)
-        self.writable = not (header and header.flags & _dlpack.READ_ONLY) and (
-            type(self._array).__module__.partition(".")[0] not in _IMMUTABLE
-        )
-        importer = lib.tensor_from_dlpack if versioned else lib.tensor_from_dlpack_unversioned
-        pointer = make(importer, self.device._shared_queue, managed)
-        _glue.consume(capsule)
-        return pointer
+    def import_to(self, tensor: Handle) -> None:
+        """Makes an empty tensor share the array."""
+        queue = self.device._shared_queue
+        self.address, writable = _extension.import_capsule(queue, self._capsule(), tensor)
+        package = type(self._array).__module__.partition(".")[0]
+        self.writable = writable and package not in _IMMUTABLE
 
     def can_share_on(self, device: Device) -> bool:
         """Whether a third library that takes the elements there stays in step with this one."""
@@ -70,7 +62,7 @@ class BorrowedArray:
 
     def wait_for_owner(self) -> None:
         """Waits for the work that the library has queued in its current stream."""
-        if self.device.hardware.backend == "cuda":
+        if self.device._backend == "cuda":
             self._capsule()
             self.device._shared_queue.wait()
 

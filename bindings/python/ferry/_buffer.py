@@ -5,9 +5,9 @@ from __future__ import annotations
 import traceback
 from typing import Any
 
-from . import _abi, _glue, _pybuffer
+from . import _extension
 from ._borrowed_array import BorrowedArray
-from ._convert import Mode, Placement, encode, number_of, unsigned
+from ._convert import Mode, Placement
 from ._device import Context, Queue, Where, default_context, device_of, queue_of
 from ._event import wait_with
 from ._handle import Handle
@@ -67,16 +67,15 @@ class View(NotConstructible):
         return self._map(mode, on)
 
     def _map(self, mode: Mode, on: Where | None) -> Lease:
-        number = number_of(_abi.MODE, mode)
         queue = None if on is None else queue_of(on, self._context)
         is_queued = isinstance(on, Queue)
         on_host = queue is None or (not is_queued and queue.device.hardware.backend == "host")
-        handle = _LeaseHandle()
+        handle = Handle()
         try:
             if on_host:
-                handle._create(lib.map_async, self._struct, number)
+                lib.map_async(self._struct, mode, handle)
             else:
-                handle._create(lib.map_on, queue, self._struct, number)
+                lib.map_on(queue, self._struct, mode, handle)
             if not is_queued:
                 wait_with(lib.lease_wait_for, handle, None)
         except BaseException:
@@ -106,11 +105,6 @@ def begin_use(target: Any, *, written: bool = False) -> None:
             borrowed.note_write()
 
 
-def buffer_options(placement: Placement, **others: object) -> Any:
-    number = number_of(_abi.PLACEMENT, placement)
-    return _abi.sized(_abi.BufferOptions, placement=number, **others)
-
-
 @public
 class Buffer(Handle, View):
     """Logical bytes, with a replica in each memory that needs them. It is a view of them all.
@@ -123,8 +117,6 @@ class Buffer(Handle, View):
     name: its label in traces and statistics
     """
 
-    _release = lib.buffer_release
-
     def __init__(
         self,
         nbytes: int,
@@ -135,16 +127,11 @@ class Buffer(Handle, View):
         name: str | None = None,
         context: Context | None = None,
     ) -> None:
-        device, nbytes = None if near is None else device_of(near, context), unsigned(nbytes)
+        device = None if near is None else device_of(near, context)
         self._context = device.context if device else context or default_context()
-        options = buffer_options(
-            placement,
-            contiguous=contiguous,
-            near=device and device._as_parameter_,
-            name=encode(name),
-        )
-        pointer = self._create(lib.buffer_create, self._context, nbytes, options)
-        self._struct = _abi.View(pointer, 0, nbytes, 1, 1)
+        options = {"placement": placement, "contiguous": contiguous, "near": device, "name": name}
+        lib.buffer_create(self._context, nbytes, options, self)
+        self._struct = lib.whole(self)
 
     def box(
         self,
@@ -160,19 +147,12 @@ class Buffer(Handle, View):
 
         The pitches are the bytes from one row's start, and one slice's, to the next.
         """
-        sizes = map(unsigned, (offset, width, height, depth, row_pitch, slice_pitch))
-        return View._over(self._context, _abi.View(self._as_parameter_, *sizes), self)
-
-
-class _LeaseHandle(Handle):
-    """Owns the C lease. A Lease and its memoryviews share this, so that none of them dangles."""
-
-    _c_type = "lease"
-    _release = lib.lease_release
+        box = lib.box(self, offset, width, height, depth, row_pitch, slice_pitch)
+        return View._over(self._context, box, self)
 
 
 @public
-class Lease(NotConstructible, _glue.Exporter):
+class Lease(NotConstructible, _extension.Exporter):
     """A pointer to a view. Conflicting accesses raise BusyError until it is released.
 
     On the host it has the buffer protocol, as bytes of the shape (depth, height, width) without the
@@ -180,19 +160,19 @@ class Lease(NotConstructible, _glue.Exporter):
     """
 
     _obtained_from = "View.map"
-    _handle: _LeaseHandle | None = None
+    _handle: Handle | None = None  # Its memoryviews share this, so that none of them dangles.
     _view: View
     _writable: bool
     _on_host: bool
 
     @staticmethod
-    def _of(handle: _LeaseHandle, view: View, writable: bool, on_host: bool) -> Lease:
+    def _of(handle: Handle, view: View, writable: bool, on_host: bool) -> Lease:
         lease = Lease.__new__(Lease)
         lease._handle, lease._view = handle, view
         lease._writable, lease._on_host = writable, on_host
         return lease
 
-    def _live(self) -> _LeaseHandle:
+    def _live(self) -> Handle:
         if not (handle := self._handle):
             raise ValueError("the lease was released")
         return handle
@@ -220,17 +200,11 @@ class Lease(NotConstructible, _glue.Exporter):
     def __exit__(self, *_: object) -> None:
         self.release()
 
-    def _fill_buffer(self, target: int, flags: int) -> object:
+    def _fill_buffer(self, wants_format: bool) -> object:
         if not self._on_host:
             raise BufferError("a lease on a queue or a GPU has only a pointer")
         box = self._view._struct
         skipped = 0 if box.depth != 1 else 1 if box.height != 1 else 2
-        return _pybuffer.fill(
-            target,
-            flags,
-            pointer=self.pointer,
-            owner=self._handle,
-            writable=self._writable,
-            shape=(box.depth, box.height, box.width)[skipped:],
-            strides=(box.slice_pitch, box.row_pitch, 1)[skipped:],
-        )
+        shape = (box.depth, box.height, box.width)[skipped:]
+        strides = (box.slice_pitch, box.row_pitch, 1)[skipped:]
+        return self._handle, self.pointer, self._writable, shape, strides, 1, b"B"

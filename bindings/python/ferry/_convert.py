@@ -1,13 +1,10 @@
-"""Converts values between Python and C. ctypes alone would silently truncate numbers and text."""
+"""The types of some arguments, and the conversions that the extension does not make."""
 
 from __future__ import annotations
 
-import array
-import ctypes
-import dataclasses
 import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 from typing import Any, Literal, TypeVar, Union
 
 AnyPath = Union[str, bytes, os.PathLike[str], os.PathLike[bytes]]
@@ -17,57 +14,29 @@ Caching = Literal["auto", "use", "bypass"]
 T = TypeVar("T")
 
 
-def _without_nul(raw: bytes) -> bytes:
-    if b"\0" in raw:
-        raise ValueError(f"{raw[:100]!r} has a NUL in it")
-    return raw
-
-
-def encode(text: str | None) -> bytes | None:
-    return None if text is None else _without_nul(str.encode(text, "utf-8", "surrogateescape"))
-
-
 def encode_path(path: AnyPath | None) -> bytes | None:
-    return None if path is None else _without_nul(os.fsencode(path))
+    return None if path is None else os.fsencode(path)
 
 
-def decode(raw: bytes) -> str:
-    return raw.decode("utf-8", "surrogateescape")
-
-
-def unsigned(number: int, bits: int = 64) -> int:
+def unsigned(number: int) -> int:
     number = operator.index(number)
-    if not 0 <= number < 1 << bits:
+    if not 0 <= number < 1 << 64:
         raise ValueError(f"{number} is negative or too large")
     return number
 
 
-def int64s(numbers: Iterable[int]) -> Any:
-    checked = array.array("q", numbers)
-    return (ctypes.c_int64 * len(checked))(*checked)
-
-
-def array_of(kind: Any, items: Iterable[object]) -> Any:
-    listed = list(items)
-    return (kind * len(listed))(*listed)
-
-
-def number_of(names: Mapping[str, int], name: str) -> int:
+def one_of(names: Collection[str], name: str) -> str:
     if name not in names:
         raise ValueError(f"{name!r} is none of {', '.join(names)}")
-    return names[name]
-
-
-def name_of(names: Mapping[str, int], number: int) -> str:
-    return next((name for name, each in names.items() if each == number), str(number))
+    return name
 
 
 def record(kind: type[T], struct: Any, /, **given: object) -> T:
     """A dataclass whose fields, other than those given, are the struct's of the same name."""
-    for field in dataclasses.fields(kind):  # type: ignore[arg-type]
-        if field.name not in given:
-            value = getattr(struct, field.name)
-            given[field.name] = decode(value) if isinstance(value, bytes) else value
     made = object.__new__(kind)  # what comes from C needs none of a constructor's checks
-    vars(made).update(given)
+    fields = vars(made)
+    for name in kind.__dataclass_fields__:  # type: ignore[attr-defined]
+        if name not in given:
+            fields[name] = getattr(struct, name)
+    fields.update(given)
     return made

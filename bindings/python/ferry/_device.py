@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import ctypes
 import itertools
 import math
 import os
@@ -16,12 +15,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal, Union
 
-from . import _abi
-from ._convert import AnyPath, decode, encode, encode_path, number_of, record, unsigned
+from ._convert import AnyPath, encode_path, record, unsigned
+from ._dlpack import dlpack_device
 from ._errors import CancelledError, Error
 from ._event import Event, KeepAlive, is_done, wait_with
-from ._handle import Handle, abandon_all
-from ._library import lib, make
+from ._extension import abandon_handles
+from ._handle import Handle
+from ._library import lib
 from ._public import NotConstructible, public
 
 
@@ -52,15 +52,8 @@ class Hardware:
     numa_nodes: tuple[int, ...]
 
 
-def _hardware(pointer: Any) -> Hardware:
-    item = pointer.contents
-    return record(
-        Hardware,
-        item,
-        backend=decode(lib.backend_name(item.backend)),
-        type=decode(lib.hardware_type_name(item.type)),
-        numa_nodes=tuple(item.numa_nodes[: item.numa_node_count]),
-    )
+def _hardware(item: Any) -> Hardware:
+    return record(Hardware, item, numa_nodes=item.numa_nodes[: item.numa_node_count])
 
 
 @public
@@ -79,9 +72,6 @@ class Context(Handle):
     stats: prints a summary to stderr at the end
     """
 
-    _c_type = "context"
-    _release = lib.context_release
-
     def __init__(
         self,
         *,
@@ -95,26 +85,25 @@ class Context(Handle):
         trace: AnyPath | None = None,
         stats: bool = False,
     ) -> None:
-        options = _abi.sized(
-            _abi.ContextOptions,
-            backends=encode(backends),
-            engine=number_of(_abi.ENGINE, engine),
-            worker_cpus=encode(worker_cpus),
-            worker_count=unsigned(worker_count, 32),
-            staging_bytes=unsigned(staging_bytes),
-            snapshot_bytes=unsigned(snapshot_bytes),
-            no_peers=no_peers,
-            trace=encode_path(trace),
-            stats=stats,
-        )
-        self._create(lib.context_create, options)
+        options = {
+            "backends": backends,
+            "engine": engine,
+            "worker_cpus": worker_cpus,
+            "worker_count": worker_count,
+            "staging_bytes": staging_bytes,
+            "snapshot_bytes": snapshot_bytes,
+            "no_peers": no_peers,
+            "trace": encode_path(trace),
+            "stats": stats,
+        }
+        lib.context_create(options, self)
         self._devices: dict[str, Device] = {}
         _register_process_hooks()
 
     @property
     def engine(self) -> str:
         """The one in use: "io_uring" or "threads", or "none" if none is needed."""
-        return decode(lib.engine_name(lib.context_engine(self)) or b"none")
+        return lib.engine_name(lib.context_engine(self)) or "none"
 
     def hardware(self) -> list[Hardware]:
         """The hardware that its backends find, the host first."""
@@ -135,27 +124,27 @@ class Context(Handle):
 
         Those are "alias", "direct", "peer", "staged", "relay", "gather" and "file".
         """
-        traffic = _abi.sized(_abi.Traffic)
-        lib.context_traffic(self, number_of(_abi.ROUTE, route), traffic)
-        return int(traffic.contents.bytes)
+        return int(lib.context_traffic(self, route).bytes)
 
 
 @public
 class Device(NotConstructible, Handle):
     """Hardware opened for work."""
 
-    _c_type = "device"
-    _release = lib.device_release
     _obtained_from = "ferry.device or Context.device"
     _context: Context
     _members: list[Hardware]
+    _backend: str
+    _dlpack_device: tuple[int, int]
 
     @staticmethod
     def _open(context: Context, selector: str) -> Device:
-        made = Device._adopt(_context=context)
-        made._create(lib.device_open, context, encode(selector))
+        made = Device._made_by(lib.device_open, context, selector)
+        made._context = context
         members = (lib.device_member(made, index) for index in itertools.count())
         made._members = [_hardware(each) for each in itertools.takewhile(bool, members)]
+        made._backend = made.hardware.backend
+        made._dlpack_device = dlpack_device(made.hardware.selector)
         _open_devices.add(made)
         return made
 
@@ -189,14 +178,12 @@ class Device(NotConstructible, Handle):
     @cached_property
     def _shared_queue(self) -> Queue:
         """Orders imports and exports with other libraries. On CUDA it is the legacy stream."""
-        return Queue(self, cuda_stream=0) if self.hardware.backend == "cuda" else self.queue
+        return Queue(self, cuda_stream=0) if self._backend == "cuda" else self.queue
 
     @property
     def available_bytes(self) -> int:
         """How much of its memory can still be allocated."""
-        count = ctypes.c_uint64()
-        lib.device_available_bytes(self, ctypes.byref(count))
-        return count.value
+        return int(lib.device_available_bytes(self))
 
     def bind_thread(self) -> None:
         """Binds the calling thread to the CPUs that are nearest to the device."""
@@ -212,21 +199,18 @@ class Queue(Handle):
         default stream
     """
 
-    _c_type = "queue"
-    _release = lib.queue_release
-
     def __init__(
         self, device: Where = "auto", *, timed: bool = False, cuda_stream: int | None = None
     ) -> None:
         self._device = device = device_of(device)
         self._keep_alives: deque[KeepAlive] = deque()
         self._lock = threading.RLock()
-        options = _abi.sized(_abi.QueueOptions, timed=timed)
+        options = {"timed": timed}
         if cuda_stream is None:
-            self._create(lib.queue_create, device, options)
+            lib.queue_create(device, options, self)
         else:
             stream = unsigned(cuda_stream)
-            self._create(lib.cuda_adopt_stream, device, stream, options)
+            lib.cuda_adopt_stream(device, stream, options, self)
 
     @property
     def device(self) -> Device:
@@ -236,7 +220,7 @@ class Queue(Handle):
     @property
     def cuda_stream(self) -> int:
         """The address of the stream under a CUDA queue."""
-        return make(lib.cuda_stream, self)
+        return lib.cuda_stream(self) or 0
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits for all that is queued. Raises the oldest unreported failure, or a TimeoutError."""
@@ -251,7 +235,7 @@ class Queue(Handle):
 
     def record(self) -> Event:
         """An event for all that is queued so far. It fails if any of that fails unreported."""
-        return Event._adopt(make(lib.queue_record, self))
+        return Event._made_by(lib.queue_record, self)
 
     def after(self, other: Event | Queue) -> None:
         """Has later operations wait for an event, or for all that a queue has so far.
@@ -263,21 +247,20 @@ class Queue(Handle):
     def _submit(self, function: Any, arguments: tuple[object, ...], used: object) -> Event:
         """Holds `used`, memory or code that Ferry does not own, until the work has finished."""
         if not used:
-            return Event._adopt(make(function, self, *arguments))
+            return Event._made_by(function, self, *arguments)
         keep_alive = KeepAlive(used)
         try:
-            pointer = keep_alive._create(function, self, *arguments)
+            function(self, *arguments, keep_alive)
         except BaseException:
             # Ctrl-C can arrive just after the call, and a refused call may have queued a part.
             keep_alive._close()
             with suppress(Error):
-                keep_alive._create(lib.queue_record, self)
+                lib.queue_record(self, keep_alive)
             raise
         finally:
             self._keep_alives.append(keep_alive)
-        lib.event_retain(keep_alive)
-        event = Event._adopt(pointer)
-        if self._abandoned:  # the wait at exit is over, and the interpreter frees `used` next
+        event = Event._made_by(keep_alive._share_with)
+        if self._is_abandoned:  # the wait at exit is over, and the interpreter frees `used` next
             keep_alive.has_ended(math.inf)
         self._drop_finished()
         return event
@@ -313,16 +296,17 @@ def _print_failures(device: Device) -> None:
 @atexit.register  # on import, so that the program's own handlers run first
 def _finish_work() -> None:
     """Queued work may use memory that the interpreter is about to free."""
-    for each in [] if Handle._abandoned else list(_open_devices):
-        _print_failures(each)
-        _print_failures(each.context._open("host"))  # which writes every device's snapshots
-    abandon_all()
+    for each in list(_open_devices):
+        if not each._is_abandoned:
+            _print_failures(each)
+            _print_failures(each.context._open("host"))  # which writes every device's snapshots
+    abandon_handles(True)
 
 
 @cache
 def _register_process_hooks() -> None:
     """Runs with the first context, so that a child which is forked earlier can still use Ferry."""
-    os.register_at_fork(after_in_child=abandon_all)
+    os.register_at_fork(after_in_child=lambda: abandon_handles(True))
     workers = sys.modules.get("multiprocessing")
     if workers and workers.parent_process():  # it may end by os._exit, which runs no exit handler
         workers.util.Finalize(None, _finish_work, exitpriority=0)

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import importlib
-import itertools
 import re
 import sys
+from functools import cache
 from typing import Any
 
-from ._convert import decode, number_of
+from ._convert import one_of
+from ._extension import ENUMS
 from ._library import lib
 
-NAMES = dict(
-    enumerate(map(decode, itertools.takewhile(bool, map(lib.dtype_name, itertools.count(1)))), 1)
-)
-_NUMBERS = {name: number for number, name in NAMES.items()}
+ITEMSIZES: dict[str, int] = {name: lib.dtype_bytes(name) for name in ENUMS["dtype"]}
 
 FORMATS = {
     "bool": b"?",
@@ -81,22 +79,25 @@ def _text_of(dtype: Any) -> str:
     )
 
 
-def number(dtype: object) -> int:
-    return number_of(_NUMBERS, _name_of_text(_text_of(dtype)))
+def name_of(dtype: object) -> str:
+    text = _text_of(dtype)
+    return text if text in ITEMSIZES else one_of(ITEMSIZES, _name_of_text(text))
 
 
 def is_packed(name: str) -> bool:
     return name.endswith(("_x2", "_packed"))
 
 
-def of_memory(memory: memoryview) -> str:
-    code = memory.format.lstrip(_NATIVE_ORDER)
+@cache
+def of_format(text: str, itemsize: int) -> str:
+    """The dtype of a memoryview's elements."""
+    code = text.lstrip(_NATIVE_ORDER)
     if code == "?":
         return "bool"
     for family, codes in _FAMILIES.items():
         if code in codes:
-            return f"{family}{8 * memory.itemsize}"
-    raise TypeError(f"elements of the format {memory.format!r} are not numbers in native order")
+            return f"{family}{8 * itemsize}"
+    raise TypeError(f"elements of the format {text!r} are not numbers in native order")
 
 
 def scalar_kind(memory: memoryview) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ._abi import STATUS
 from ._public import public
 
 
@@ -120,24 +119,24 @@ class CancelledError(Error, RuntimeError):
     """The operation was cancelled."""
 
 
-BY_STATUS: dict[int, type[Error]] = {
-    STATUS["not_ready"]: NotReadyError,
-    STATUS["invalid_argument"]: InvalidArgumentError,
-    STATUS["out_of_range"]: OutOfRangeError,
-    STATUS["out_of_memory"]: OutOfMemoryError,
-    STATUS["unsupported"]: UnsupportedError,
-    STATUS["busy"]: BusyError,
-    STATUS["would_block"]: WouldBlockError,
-    STATUS["uninitialized"]: UninitializedError,
-    STATUS["no_route"]: UnsupportedError,
-    STATUS["transfer_failed"]: FileError,
-    STATUS["file_not_found"]: MissingFileError,
-    STATUS["file_error"]: FileError,
-    STATUS["device_not_found"]: DeviceNotFoundError,
-    STATUS["device_assert"]: DeviceAssertError,
-    STATUS["device_lost"]: DeviceLostError,
-    STATUS["build_failed"]: BuildError,
-    STATUS["driver_error"]: DriverError,
-    STATUS["cancelled"]: CancelledError,
-    STATUS["bad_format"]: BadFormatError,
+BY_STATUS: dict[str, type[Error]] = {
+    "not_ready": NotReadyError,
+    "invalid_argument": InvalidArgumentError,
+    "out_of_range": OutOfRangeError,
+    "out_of_memory": OutOfMemoryError,
+    "unsupported": UnsupportedError,
+    "busy": BusyError,
+    "would_block": WouldBlockError,
+    "uninitialized": UninitializedError,
+    "no_route": UnsupportedError,
+    "transfer_failed": FileError,
+    "file_not_found": MissingFileError,
+    "file_error": FileError,
+    "device_not_found": DeviceNotFoundError,
+    "device_assert": DeviceAssertError,
+    "device_lost": DeviceLostError,
+    "build_failed": BuildError,
+    "driver_error": DriverError,
+    "cancelled": CancelledError,
+    "bad_format": BadFormatError,
 }

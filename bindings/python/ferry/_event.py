@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import math
 import time
 from typing import Any
@@ -39,8 +38,6 @@ def is_done(wait_for: Any, handle: Handle) -> bool:
 class Event(NotConstructible, Handle):
     """A point in a queue. It settles once, with the status of the operation there."""
 
-    _c_type = "event"
-    _release = lib.event_release
     _obtained_from = "Queue.record, or an operation such as ferry.copy"
 
     def wait(self, timeout: float | None = None) -> None:
@@ -59,9 +56,7 @@ class Event(NotConstructible, Handle):
         """By the device's clock. Both events must be of timed queues."""
         start.wait()
         self.wait()
-        seconds = ctypes.c_double()
-        lib.event_elapsed(start, self, ctypes.byref(seconds))
-        return seconds.value
+        return float(lib.event_elapsed(start, self))
 
 
 class KeepAlive(Handle):
@@ -70,16 +65,13 @@ class KeepAlive(Handle):
     It never asks for the event's status, which would keep a failure from the program's own waits.
     """
 
-    _c_type = "event"
-    _release = lib.event_release
-
     def __init__(self, used: object) -> None:
         self._used = used
 
     def has_ended(self, seconds: float = 0) -> bool:
-        return not self._as_parameter_ or bool(lib.event_settled(self, seconds))
+        return not self._is_open or bool(lib.event_settled(self, seconds))
 
     def __del__(self) -> None:
-        if not self._abandoned:
+        if not self._is_abandoned:
             self.has_ended(math.inf)
         self._close()

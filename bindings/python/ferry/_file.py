@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-import ctypes
-from typing import Any, Literal
+from typing import Literal
 
-from . import _abi
-from ._buffer import View
-from ._convert import AnyPath, Caching, Mode, encode_path, number_of, unsigned
+from ._convert import AnyPath, Caching, Mode, encode_path, one_of
 from ._device import Context, Where, default_context, queue_of, submit
 from ._event import Event
+from ._extension import ENUMS
 from ._handle import Closable
 from ._library import lib
 from ._operands import as_operand, bytes_of, queue_for, untracked
 from ._public import public
-from ._tensor import Tensor
-
-
-def _extent(offset: int, operand: Tensor | View) -> Any:
-    return ctypes.byref(_abi.Extent(unsigned(offset), bytes_of(operand)))
-
-
-def _options(caching: Caching, **others: bool) -> Any:
-    return _abi.sized(_abi.IoOptions, caching=number_of(_abi.CACHING, caching), **others)
 
 
 @public
@@ -33,10 +22,6 @@ class File(Closable):
     `commit` puts in its place; one that is closed before that leaves nothing behind.
     """
 
-    _c_type = "file"
-    _retain = staticmethod(lib.file_retain)
-    _release = lib.file_release
-
     def __init__(
         self,
         path: AnyPath,
@@ -44,12 +29,12 @@ class File(Closable):
         *,
         context: Context | None = None,
     ) -> None:
-        number = number_of({**_abi.MODE, "replace": 0}, mode)
+        one_of([*ENUMS["mode"], "replace"], mode)
         self._context = context or default_context()
         if mode == "replace":
-            self._create(lib.file_replace, self._context, encode_path(path))
+            lib.file_replace(self._context, encode_path(path), self)
         else:
-            self._create(lib.file_open, self._context, encode_path(path), number)
+            lib.file_open(self._context, encode_path(path), mode, self)
 
     @property
     def context(self) -> Context:
@@ -59,15 +44,13 @@ class File(Closable):
     @property
     def size(self) -> int:
         """In bytes, without writes that are still queued."""
-        count = ctypes.c_uint64()
         with self._held() as file:
-            lib.file_size(file, ctypes.byref(count))
-        return count.value
+            return int(lib.file_size(file))
 
     def reserve(self, nbytes: int) -> None:
         """Allocates the first bytes, so that a full disk shows now."""
         with self._held() as file:
-            lib.file_reserve(file, unsigned(nbytes))
+            lib.file_reserve(file, nbytes)
 
     def read(
         self,
@@ -81,7 +64,7 @@ class File(Closable):
         queue = queue_for(on, (destination,), self._context)
         target = as_operand(destination, self._context, written=True)
         with self._held() as file:
-            call = lib.file_read_extents, file, _extent(offset, target), 1, _options(caching)
+            call = lib.file_read_extents, file, (offset, bytes_of(target)), 1, {"caching": caching}
             return submit(on, queue, *call, used=untracked(target))
 
     def write(
@@ -102,9 +85,9 @@ class File(Closable):
         """
         queue = queue_for(on, (source,), self._context)
         origin = as_operand(source, self._context)
-        options = _options(caching, durable=durable, snapshot=snapshot)
+        options = {"caching": caching, "durable": durable, "snapshot": snapshot}
         with self._held() as file:
-            call = lib.file_write_extents, file, _extent(offset, origin), 1, options
+            call = lib.file_write_extents, file, (offset, bytes_of(origin)), 1, options
             return submit(on, queue, *call, used=untracked(origin))
 
     def sync(self, *, on: Where = "host") -> Event:

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import numbers
+import operator
 from collections.abc import Sequence
 from typing import Any, Union
-
-from ._convert import int64s
 
 Shape = Union[int, Sequence[int]]
 
 
-def extents(shape: Shape) -> Any:
-    return int64s(shape if isinstance(shape, Sequence) else [shape])
+def extents(shape: Shape) -> list[int]:
+    return list(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
 
 
-def extents_of_arguments(arguments: tuple[Shape, ...]) -> Any:
+def extents_of_arguments(arguments: tuple[Shape, ...]) -> list[int]:
     """For a call that takes one sequence, or its items as separate arguments."""
     if len(arguments) == 1:
         return extents(arguments[0])
     if any(isinstance(each, Sequence) for each in arguments):
         raise TypeError(f"give one sequence or separate integers, not {arguments}")
-    return int64s(arguments)  # type: ignore[arg-type]
+    return extents(arguments)  # type: ignore[arg-type]
 
 
 def is_integer(part: object) -> bool:
@@ -73,4 +72,4 @@ def load_bounds(name: str, index: object, shape: Sequence[int]) -> tuple[Any, An
             f"cannot load {index!r} of {name!r} {shape}: {error}; give None, or slices without"
             " steps, one an axis at most, such as numpy.s_[..., 2:4]"
         ) from None
-    return int64s(each.start for each in taken), int64s(each.start + len(each) for each in taken)
+    return [each.start for each in taken], [each.start + len(each) for each in taken]

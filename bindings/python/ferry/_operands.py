@@ -6,19 +6,20 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from . import _abi, _dlpack, _dtypes, _pybuffer, _torch
+from . import _dlpack, _dtypes, _extension, _torch
 from ._borrowed_array import BorrowedArray
 from ._buffer import View, begin_use, check_writable
-from ._convert import int64s
 from ._device import Context, Queue, Where, default_context, queue_of
-from ._library import lib, make
+from ._library import lib
 from ._public import public
-from ._tensor import Tensor, adopt_tensor
+from ._tensor import Tensor, new_tensor
 
 
 def _borrow(array: Any, context: Context, keep_copies: bool = False) -> Tensor:
     borrowed = BorrowedArray(array, context, keep_copies)
-    tensor = adopt_tensor(borrowed.import_tensor(), borrowed.device, borrowed.writable, borrowed)
+    tensor = new_tensor(borrowed.device, borrowed=borrowed)
+    borrowed.import_to(tensor)
+    tensor._writable = borrowed.writable
     if keep_copies:
         lib.buffer_keep_copies(tensor._info.span.buffer, True)
     return tensor
@@ -55,12 +56,10 @@ class HostArray(Tensor):
         if any(step % size for step in steps):
             raise ValueError(f"the strides {steps} are not whole elements")
         span = size + sum((extent - 1) * abs(step) for extent, step in zip(shape, steps))
-        address = _pybuffer.address_of(memory)
-        view = _abi.View(plain=address, width=span if memory.nbytes else 0, height=1, depth=1)
-        strides = int64s(step // size for step in steps)
-        layout = _dtypes.number(dtype), len(shape), int64s(shape), strides
-        pointer = make(lib.tensor_over, context, view, *layout)
-        self._as_parameter_, self._memory = pointer, memory
+        view = lib.plain(_extension.address_of(memory), span if memory.nbytes else 0)
+        strides = [step // size for step in steps]
+        lib.tensor_over(context, view, dtype, len(shape), shape, strides, self)
+        self._memory = memory
         self._device, self._writable = context._open("host"), not memory.readonly
 
 
@@ -72,7 +71,7 @@ def _host_array(array: Any, context: Context) -> HostArray | None:
         memory = memoryview(array)
     except TypeError:
         return None
-    return HostArray(memory, _dtypes.of_memory(memory), context)
+    return HostArray(memory, _dtypes.of_format(memory.format, memory.itemsize), context)
 
 
 def _selector(array: Any) -> str:

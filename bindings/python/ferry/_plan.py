@@ -6,11 +6,11 @@ import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import _abi
-from ._convert import decode, record, unsigned
+from ._convert import record
 from ._device import Context
+from ._extension import ENUMS
 from ._handle import Handle
-from ._library import lib, make
+from ._library import lib
 from ._public import NotConstructible, public
 from ._topology import PciDevice, Topology, pci_device
 
@@ -52,11 +52,6 @@ class RankGpu:
     uuid: str | None
 
 
-class _Plan(Handle):
-    _c_type = "plan"
-    _release = lib.plan_release
-
-
 @public
 @dataclass(frozen=True, init=False)
 class Rank(NotConstructible):
@@ -85,29 +80,28 @@ class Rank(NotConstructible):
     visibility: tuple[str, ...]
     warning: str | None
     if TYPE_CHECKING:  # so that it is no field
-        _plan: _Plan
+        _plan: Handle
 
     def bind(self) -> None:
         """Binds the process to these CPUs and nodes. A context keeps the CPUs it began with."""
         lib.rank_bind(lib.plan_rank(self._plan, self.rank))
 
 
-def _gpu(pointer: Any) -> RankGpu:
-    gpu = pointer.contents
-    partitions = tuple(map(decode, gpu.partitions[: gpu.partition_count]))
+def _gpu(gpu: Any) -> RankGpu:
+    partitions = gpu.partitions[: gpu.partition_count]
     return record(RankGpu, gpu, pci_device=pci_device(gpu.device), partitions=partitions)
 
 
-def _rank(made: _Plan, number: int) -> Rank:
-    rank = lib.plan_rank(made, number).contents
+def _rank(made: Handle, number: int) -> Rank:
+    rank = lib.plan_rank(made, number)
     settings = (rank.visibility[index] for index in itertools.count())
     return record(
         Rank,
         rank,
-        numa_nodes=tuple(rank.numa_nodes[: rank.numa_node_count]),
+        numa_nodes=rank.numa_nodes[: rank.numa_node_count],
         gpus=tuple(map(_gpu, rank.gpus[: rank.gpu_count])),
         nic=pci_device(rank.nic) if rank.nic else None,
-        visibility=tuple(map(decode, itertools.takewhile(bool, settings))),
+        visibility=tuple(itertools.takewhile(bool, settings)),
         _plan=made,
     )
 
@@ -117,25 +111,21 @@ def _options(
     threads_per_core: int,
     reserved_cores: int,
     by_rank: bool,
-    flags: tuple[bool, bool],
-) -> Any:
-    """`flags` are in the order of ferry_plan_flag's bits."""
-    return _abi.sized(
-        _abi.PlanOptions,
-        gpus_per_rank=unsigned(gpus_per_rank, 32),
-        threads_per_core=unsigned(threads_per_core, 32),
-        reserved_cores=unsigned(reserved_cores, 32),
-        gpu_by_rank=by_rank,
-        flags=sum(1 << bit for bit, wanted in enumerate(flags) if wanted),
-    )
+    flags: dict[str, bool],
+) -> dict[str, object]:
+    return {
+        "gpus_per_rank": gpus_per_rank,
+        "threads_per_core": threads_per_core,
+        "reserved_cores": reserved_cores,
+        "gpu_by_rank": by_rank,
+        "flags": sum(ENUMS["plan_flag"][name] for name, wanted in flags.items() if wanted),
+    }
 
 
 @public
 def launcher() -> Launcher:
     """This process's rank on this machine, from the variables of torchrun, MPI, Flux or Slurm."""
-    found = _abi.sized(_abi.Launcher)
-    lib.launcher_query(found)
-    return record(Launcher, found.contents)
+    return record(Launcher, lib.launcher_query())
 
 
 @public
@@ -151,11 +141,10 @@ def plan(
     no_gpus: bool = False,
 ) -> list[Rank]:
     """A place for each rank of one machine, by default this one. The options are `place`'s."""
-    count = unsigned(ranks, 32)
-    flags = all_cores, no_gpus
+    flags = {"all_cores": all_cores, "no_gpus": no_gpus}
     options = _options(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank, flags)
-    made = _Plan._adopt(make(lib.plan_create, topology or Topology(), count, options))
-    return [_rank(made, number) for number in range(count)]
+    made = Handle._made_by(lib.plan_create, topology or Topology(), ranks, options)
+    return [_rank(made, number) for number in range(ranks)]
 
 
 @public
@@ -187,9 +176,9 @@ def place(
         local_rank, local_ranks = started.local_rank, started.local_ranks
     if local_rank is None or local_ranks is None:
         raise TypeError("give both local_rank and local_ranks, or neither")
-    flags = all_cores, no_gpus
+    flags = {"all_cores": all_cores, "no_gpus": no_gpus}
     options = _options(gpus_per_rank, threads_per_core, reserved_cores, gpu_by_rank, flags)
-    request = unsigned(local_rank, 32), unsigned(local_ranks, 32), options
+    request = local_rank, local_ranks, options
     # Not the default context, which must not exist before the process is bound.
-    made = make(lib.place, *request) if bind else make(lib.plan_self, Context(), *request)
-    return _rank(_Plan._adopt(made), request[0])
+    call = (lib.place,) if bind else (lib.plan_self, Context())
+    return _rank(Handle._made_by(*call, *request), local_rank)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
-from . import _abi, _dtypes, _glue
+from . import _dtypes, _extension
 from ._buffer import View, begin_use
-from ._convert import AnyPath, array_of, encode, encode_path, name_of, number_of, record, unsigned
+from ._convert import AnyPath, encode_path, record
 from ._device import Context, Where, default_context, device_of, submit
 from ._event import Event
 from ._handle import Handle
@@ -109,34 +108,22 @@ class KernelInfo:
     registers: int
 
 
-def _pointer_to(raw: bytes) -> ctypes.c_void_p:
-    """The struct that it is stored in keeps the bytes alive."""
-    return ctypes.cast(ctypes.create_string_buffer(raw), ctypes.c_void_p)
-
-
-def _code(code: Code | AnyPath) -> Any:
+def _code(code: Code | AnyPath) -> dict[str, object]:
     if not isinstance(code, Code):
-        return _abi.Code(name=encode_path(code))
+        return {"name": encode_path(code)}
     raw = code.data.encode() if isinstance(code.data, str) else code.data
-    return _abi.Code(number_of(_abi.CODE, code.kind), encode(code.name), _pointer_to(raw), len(raw))
+    return {"kind": code.kind, "name": code.name, "data": raw, "bytes": len(raw)}
 
 
-_FUNCTION = ctypes.CFUNCTYPE(None).__mro__[1]  # the base of all ctypes functions
-
-
-def _address(given: Any, kind: Any, wanted: str) -> int | None:
+def _address(given: Any, kind: Literal["function", "pointer"]) -> int | None:
     """ctypes would also cast a number or a string, and C would jump there."""
-    if not issubclass(type(given), (kind, ctypes.c_void_p)):
-        raise TypeError(f"{wanted} or a ctypes.c_void_p is needed, not {type(given).__name__}")
+    import ctypes
+
+    base = ctypes.CFUNCTYPE(None).__mro__[1] if kind == "function" else ctypes._Pointer
+    if not issubclass(type(given), (base, ctypes.c_void_p)):
+        wanted = f"a ctypes {kind} or a ctypes.c_void_p"
+        raise TypeError(f"{wanted} is needed, not {type(given).__name__}")
     return ctypes.cast(given, ctypes.c_void_p).value
-
-
-def _host_kernel(name: str, function: object) -> Any:
-    return _abi.HostKernel(encode(name), _address(function, _FUNCTION, "a ctypes function"))
-
-
-def _portable(pointer: object) -> int | None:
-    return _address(pointer, ctypes._Pointer, "a ctypes pointer")
 
 
 @public
@@ -150,9 +137,6 @@ class Program(Handle):
     portable: ctypes pointers to kernels that C code defines with FERRY_KERNEL
     cuda_options, opencl_options: for the compilers, such as "-DWIDTH=4"
     """
-
-    _c_type = "program"
-    _release = lib.program_release
 
     def __init__(
         self,
@@ -168,21 +152,19 @@ class Program(Handle):
         self._context = context or default_context()
         host = host or {}
         self._host_code = [*host.values(), *portable]
-        kernels = (_host_kernel(name, each) for name, each in host.items())
-        source = _abi.sized(
-            _abi.Source,
-            host=array_of(_abi.HostKernel, kernels),
-            host_count=len(host),
-            cuda=encode(cuda),
-            opencl=encode(opencl),
-            code=array_of(_abi.Code, map(_code, code)),
-            code_count=len(code),
-            portable=array_of(ctypes.c_void_p, map(_portable, portable)),
-            portable_count=len(portable),
-            cuda_options=encode(cuda_options),
-            opencl_options=encode(opencl_options),
-        )
-        self._create(lib.program_create, self.context, source)
+        source = {
+            "host": [(name, _address(each, "function")) for name, each in host.items()],
+            "host_count": len(host),
+            "cuda": cuda,
+            "opencl": opencl,
+            "code": list(map(_code, code)),
+            "code_count": len(code),
+            "portable": [_address(each, "pointer") for each in portable],
+            "portable_count": len(portable),
+            "cuda_options": cuda_options,
+            "opencl_options": opencl_options,
+        }
+        lib.program_create(self.context, source, self)
 
     @property
     def context(self) -> Context:
@@ -195,20 +177,19 @@ class Program(Handle):
 
     def binary(self, device: Where = "auto") -> Code:
         """The built code, as an input for another program."""
-        code = _abi.Code()
-        lib.program_binary(self, device_of(device, self.context), ctypes.byref(code))
-        return Code(ctypes.string_at(code.data, code.bytes), name_of(_abi.CODE, code.kind))
+        code = lib.program_binary(self, device_of(device, self.context))
+        return Code(_extension.bytes_at(code.data, code.bytes), code.kind)
 
     def kernel(self, name: str) -> Kernel:
         """The entry point of that name, in whichever code a device builds."""
-        made = Kernel._adopt(_program=self, _name=name)
-        made._create(lib.kernel_create, self, encode(name))
+        made = Kernel._made_by(lib.kernel_create, self, name)
+        made._program, made._name = self, name
         return made
 
 
-def _argument(given: Any) -> Any:
+def _argument(given: Any) -> dict[str, object]:
     if isinstance(given, Scratch):
-        return _abi.Arg(kind=_abi.VALUE["scratch"], value_bytes=unsigned(given.nbytes))
+        return {"kind": "scratch", "value_bytes": given.nbytes}
     if isinstance(given, _Access):
         writable = all(getattr(each, "writable", True) for each in (given.target, given.part))
         if given._mode != "read" and not writable:
@@ -216,8 +197,8 @@ def _argument(given: Any) -> Any:
         view = view_of(given.target)
         begin_use(given.target, written=given._mode != "read")
         accessed = view if given.part is None else view_of(given.part)
-        return _abi.Arg(mode=_abi.MODE[given._mode], view=view, accessed=accessed)
-    if isinstance(given, _glue.Exporter):
+        return {"mode": _extension.ENUMS["mode"][given._mode], "view": view, "accessed": accessed}
+    if isinstance(given, _extension.Exporter):
         raise TypeError(f"a kernel takes a tensor or a view, not a {type(given).__name__}")
     if hasattr(given, "__dlpack__") and getattr(given, "ndim", None) != 0:
         raise TypeError("a kernel takes an array by ferry.from_dlpack or ferry.tensor")
@@ -227,12 +208,12 @@ def _argument(given: Any) -> Any:
         raise TypeError(
             f"{given!r} has no size in C; give a NumPy scalar, a ctypes value or bytes"
         ) from None
-    kind = _abi.VALUE[_dtypes.scalar_kind(memory)]
-    return _abi.Arg(kind=kind, value=_pointer_to(bytes(memory)), value_bytes=memory.nbytes)
+    kind = _dtypes.scalar_kind(memory)
+    return {"kind": kind, "value": bytes(memory), "value_bytes": memory.nbytes}
 
 
-def _three_dimensions(shape: Shape, bits: int) -> tuple[int, ...]:
-    given = [unsigned(each, bits) for each in extents(shape)]
+def _three_dimensions(shape: Shape) -> tuple[int, ...]:
+    given = extents(shape)
     if not 1 <= len(given) <= 3:
         raise ValueError(f"a grid or block has 1 to 3 dimensions, not {len(given)}")
     return (*given, 1, 1)[:3]
@@ -242,8 +223,6 @@ def _three_dimensions(shape: Shape, bits: int) -> tuple[int, ...]:
 class Kernel(NotConstructible, Handle):
     """One entry point of a program, for every device."""
 
-    _c_type = "kernel"
-    _release = lib.kernel_release
     _obtained_from = "Program.kernel"
     _program: Program
     _name: str
@@ -260,9 +239,7 @@ class Kernel(NotConstructible, Handle):
 
     def info(self, device: Where = "auto") -> KernelInfo:
         """Builds it for the device if need be, and tells its limits there."""
-        info = _abi.sized(_abi.KernelInfo)
-        lib.kernel_query(self, device_of(device, self.program.context), info)
-        return record(KernelInfo, info.contents)
+        return record(KernelInfo, lib.kernel_query(self, device_of(device, self.program.context)))
 
     def __call__(
         self, grid: Shape, *args: object, block: Shape | None = None, on: Where | None = None
@@ -278,11 +255,8 @@ class Kernel(NotConstructible, Handle):
         given = [InOut(each) if isinstance(each, (Tensor, View)) else each for each in args]
         targets = (each.target for each in given if isinstance(each, _Access))
         queue = queue_for(on, targets, self.program.context)
-        dims = _abi.Dims(
-            _three_dimensions(grid, 64),
-            (0, 0, 0) if block is None else _three_dimensions(block, 32),
-        )
-        arguments = array_of(_abi.Arg, map(_argument, given))
+        dims = _three_dimensions(grid), (0, 0, 0) if block is None else _three_dimensions(block)
+        arguments = list(map(_argument, given))
         call = lib.launch, self, dims, arguments, len(arguments)
-        on_host = queue.device.hardware.backend == "host"
+        on_host = queue._device._backend == "host"
         return submit(on, queue, *call, used=self.program._host_code if on_host else None)

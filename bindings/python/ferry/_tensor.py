@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import ctypes
 import operator
 import struct
 import weakref
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from . import _abi, _dlpack, _dtypes, _glue, _pybuffer, _torch
+from . import _dlpack, _dtypes, _extension, _torch
 from ._borrowed_array import BorrowedArray
-from ._buffer import View, begin_use, buffer_options
-from ._convert import Mode, Placement, int64s
+from ._buffer import View, begin_use
+from ._convert import Mode, Placement
 from ._device import Device, Where, device_of, queue_of, submit
 from ._errors import UninitializedError, UnsupportedError
-from ._export import Export
 from ._handle import Handle
 from ._indexing import Shape, expand_index, extents, extents_of_arguments, taken_by
-from ._library import lib, make
+from ._library import lib
 from ._public import NotConstructible, public
 
 if TYPE_CHECKING:
@@ -29,29 +27,23 @@ _NOT_IN_DLPACK = ("float128", "complex256")
 
 
 @public
-class Tensor(NotConstructible, Handle, _glue.Exporter):
+class Tensor(NotConstructible, Handle, _extension.Exporter):
     """A dtype, a shape and strides on bytes that go wherever they are used.
 
     torch.from_dlpack(t) shares them on `t.device`, and numpy.asarray(t) on the host. Until that
     array is deleted, other uses of the bytes raise BusyError. Ferry never converts dtypes.
     """
 
-    _c_type = "tensor"
-    _release = lib.tensor_release
     _obtained_from = "ferry.empty, ferry.tensor, ferry.tensor_over, ferry.from_dlpack or ferry.load"
     _device: Device
-    _writable: bool
-    _exports: dict[tuple[int, int], weakref.ref[Export]]
+    _writable = True
+    _exports: Mapping[tuple[int, int], weakref.ref[_Export]] = MappingProxyType({})
     _borrowed: BorrowedArray | None = None
     _interrupted = False  # Ctrl-C ended the last request for a buffer; see __array__
 
-    @cached_property
+    @property
     def _info(self) -> Any:
-        return lib.tensor_describe(self).contents
-
-    def _close(self) -> None:
-        self.__dict__.pop("_info", None)  # it points into the tensor
-        super()._close()
+        return lib.tensor_describe(self)
 
     @property
     def device(self) -> Device:
@@ -66,7 +58,7 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
     @property
     def dtype(self) -> str:
         """NumPy's name, such as "float32" or "bfloat16"."""
-        return _dtypes.NAMES[self._info.dtype]
+        return str(self._info.dtype)
 
     @property
     def ndim(self) -> int:
@@ -93,7 +85,7 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
     @property
     def itemsize(self) -> int:
         """The bytes of one element."""
-        return int(lib.dtype_bytes(self._info.dtype))
+        return _dtypes.ITEMSIZES[self._info.dtype]
 
     @property
     def nbytes(self) -> int:
@@ -131,11 +123,14 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
         return bool(self._only_element(ValueError))
 
     def _derive(self, function: Any, *arguments: object) -> Tensor:
-        return adopt_tensor(make(function, *arguments), self.device, self.writable, self._borrowed)
+        made = new_tensor(self._device, self._writable, self._borrowed)
+        function(*arguments, made)
+        return made
 
     def _alias(self, device: Device, writable: bool) -> Tensor:
-        lib.tensor_retain(self)
-        return adopt_tensor(self._as_parameter_, device, writable, self._borrowed)
+        made = new_tensor(device, writable, self._borrowed)
+        self._share_with(made)
+        return made
 
     def to(self, device: Where) -> Tensor:
         """The same elements, with another device as theirs. They move when they are used."""
@@ -152,11 +147,11 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
 
     def permute(self, *axes: Shape) -> Tensor:
         """The same elements, with the axes in this order. Negative ones count from the last."""
-        order, ndim = list(extents_of_arguments(axes)), self.ndim
+        order, ndim = extents_of_arguments(axes), self.ndim
         wanted = [each + ndim if each < 0 else each for each in order]
         if sorted(wanted) != list(range(ndim)):
             raise ValueError(f"{order} does not have each of {ndim} axes once")
-        return self._derive(lib.tensor_permute, self, int64s(wanted))
+        return self._derive(lib.tensor_permute, self, wanted)
 
     def __getitem__(self, index: object) -> Tensor:
         """Part of the same elements, by integers, slices with positive steps and an ellipsis."""
@@ -176,7 +171,9 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
         if len(wanted) != self.ndim:
             raise ValueError(f"{len(wanted)} extents were given for a tensor with {self.ndim}")
         begin_use(self)
-        return adopt_tensor(make(lib.tensor_resize, queue, self, wanted, None), queue.device)
+        made = new_tensor(queue.device)
+        lib.tensor_resize(queue, self, wanted, None, made)
+        return made
 
     def clone(self, device: Where | None = None) -> Tensor:
         """A contiguous copy, by default on the same device."""
@@ -191,9 +188,7 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
 
     def as_view(self) -> View:
         """Exactly its elements' bytes. UnsupportedError if they do not make a box."""
-        box = _abi.View()
-        lib.tensor_view(self, ctypes.byref(box))
-        return View._over(self.device.context, box, self)
+        return View._over(self.device.context, lib.tensor_view(self), self)
 
     def publish(self) -> None:
         """Waits until a borrowed array has Ferry's writes. See from_dlpack's keep_copies."""
@@ -213,7 +208,7 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
         import numpy
 
         array = numpy.empty(self.shape, _dtypes.for_numpy(self.dtype))
-        memory = _abi.View(plain=array.ctypes.data, width=array.nbytes, height=1, depth=1)
+        memory = lib.plain(array.__array_interface__["data"][0], array.nbytes)
         info, queue = self._info, self.device.queue
         target = self._derive(
             lib.tensor_over, self.device.context, memory, info.dtype, info.ndim, info.shape, None
@@ -223,7 +218,7 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
         return array
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _dlpack.dlpack_device(self.device.hardware.selector)
+        return self._device._dlpack_device
 
     def __dlpack__(
         self,
@@ -259,17 +254,17 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
             export = exported._export(device)
         except UnsupportedError as error:
             raise BufferError(str(error)) from error
-        export.order_before(stream)
-        return _glue.make_capsule(
-            export.address, export, versioned, _dlpack.IS_COPIED if exported is not self else 0
-        )
+        # Also for a stream of -1: the consumer cannot know which one it would have to wait for.
+        if device._backend != "host" and not (device._backend == "cuda" and stream in (None, 0, 1)):
+            device._shared_queue.wait()
+        return _extension.export_capsule(export, versioned, exported is not self)
 
-    def _fill_buffer(self, target: int, flags: int) -> object:
+    def _fill_buffer(self, wants_format: bool) -> object:
         if self.dtype not in _dtypes.FORMATS:
             raise BufferError(f"the buffer protocol has no {self.dtype}")
         # torch.asarray and torch.frombuffer ask without a format, assume float32, and end the lease
         # at once. They cannot be told from a harmless consumer, such as hashlib.
-        if not flags & _pybuffer.FORMAT and _torch.is_loaded():
+        if not wants_format and _torch.is_loaded():
             raise BufferError(
                 "with PyTorch loaded, a tensor is not exported as bytes without a dtype; give"
                 " memoryview(tensor) instead, and use torch.from_dlpack for PyTorch"
@@ -280,17 +275,9 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
         except KeyboardInterrupt:
             self._interrupted = True
             raise
-        return _pybuffer.fill(
-            target,
-            flags,
-            export,
-            pointer=export.pointer,
-            writable=exported.writable,
-            shape=self.shape,
-            strides=exported._byte_strides(),
-            itemsize=self.itemsize,
-            code=_dtypes.FORMATS[self.dtype],
-        )
+        address, code = _extension.export_address(export), _dtypes.FORMATS[self.dtype]
+        layout = self.shape, exported._byte_strides(), self.itemsize
+        return export, address, exported.writable, *layout, code
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """NumPy calls this after the buffer protocol has failed, and it drops that exception."""
@@ -309,35 +296,34 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
         return tuple(self.itemsize * each for each in self.strides)
 
     def _as_bytes(self) -> Tensor:
-        shape = int64s([*self.shape, self.itemsize])
-        strides = int64s([*self._byte_strides(), 1])
-        start = self.device.context, self._info.span, _dtypes.number("uint8")
+        shape, strides = [*self.shape, self.itemsize], [*self._byte_strides(), 1]
+        start = self.device.context, self._info.span, "uint8"
         return self._derive(lib.tensor_over, *start, len(shape), shape, strides)
 
     def _needs_copy(self, device: Device) -> bool:
         """A lease on another device would, at its end, overwrite what the array's owner wrote."""
         return self._borrowed is not None and not self._borrowed.can_share_on(device)
 
-    def _export_on_host(self) -> tuple[Tensor, Export]:
+    def _export_on_host(self) -> tuple[Tensor, _Export]:
         """Also returns the exported tensor, which may be a read-only copy with other strides."""
         host = self.device.context.device("host")
         exported = self.clone(host).read_only() if self._needs_copy(host) else self
         return exported, exported._export(host)
 
-    def _export(self, device: Device) -> Export:
+    def _export(self, device: Device) -> _Export:
         """The live export on that device, or else a new one."""
         begin_use(self)
-        key = _dlpack.dlpack_device(device.hardware.selector)
+        key = device._dlpack_device
         known = self._exports.get(key)
         export = known() if known else None
         if not export:
             export = (self._as_bytes() if self.dtype in _NOT_IN_DLPACK else self)._new_export(
                 device
             )
-            self._exports[key] = weakref.ref(export)
+            self._exports = {**self._exports, key: weakref.ref(export)}
         return export
 
-    def _new_export(self, device: Device) -> Export:
+    def _new_export(self, device: Device) -> _Export:
         try:
             return self._export_as("read_write" if self.writable else "read", device)
         except UninitializedError:
@@ -347,15 +333,27 @@ class Tensor(NotConstructible, Handle, _glue.Exporter):
             submit(None, device.queue, lib.tensor_fill_with, self, bytes(self.itemsize))
             return self._export_as("read_write", device)
 
-    def _export_as(self, mode: Mode, device: Device) -> Export:
-        if device.hardware.backend == "host":
+    def _export_as(self, mode: Mode, device: Device) -> _Export:
+        if device._backend == "host":
             # Ctrl-C can end a lease's wait but not an export's, so a brief lease waits first.
             try:
                 view = self.as_view()
             except UnsupportedError:
                 view = View._over(self.device.context, self._info.span, self)
             view._map(mode, None).release()
-        return Export(self, device, mode)
+        queue = None if device._backend == "host" else device._shared_queue
+        export = _Export._made_by(lib.tensor_to_dlpack, queue, self, mode)
+        export.keeps = self, device
+        return export
+
+
+class _Export(Handle):
+    """The lease behind the arrays that other libraries make from a tensor. Each device has one.
+
+    On CUDA it begins and ends in the legacy default stream.
+    """
+
+    keeps: object
 
 
 class _AsUnsigned:
@@ -370,21 +368,19 @@ class _AsUnsigned:
             "strides": tensor._byte_strides(),
             "typestr": f"=u{tensor.itemsize}",
             "data": (
-                export.pointer or id(self),
+                _extension.export_address(export) or id(self),
                 not tensor.writable,
             ),  # an empty one has no address
         }
 
 
-def adopt_tensor(
-    pointer: int | None,
-    device: Device,
-    writable: bool = True,
-    borrowed: BorrowedArray | None = None,
+def new_tensor(
+    device: Device, writable: bool = True, borrowed: BorrowedArray | None = None
 ) -> Tensor:
-    return Tensor._adopt(
-        pointer, _device=device, _writable=writable, _borrowed=borrowed, _exports={}
-    )
+    """An empty handle, for a call to fill."""
+    made = Tensor.__new__(Tensor)
+    made._device, made._writable, made._borrowed = device, writable, borrowed
+    return made
 
 
 @public
@@ -403,9 +399,9 @@ def empty(
     of Python's types of numbers. `placement` is as for Buffer.
     """
     chosen, wanted = device_of(device), extents(shape)
-    layout = _dtypes.number(dtype), len(wanted), wanted
-    pointer = make(lib.tensor_create, chosen.context, *layout, buffer_options(placement))
-    return adopt_tensor(pointer, chosen)
+    made, layout = new_tensor(chosen), (_dtypes.name_of(dtype), len(wanted), wanted)
+    lib.tensor_create(chosen.context, *layout, {"placement": placement}, made)
+    return made
 
 
 @public
@@ -421,7 +417,7 @@ def tensor_over(
     wanted = extents(shape)
     if strides is not None and len(strides) != len(wanted):
         raise ValueError(f"{len(strides)} strides were given for {len(wanted)} axes")
-    layout = _dtypes.number(dtype), len(wanted), wanted, int64s(strides) if strides else None
-    chosen = device_of(device, view.context)
-    pointer = make(lib.tensor_over, view.context, view._struct, *layout)
-    return adopt_tensor(pointer, chosen, view.writable, view._borrowed)
+    layout = _dtypes.name_of(dtype), len(wanted), wanted, strides or None
+    made = new_tensor(device_of(device, view.context), view.writable, view._borrowed)
+    lib.tensor_over(view.context, view._struct, *layout, made)
+    return made

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import _abi
-from ._convert import AnyPath, decode, encode_path, name_of, number_of, record, unsigned
+from ._convert import AnyPath, encode_path, record
 from ._device import Context
 from ._handle import Handle
-from ._library import lib, make
+from ._library import lib
 from ._public import public
 
 
@@ -102,15 +100,13 @@ class PciDevice:
     port_down: bool = False
 
 
-def pci_device(pointer: Any) -> PciDevice:
-    item = pointer.contents
+def pci_device(item: Any) -> PciDevice:
     return record(
         PciDevice,
         item,
-        kind=name_of(_abi.PCI, item.kind),
-        names=tuple(map(decode, item.names[: item.name_count])),
-        numa_nodes=tuple(item.numa_nodes[: item.numa_node_count]),
-        partitions=tuple(map(decode, item.partitions[: item.partition_count])),
+        names=item.names[: item.name_count],
+        numa_nodes=item.numa_nodes[: item.numa_node_count],
+        partitions=item.partitions[: item.partition_count],
     )
 
 
@@ -121,17 +117,14 @@ class Topology(Handle):
     CPUs and NUMA nodes go by the system's numbers, and a set of CPUs is a list such as "0-23,48".
     """
 
-    _c_type = "topology"
-    _release = lib.topology_release
-
     def __init__(self, path: AnyPath | None = None, *, context: Context | None = None) -> None:
         if context and path is not None:
             raise ValueError("a context knows only this machine")
         if context:
-            self._create(lib.topology_survey, context)
+            lib.topology_survey(context, self)
         else:
-            self._create(lib.topology_load, encode_path(path))
-        self._machine = lib.topology_machine(self).contents
+            lib.topology_load(encode_path(path), self)
+        self._machine = lib.topology_machine(self)
 
     @property
     def live(self) -> bool:
@@ -141,37 +134,37 @@ class Topology(Handle):
     @property
     def name(self) -> str:
         """The host name, if it is known."""
-        return decode(self._machine.name)
+        return str(self._machine.name)
 
     @property
     def cpu_model(self) -> str:
         """The processor's name."""
-        return decode(self._machine.cpu_model)
+        return str(self._machine.cpu_model)
 
     @property
     def cpus(self) -> str:
         """All of the machine's CPUs."""
-        return decode(self._machine.cpus)
+        return str(self._machine.cpus)
 
     @property
     def allowed_cpus(self) -> str:
         """The CPUs that the cpuset, or the file, allows."""
-        return decode(self._machine.allowed_cpus)
+        return str(self._machine.allowed_cpus)
 
     @property
     def bound_cpus(self) -> str:
         """The allowed CPUs that this process is bound to. For a file, they are all of them."""
-        return decode(self._machine.bound_cpus)
+        return str(self._machine.bound_cpus)
 
     @property
     def packages(self) -> list[Package]:
         """The sockets."""
-        return [record(Package, each.contents) for each in self._all("package")]
+        return [record(Package, each) for each in self._all("package")]
 
     @property
     def cores(self) -> list[Core]:
         """The cores, with neighbours next to each other."""
-        return [record(Core, each.contents) for each in self._all("core")]
+        return [record(Core, each) for each in self._all("core")]
 
     @property
     def numa_nodes(self) -> list[NumaNode]:
@@ -196,27 +189,23 @@ class Topology(Handle):
     def _all(self, kind: str) -> Any:
         return getattr(self._machine, f"{kind}s")[: getattr(self._machine, f"{kind}_count")]
 
-    def _node(self, pointer: Any) -> NumaNode:
-        node = pointer.contents
-        distances = tuple(node.distances[: self._machine.numa_node_count])
-        kind = decode(lib.node_kind_name(node.kind))
-        return record(NumaNode, node, kind=kind, memory_bytes=node.bytes, distances=distances)
+    def _node(self, node: Any) -> NumaNode:
+        distances = node.distances[: self._machine.numa_node_count]
+        return record(NumaNode, node, memory_bytes=node.bytes, distances=distances)
 
     def _pointer_to(self, device: PciDevice) -> Any:
         for each in self._all(device.kind):
-            if decode(each.contents.pci) == device.pci:
+            if each.pci == device.pci:
                 return each
         raise ValueError(f"this machine has no {device.kind} at {device.pci}")
 
     def path(self, a: PciDevice, b: PciDevice) -> str:
         """The best way between two devices, such as "nvlink" or "across_nodes"."""
-        return decode(
-            lib.path_name(lib.topology_path(self, self._pointer_to(a), self._pointer_to(b)))
-        )
+        return str(lib.topology_path(self, self._pointer_to(a), self._pointer_to(b)))
 
     def nearest_gpu(self, cpu: int) -> PciDevice | None:
         """None if there is no GPU, or no such CPU."""
-        found = lib.nearest_gpu(self, unsigned(cpu, 32))
+        found = lib.nearest_gpu(self, cpu)
         return pci_device(found) if found else None
 
     def nearest_node(self, device: PciDevice) -> NumaNode | None:
@@ -226,13 +215,9 @@ class Topology(Handle):
 
     def nearest(self, device: PciDevice, kind: Literal["gpu", "nic", "disk"]) -> PciDevice | None:
         """The nearest other device of a kind. Of NICs, only the best that work count."""
-        found = lib.nearest_device(self, self._pointer_to(device), number_of(_abi.PCI, kind))
+        found = lib.nearest_device(self, self._pointer_to(device), kind)
         return pci_device(found) if found else None
 
     def xml(self) -> str:
         """As hwloc XML that loads to the same snapshot."""
-        text = ctypes.c_void_p(make(lib.topology_export, self))
-        try:
-            return decode(ctypes.string_at(text))
-        finally:
-            ctypes.CDLL(None).free(text)
+        return str(lib.topology_export(self))

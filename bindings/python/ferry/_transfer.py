@@ -6,7 +6,7 @@ import math
 import numbers
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
-from . import _abi, _dtypes, _glue, _pybuffer
+from . import _dtypes, _extension
 from ._buffer import View, begin_use
 from ._convert import unsigned
 from ._device import Device, Where, device_of, queue_of, submit
@@ -94,15 +94,18 @@ def tensor(array: object, device: Where = "auto") -> Tensor:
 
 
 @public
-class PinnedMemory(Handle, _glue.Exporter):
+class PinnedMemory(Handle, _extension.Exporter):
     """Pooled bytes on the device's NUMA node, pinned for its driver, with the buffer protocol."""
 
-    _release = lib.free
+    _address = 0
 
     def __init__(self, nbytes: int, device: Where = "auto", *, zeroed: bool = False) -> None:
         self._nbytes, self._device = unsigned(nbytes), device_of(device)
-        options = _abi.sized(_abi.HostOptions, zeroed=zeroed)
-        self._create(lib.host_alloc, self._device, max(self._nbytes, 1), options)
+        self._address = lib.host_alloc(self._device, max(self._nbytes, 1), {"zeroed": zeroed})
+
+    def __del__(self) -> None:
+        if self._address and not self._device._is_abandoned:
+            lib.free(self._address)
 
     @property
     def nbytes(self) -> int:
@@ -114,11 +117,8 @@ class PinnedMemory(Handle, _glue.Exporter):
         """The one that it is pinned for."""
         return self._device
 
-    def _fill_buffer(self, target: int, flags: int) -> object:
-        pointer = self._as_parameter_ or 0
-        return _pybuffer.fill(
-            target, flags, self, pointer=pointer, writable=True, shape=[self.nbytes]
-        )
+    def _fill_buffer(self, wants_format: bool) -> object:
+        return self, self._address, True, (self._nbytes,), (1,), 1, b"B"
 
 
 @public
@@ -128,6 +128,6 @@ def pinned(
     """A NumPy array in PinnedMemory, which a GPU reaches in one DMA. `dtype` is as for `empty`."""
     import numpy
 
-    kind, wanted = _dtypes.for_numpy(_dtypes.NAMES[_dtypes.number(dtype)]), list(extents(shape))
+    kind, wanted = _dtypes.for_numpy(_dtypes.name_of(dtype)), extents(shape)
     memory = PinnedMemory(math.prod(wanted) * kind.itemsize, device, zeroed=zeroed)
     return numpy.ndarray(wanted, kind, memoryview(memory))

@@ -10,6 +10,7 @@ import pytest
 from support import HOST_FUNCTION
 
 import ferry
+from ferry import _errors, _extension
 from ferry._library import lib
 
 # The samples that each word of an annotation takes. All others must be refused.
@@ -166,6 +167,26 @@ def test_c_gets_only_handles_of_the_right_kind(samples):
     for wrong in "none", "int", "str", "Queue":
         with pytest.raises(TypeError, match=r"ferry\.Device is needed"):
             lib.device_wait(samples[wrong])
+
+
+def test_every_failure_has_an_exception():
+    assert {"ok", *_errors.BY_STATUS} == set(_extension.ENUMS["status"])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ferry.Buffer(-1), "-1 is negative or too large"),
+        (lambda: ferry.Buffer(1 << 64), "too large"),
+        (lambda: ferry.Context(worker_count=1 << 32), "too large"),
+        (lambda: ferry.Buffer(1, name="a\0b"), "has a NUL"),
+        (lambda: ferry.Buffer(1, placement="far"), "none of auto, resident, zero_copy, managed$"),
+        (lambda: ferry.Context(engine="none"), "none of auto, io_uring, threads$"),
+    ],
+)
+def test_no_value_is_cut_to_fit_c(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
 
 
 def test_attributes_are_read_only(samples):

@@ -1,5 +1,5 @@
-/* Progress of a load or save. A ctypes callback would print a KeyboardInterrupt and lose it. */
-#include "glue.h"
+/* Progress of a load or save. An exception, such as KeyboardInterrupt, is kept for the caller. */
+#include "extension.h"
 
 static bool call_back(PyObject *callback, uint64_t done, uint64_t total)
 {
