@@ -4,6 +4,7 @@
 #include "tensor/dlpack.h"
 
 #define DLPACK_IS_COPIED 2u
+#define SECONDS_BETWEEN_SIGNALS 0.05
 #define VERSIONED "dltensor_versioned"
 #define UNVERSIONED "dltensor"
 
@@ -50,6 +51,42 @@ void export_release(void *managed)
     if (self->tensor.device_type == DLPACK_ON_CUDA)
         order_after_all_streams(self->tensor.device_id);
     self->deleter(self);
+}
+
+/* It has the GIL only to run signal handlers. One that raises leaves FERRY_NOT_READY. */
+static ferry_status lease_briefly(ferry_view view, ferry_mode mode)
+{
+    ferry_lease *lease = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    ferry_status status = ferry_map_async(view, mode, &lease);
+    bool goes_on = status == FERRY_OK;
+    while (goes_on &&
+           (status = ferry_lease_wait_for(lease, SECONDS_BETWEEN_SIGNALS)) == FERRY_NOT_READY) {
+        PyEval_RestoreThread(thread);
+        goes_on = PyErr_CheckSignals() == 0;
+        thread = PyEval_SaveThread();
+    }
+    ferry_lease_release(lease);
+    PyEval_RestoreThread(thread);
+    return status;
+}
+
+PyObject *export_wait_on_host(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *given = NULL;
+    ferry_tensor *tensor = NULL;
+    int writes = 0;
+    if (!PyArg_ParseTuple(args, "Op", &given, &writes) ||
+        !handle_get(given, c_tensor, (void **)&tensor))
+        return NULL;
+    const ferry_tensor_info *info = ferry_tensor_describe(tensor);
+    ferry_view view;
+    if (info->contiguous || ferry_tensor_view(tensor, &view) != FERRY_OK)
+        view = info->span;
+    ferry_status status = lease_briefly(view, writes ? FERRY_READ_WRITE : FERRY_READ);
+    if (PyErr_Occurred())
+        return NULL;
+    return status == FERRY_OK ? Py_BuildValue("") : raise_status(status);
 }
 
 PyObject *export_address(PyObject *Py_UNUSED(module), PyObject *export)

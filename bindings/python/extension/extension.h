@@ -103,6 +103,7 @@ PyObject *raise_status(ferry_status status);
 /* dlpack.c */
 void export_release(void *managed);
 PyObject *export_capsule(PyObject *module, PyObject *args);
+PyObject *export_wait_on_host(PyObject *module, PyObject *args);
 PyObject *export_address(PyObject *module, PyObject *export);
 PyObject *import_capsule(PyObject *module, PyObject *args);
 

@@ -18,6 +18,7 @@ static PyMethodDef functions[] = {
     {"export_capsule", export_capsule, METH_VARARGS, NULL},
     {"import_capsule", import_capsule, METH_VARARGS, NULL},
     {"set_error_factory", errors_set_factory, METH_O, NULL},
+    {"wait_on_host", export_wait_on_host, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

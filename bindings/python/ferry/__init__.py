@@ -39,6 +39,7 @@ from ._indexing import Shape
 from ._library import lib as _lib
 from ._operands import from_dlpack
 from ._plan import Launcher, Rank, RankGpu, launcher, place, plan
+from ._pool import Pool, PoolInfo
 from ._program import Code, In, InOut, Kernel, KernelInfo, Out, Program, Scratch
 from ._tensor import Tensor, empty, tensor_over
 from ._topology import Core, NumaNode, Package, PciDevice, Topology
@@ -87,6 +88,8 @@ __all__ = [
     "PciDevice",
     "PinnedMemory",
     "Placement",
+    "Pool",
+    "PoolInfo",
     "Program",
     "Progress",
     "Queue",

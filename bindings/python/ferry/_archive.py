@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import Any, Callable
 
 from . import _extension
-from ._convert import AnyPath, Caching, Placement, encode_path, record
+from ._convert import AnyPath, Caching, Placement, encode_path
 from ._device import Context, Where, default_context, queue_of
 from ._errors import CancelledError
 from ._handle import Closable
 from ._indexing import load_bounds
 from ._library import lib
-from ._operands import as_tensor, queue_for
+from ._operands import as_tensors, queue_for
 from ._overlap import without_aliases
 from ._public import public
 from ._tensor import Tensor, new_tensor
@@ -72,13 +72,21 @@ class _CancellableCall:
 
 
 def _entry(entry: Any) -> ArchiveEntry:
-    return record(
-        ArchiveEntry,
-        entry,
+    """Spelled out, since a checkpoint may have a great many."""
+    made = object.__new__(ArchiveEntry)
+    vars(made).update(
+        name=entry.name,
+        dtype=entry.dtype,
         shape=entry.shape[: entry.ndim],
         nbytes=entry.bytes,
+        fortran_order=entry.fortran_order,
+        byte_swapped=entry.byte_swapped,
+        path=entry.path,
+        offset=entry.offset,
+        stored_dtype=entry.stored_dtype,
         stored_shape=entry.stored_shape[: entry.stored_ndim],
     )
+    return made
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:
@@ -130,7 +138,7 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
             return iter([lib.archive_at(archive, i).name for i in range(len(archive))])
 
     def __contains__(self, name: object) -> bool:
-        return self._find(name) is not None
+        return self._look_up(name) is not None
 
     def __getitem__(self, name: str) -> ArchiveEntry:
         if entry := self._find(name):
@@ -143,20 +151,27 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         """The entry of that name, or else `default`."""
         return self._find(key) or default
 
+    def _look_up(self, name: object) -> Any:
+        """A pointer into the archive, or None."""
+        return lib.archive_find(self, name) if isinstance(name, str) and "\0" not in name else None
+
     def _find(self, name: object) -> ArchiveEntry | None:
         with self._held() as archive:
-            is_name = isinstance(name, str) and "\0" not in name
-            found = is_name and lib.archive_find(archive, name)
+            found = archive._look_up(name)
             return _entry(found) if found else None
 
-    def _items(self, targets: Mapping[str, Tensor | None], slices: Mapping[str, object]) -> Any:
+    def _items(
+        self, targets: Mapping[str, Tensor | None], slices: Mapping[str, object]
+    ) -> list[tuple[object, ...]]:
         for name in slices:
             if name not in targets:
                 raise KeyError(f"{self[name].name!r} has a slice, but is not being loaded")
-        return [self._item(name, slices.get(name), each) for name, each in targets.items()]
-
-    def _item(self, name: str, index: object, target: Tensor | None) -> tuple[object, ...]:
-        return name, *load_bounds(name, index, self[name].shape), target
+        return [
+            (name, None, None, target)
+            if name not in slices and self._look_up(name)
+            else (name, *load_bounds(name, slices.get(name), self[name].shape), target)
+            for name, target in targets.items()
+        ]
 
     def load(
         self,
@@ -189,7 +204,7 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
     ) -> None:
         """As ferry.load_into, without reading the headers again."""
         queue = queue_for(on, arrays.values(), self._context)
-        targets = {n: as_tensor(each, self._context, written=True) for n, each in arrays.items()}
+        targets = dict(zip(arrays, as_tensors(arrays.values(), self._context, written=True)))
         call, every = _CancellableCall(progress, caching), self._items(targets, slices or {})
         loaded = without_aliases(targets)
         items = [item for name, item in zip(targets, every) if name in loaded]
@@ -249,7 +264,7 @@ def load_into(
 def _save_items(data: Mapping[Any, object], context: Context) -> list[tuple[str, Tensor]]:
     if not all(isinstance(name, str) for name in data):
         raise TypeError("each name in data must be a str")
-    return [(name, as_tensor(each, context)) for name, each in data.items()]
+    return list(zip(data, as_tensors(data.values(), context)))
 
 
 @public
@@ -279,4 +294,4 @@ def save(
     elif metadata or os.fsdecode(path).endswith(".safetensors"):
         raise TypeError("safetensors and metadata need a mapping of names to tensors")
     else:
-        call.run(lib.save_npy, queue, encode_path(path), as_tensor(data, context))
+        call.run(lib.save_npy, queue, encode_path(path), *as_tensors([data], context))

@@ -22,6 +22,7 @@ from ._event import Event, KeepAlive, is_done, wait_with
 from ._extension import abandon_handles
 from ._handle import Handle
 from ._library import lib
+from ._pool import GPU_IDLE_BYTES, Pool
 from ._public import NotConstructible, public
 
 
@@ -98,6 +99,7 @@ class Context(Handle):
         }
         lib.context_create(options, self)
         self._devices: dict[str, Device] = {}
+        self._gpus: set[str] = set()  # those whose pools have been given their limits
         _register_process_hooks()
 
     @property
@@ -116,7 +118,11 @@ class Context(Handle):
 
     def _open(self, selector: str) -> Device:
         if selector not in self._devices:
-            self._devices.setdefault(selector, Device._open(self, selector))
+            opened = self._devices.setdefault(selector, Device._open(self, selector))
+            for each in opened._members:
+                if each.type != "cpu" and each.selector not in self._gpus:
+                    self._gpus.add(each.selector)
+                    self._open(each.selector).pool.set_limits()
         return self._devices[selector]
 
     def traffic(self, route: str = "any") -> int:
@@ -134,6 +140,7 @@ class Device(NotConstructible, Handle):
     _obtained_from = "ferry.device or Context.device"
     _context: Context
     _members: list[Hardware]
+    _selector: str
     _backend: str
     _dlpack_device: tuple[int, int]
 
@@ -145,6 +152,7 @@ class Device(NotConstructible, Handle):
         made._members = [_hardware(each) for each in itertools.takewhile(bool, members)]
         made._backend = made.hardware.backend
         made._dlpack_device = dlpack_device(made.hardware.selector)
+        made._selector = ",".join(each.selector for each in made._members)
         _open_devices.add(made)
         return made
 
@@ -164,7 +172,7 @@ class Device(NotConstructible, Handle):
     @property
     def selector(self) -> str:
         """Such as "cuda:1" or "host", whatever it was opened by."""
-        return ",".join(each.selector for each in self._members)
+        return self._selector
 
     @property
     def queue(self) -> Queue:
@@ -184,6 +192,17 @@ class Device(NotConstructible, Handle):
     def available_bytes(self) -> int:
         """How much of its memory can still be allocated."""
         return int(lib.device_available_bytes(self))
+
+    @property
+    def pool(self) -> Pool:
+        """Its own memory, as Ferry holds it. On the host it is the same as `pinned_pool`."""
+        is_gpu = any(each.type != "cpu" for each in self._members)
+        return Pool._of(self, "device", GPU_IDLE_BYTES if is_gpu else 0)
+
+    @property
+    def pinned_pool(self) -> Pool:
+        """The host memory that is pinned for it, such as that of `ferry.pinned`."""
+        return Pool._of(self, "pinned")
 
     def bind_thread(self) -> None:
         """Binds the calling thread to the CPUs that are nearest to the device."""
@@ -341,8 +360,8 @@ def hardware() -> list[Hardware]:
 def device_of(where: Where, context: Context | None = None) -> Device:
     if isinstance(where, str):
         return (context or default_context())._open(where)
-    found = where.device if isinstance(where, Queue) else where
-    if context not in (None, found.context):
+    found = where._device if isinstance(where, Queue) else where
+    if context is not None and context is not found._context:
         raise ValueError(
             f"the device {found.selector} is of another context; make what is used with it there,"
             " as in Archive(path, context=device.context), or give a selector"
@@ -352,7 +371,7 @@ def device_of(where: Where, context: Context | None = None) -> Device:
 
 def queue_of(where: Where, context: Context | None = None) -> Queue:
     found = device_of(where, context)
-    return where if isinstance(where, Queue) else found.queue
+    return where if isinstance(where, Queue) else found._queue
 
 
 def submit(
@@ -361,7 +380,7 @@ def submit(
     """Queues an operation, and waits for it unless the caller gave a queue."""
     event = queue._submit(function, arguments, used)
     if not isinstance(on, Queue):
-        event.wait()
+        wait_with(lib.event_wait_for, event, None)
         if used:
             queue._drop_finished()
     return event

@@ -84,6 +84,11 @@ def name_of(dtype: object) -> str:
     return text if text in ITEMSIZES else one_of(ITEMSIZES, _name_of_text(text))
 
 
+@cache
+def of_torch(dtype: object) -> str | None:
+    return name if (name := _text_of(dtype)) in ITEMSIZES else None
+
+
 def is_packed(name: str) -> bool:
     return name.endswith(("_x2", "_packed"))
 

@@ -15,7 +15,13 @@ _SIGNAL_INTERVAL = 0.05  # Python runs signal handlers only between calls
 
 
 def wait_with(wait_for: Any, handle: Handle, timeout: float | None) -> None:
-    deadline = math.inf if timeout is None else time.monotonic() + timeout
+    while timeout is None:
+        try:
+            wait_for(handle, _SIGNAL_INTERVAL)
+            return
+        except NotReadyError:
+            continue
+    deadline = time.monotonic() + timeout
     while True:
         left = max(deadline - time.monotonic(), 0)
         try:

@@ -42,3 +42,5 @@ def import_capsule(queue: Handle, capsule: object, tensor: Handle, /) -> tuple[i
     """Fills the empty `tensor`, and returns its address and whether it may be written."""
 
 def set_error_factory(factory: Callable[[int], BaseException], /) -> None: ...
+def wait_on_host(tensor: Handle, writes: bool, /) -> None:
+    """Waits until a lease of the tensor in host memory would not. Ctrl-C ends that."""

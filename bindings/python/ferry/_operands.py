@@ -14,6 +14,9 @@ from ._library import lib
 from ._public import public
 from ._tensor import Tensor, new_tensor
 
+_REGISTERED_DTYPE = 2  # numpy.dtype.isbuiltin, for those of ml_dtypes
+_UNDECIDED = ("host", "auto")
+
 
 def _borrow(array: Any, context: Context, keep_copies: bool = False) -> Tensor:
     borrowed = BorrowedArray(array, context, keep_copies)
@@ -48,45 +51,75 @@ def _check_unmasked(array: object) -> None:
         raise TypeError("a masked array's memory lacks its mask; give its filled() or its data")
 
 
-class HostArray(Tensor):
+class PlainArray(Tensor):
     """Plain memory, which Ferry does not track: it must outlive the operations on it."""
 
-    def __init__(self, memory: memoryview, dtype: str, context: Context) -> None:
-        shape, steps, size = memory.shape or (), memory.strides or (), memory.itemsize
+    _memory: object
+
+
+def _over_memory(memory: memoryview, dtype: str, context: Context) -> PlainArray:
+    shape, steps, size = memory.shape or (), memory.strides or (), memory.itemsize
+    strides, span = None, memory.nbytes
+    if span and not memory.c_contiguous:
         if any(step % size for step in steps):
             raise ValueError(f"the strides {steps} are not whole elements")
-        span = size + sum((extent - 1) * abs(step) for extent, step in zip(shape, steps))
-        view = lib.plain(_extension.address_of(memory), span if memory.nbytes else 0)
         strides = [step // size for step in steps]
-        lib.tensor_over(context, view, dtype, len(shape), shape, strides, self)
-        self._memory = memory
-        self._device, self._writable = context._open("host"), not memory.readonly
+        span = size + sum((extent - 1) * abs(step) for extent, step in zip(shape, steps))
+    view = lib.plain(_extension.address_of(memory), span)
+    made = PlainArray._made_by(lib.tensor_over, context, view, dtype, len(shape), shape, strides)
+    made._memory, made._device, made._writable = memory, context._open("host"), not memory.readonly
+    return made
 
 
-def _host_array(array: Any, context: Context) -> HostArray | None:
-    dtype = getattr(array, "dtype", None)
-    if type(array).__module__ == "numpy" and str(dtype).startswith(("bfloat16", "float8_")):
-        return HostArray(memoryview(array.view(f"u{array.itemsize}")), str(dtype), context)
+def _host_array(array: Any, context: Context) -> PlainArray | None:
+    is_numpy = type(array).__module__ == "numpy"
+    if is_numpy and hasattr(array, "dtype") and array.dtype.isbuiltin == _REGISTERED_DTYPE:
+        name = str(array.dtype)
+        if name.startswith(("bfloat16", "float8_")):
+            return _over_memory(memoryview(array.view(f"u{array.itemsize}")), name, context)
     try:
         memory = memoryview(array)
     except TypeError:
         return None
-    return HostArray(memory, _dtypes.of_format(memory.format, memory.itemsize), context)
+    return _over_memory(memory, _dtypes.of_format(memory.format, memory.itemsize), context)
+
+
+def _over_storage(array: Any, context: Context) -> PlainArray | None:
+    """None for a PyTorch tensor that needs DLPack's longer way, if only to be refused there."""
+    if not (_torch.is_ordinary(array) and (dtype := _dtypes.of_torch(array.dtype))):
+        return None
+    made, shape = PlainArray.__new__(PlainArray), array.shape
+    try:
+        storage, address = array.untyped_storage(), array.data_ptr()
+        start = storage.data_ptr()
+        view = lib.plain(address, start + storage.nbytes() - address if start else 0)
+        lib.tensor_over(context, view, dtype, len(shape), shape, array.stride(), made)
+    except (RuntimeError, ValueError, IndexError):  # The storage is missing, or too small.
+        return None
+    made._is_pytorchs = True
+    made._memory, made._device = storage, context._open(_selector_of_torch(array))
+    return made
+
+
+def _selector_of_torch(array: Any) -> str:
+    return f"cuda:{array.get_device()}" if array.is_cuda else "host"
 
 
 def _selector(array: Any) -> str:
     if _torch.is_tensor(array):  # its DLPack call fails obscurely for kinds that are refused later
-        return str(array.device) if array.is_cuda else "host"
+        return _selector_of_torch(array)
     is_dlpack = hasattr(array, "__dlpack_device__")
     return _dlpack.selector_of(array.__dlpack_device__()) if is_dlpack else "host"
 
 
 def as_tensor(array: Any, context: Context, *, written: bool = False) -> Tensor:
     """A tensor on the array's memory, which serves for one operation only."""
-    _check_unmasked(array)
     if isinstance(array, Tensor):
         tensor = array
+    elif _torch.is_tensor(array):
+        return _borrow_once(array, context, written)
     elif _selector(array) == "host" and (on_host := _host_array(array, context)) is not None:
+        _check_unmasked(array)
         tensor = on_host
     elif hasattr(array, "__dlpack__"):
         return _borrow_once(array, context, written)
@@ -95,6 +128,28 @@ def as_tensor(array: Any, context: Context, *, written: bool = False) -> Tensor:
         raise TypeError(f"a tensor, or an array with DLPack or a buffer, is needed, not {kind}")
     begin_use(tensor, written=written)
     return tensor
+
+
+def as_tensors(arrays: Iterable[Any], context: Context, *, written: bool = False) -> list[Tensor]:
+    """As as_tensor, but PyTorch's tensors become plain memory, since an import takes far longer.
+
+    PyTorch's queued work is waited for here. Nothing makes PyTorch wait for the operation.
+    """
+    tensors: list[Tensor] = []
+    devices = set()
+    for array in arrays:
+        plain = _over_storage(array, context) if _torch.is_tensor(array) else None
+        if plain is None:
+            tensors.append(as_tensor(array, context, written=written))
+            continue
+        if written:
+            _torch.note_write(array)
+        tensors.append(plain)
+        devices.add(plain._device)
+    for each in devices:
+        if each._backend == "cuda":
+            _torch.wait_for_gpu(each._dlpack_device[1])
+    return tensors
 
 
 def _borrow_once(array: Any, context: Context, written: bool) -> Tensor:
@@ -107,8 +162,13 @@ def _borrow_once(array: Any, context: Context, written: bool) -> Tensor:
     return tensor
 
 
-def as_operand(operand: Any, context: Context, *, written: bool = False) -> Tensor | View:
-    if not isinstance(operand, View):
+def as_operand(
+    operand: Any, context: Context, *, written: bool = False, waits: bool = False
+) -> Tensor | View:
+    """With `waits`, the caller waits for the operation, which allows the short way for PyTorch."""
+    if not isinstance(operand, (Tensor, View)):
+        if waits and _torch.is_tensor(operand):
+            return as_tensors([operand], context, written=written)[0]
         return as_tensor(operand, context, written=written)
     begin_use(operand, written=written)
     return operand
@@ -127,24 +187,25 @@ def bytes_of(operand: Tensor | View) -> Any:
     return view_of(operand)
 
 
-def untracked(*operands: Tensor | View) -> list[HostArray]:
-    return [each for each in operands if isinstance(each, HostArray)]
+def untracked(*operands: Tensor | View) -> list[PlainArray]:
+    return [each for each in operands if isinstance(each, PlainArray)]
 
 
 def queue_for(
     on: Where | None, operands: Iterable[object], context: Context | None = None
 ) -> Queue:
     """The caller's choice, else the device of the first operand that is not on the host."""
-    selectors = []
+    default = "host"
     for operand in operands:
-        if isinstance(operand, (Tensor, View)):
-            context = (
-                context or (operand.device if isinstance(operand, Tensor) else operand).context
+        if isinstance(operand, Tensor):
+            context, selector = (
+                context or operand._device._context,
+                operand._device._members[0].selector,
             )
-        if isinstance(operand, View):
-            selectors.append("auto")
-        elif on is None and (selector := _selector(operand)) != "host":
-            selectors.append(selector)
-    named = (each for each in selectors if each != "auto")
-    default = next(named, "auto" if selectors else "host")
+        elif isinstance(operand, View):
+            context, selector = context or operand._context, "auto"
+        else:
+            selector = _selector(operand) if on is None and default in _UNDECIDED else "host"
+        if selector != "host" and default in _UNDECIDED:
+            default = selector
     return queue_of(default if on is None else on, context)

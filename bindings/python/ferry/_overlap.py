@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 
 from ._tensor import Tensor
@@ -10,20 +11,25 @@ from ._tensor import Tensor
 def _addresses(tensor: Tensor) -> range:
     """From its first byte to its last; none if the memory is Ferry's, which the library checks."""
     span = tensor._info.span
-    origin = tensor._borrowed.address if tensor._borrowed else span.plain
-    return range(origin + span.offset, origin + span.offset + span.width) if origin else range(0)
+    if not (origin := tensor._borrowed.address if tensor._borrowed else span.plain):
+        return range(0)
+    start = origin + span.offset
+    return range(start, start + span.width)
 
 
 def may_overlap(one: Tensor, other: Tensor) -> bool:
-    if not (one._borrowed or other._borrowed):
+    if not (one._borrowed or other._borrowed or one._is_pytorchs or other._is_pytorchs):
         return False
     a, b = _addresses(one), _addresses(other)
     return max(a.start, b.start) < min(a.stop, b.stop)
 
 
-def without_aliases(targets: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def without_aliases(targets: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
     """Of tied weights only the last is loaded, since that one would win in load_state_dict."""
     spans = {name: _addresses(each) for name, each in targets.items()}
+    in_order = sorted(filter(None, spans.values()), key=operator.attrgetter("start"))
+    if all(before.stop <= after.start for before, after in zip(in_order, in_order[1:])):
+        return targets
     last = {
         (spans[name], each.shape, each.strides) if spans[name] else name: name
         for name, each in targets.items()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import itertools
 import numbers
 import re
 import sys
@@ -51,11 +50,7 @@ def _test_for(hint: Any) -> Test:
 
 def _any_of(hints: Sequence[Any]) -> Test:
     tests = [_test_for(hint) for hint in hints]
-    # Most arguments are of exactly one of the classes, and every operation comes through here.
-    classes = {type(None) if hint is None else hint for hint in hints}
-    if object in classes:
-        return _SCALARS[Any]
-    return lambda value: type(value) in classes or any(test(value) for test in tests)
+    return lambda value: any(test(value) for test in tests)
 
 
 def type_name(kind: type) -> str:
@@ -83,8 +78,14 @@ class _Rule:
         parts = [eval(part, names) for part in re.split(r" \| ", annotation)]
         self.hints = [member for part in parts for member in _members(part)]
         self.allows = _any_of(self.hints)
+        # Most arguments are of exactly one of these, and every operation comes through here.
+        self.classes = {type(None) if hint is None else hint for hint in self.hints}
+        self.classes.update(str for hint in self.hints if get_origin(hint) is Literal)
+        self.allows_all = object in self.classes or Any in self.classes
 
-    def refusal(self, caller: str, value: object) -> TypeError:
+    def check(self, caller: str, value: object) -> None:
+        if self.allows(value):
+            return
         wanted = " or ".join(dict.fromkeys(map(_describe, self.hints)))
         given = type_name(type(value))
         containers = (Mapping, Sequence, Iterable)
@@ -92,39 +93,44 @@ class _Rule:
             get_origin(hint) in containers for hint in self.hints
         ):
             given = f"this {given}"
-        return TypeError(f"{caller}(): {self.name} must be {wanted}, not {given}")
+        raise TypeError(f"{caller}(): {self.name} must be {wanted}, not {given}")
 
 
 class _Rules:
-    """A function's rules. They are made at its first call, once its annotations' names exist."""
+    """A function's rules, but for the parameters that take anything."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         names = {**vars(sys.modules["ferry"]), **function.__globals__}
-        self.positional: list[_Rule] = []
-        self.variadic: list[_Rule] = []
+        self.by_place: list[tuple[int, _Rule]] = []
+        self.variadic: list[tuple[int, _Rule]] = []
         self.by_name: dict[str, _Rule] = {}
-        for each in inspect.signature(function).parameters.values():
-            rule = self.by_name[each.name] = _Rule(each, names)
+        for place, each in enumerate(inspect.signature(function).parameters.values()):
+            if (rule := _Rule(each, names)).allows_all:
+                continue
+            self.by_name[each.name] = rule
             if each.kind is each.VAR_POSITIONAL:
-                self.variadic.append(rule)
+                self.variadic.append((place, rule))
             elif each.kind is not each.KEYWORD_ONLY:
-                self.positional.append(rule)
-
-    def check(self, caller: str, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
-        """Leaves an argument too many, or of an unknown name, for Python to refuse."""
-        by_place = zip(itertools.chain(self.positional, itertools.cycle(self.variadic)), args)
-        by_name = ((self.by_name[key], kwargs[key]) for key in kwargs if key in self.by_name)
-        for rule, value in itertools.chain(by_place, by_name):
-            if not rule.allows(value):
-                raise rule.refusal(caller, value)
+                self.by_place.append((place, rule))
 
 
 def _checked(function: Callable[..., Any], caller: str) -> Callable[..., Any]:
-    rules = functools.cache(lambda: _Rules(function))
+    """Leaves an argument too many, or of an unknown name, for Python to refuse."""
+    rules: _Rules | None = None
 
     @functools.wraps(function)
     def call(*args: object, **kwargs: object) -> object:
-        rules().check(caller, args, kwargs)
+        nonlocal rules
+        rules = rules or _Rules(function)  # not before now, when its annotations' names exist
+        for place, rule in rules.by_place:
+            if place < len(args) and type(args[place]) not in rule.classes:
+                rule.check(caller, args[place])
+        for first, rule in rules.variadic:
+            for value in args[first:]:
+                rule.check(caller, value)
+        for name, value in kwargs.items():
+            if (named := rules.by_name.get(name)) and type(value) not in named.classes:
+                named.check(caller, value)
         return function(*args, **kwargs)
 
     call.__module__ = "ferry"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from . import _dlpack, _dtypes, _extension, _torch
 from ._borrowed_array import BorrowedArray
 from ._buffer import View, begin_use
-from ._convert import Mode, Placement
+from ._convert import Placement
 from ._device import Device, Where, device_of, queue_of, submit
 from ._errors import UninitializedError, UnsupportedError
 from ._handle import Handle
@@ -39,6 +39,7 @@ class Tensor(NotConstructible, Handle, _extension.Exporter):
     _writable = True
     _exports: Mapping[tuple[int, int], weakref.ref[_Export]] = MappingProxyType({})
     _borrowed: BorrowedArray | None = None
+    _is_pytorchs = False  # It is on a PyTorch tensor's storage, as plain memory.
     _interrupted = False  # Ctrl-C ended the last request for a buffer; see __array__
 
     @property
@@ -231,16 +232,16 @@ class Tensor(NotConstructible, Handle, _extension.Exporter):
         """Exports the elements until the consumer deletes its array."""
         if stream is not None and operator.index(stream) < -1:
             raise ValueError(f"{stream} is not a stream")
-        if self.dtype in _NOT_IN_DLPACK:
+        if lib.tensor_describe(self).dtype in _NOT_IN_DLPACK:
             raise BufferError(f"DLPack has no {self.dtype}")
-        device = self.device
+        device = self._device
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             if copy is False:
                 raise BufferError(f"{self} cannot get to the device {dl_device} without a copy")
             device = device.context.device(_dlpack.selector_of(dl_device))
         versioned = max_version is not None and max_version[0] >= _dlpack.VERSION[0]
         exported = self.clone(device) if copy else self
-        if exported._needs_copy(device):
+        if exported._borrowed and exported._needs_copy(device):
             # PyTorch ignores the read-only flag, so its writes to a copy would be lost silently.
             if copy is False or (self.writable and device is self.device):
                 raise BufferError(
@@ -248,7 +249,7 @@ class Tensor(NotConstructible, Handle, _extension.Exporter):
                     " export a clone() of it, or borrow the array with keep_copies=True"
                 )
             exported = self.clone(device).read_only()
-        if not exported.writable and not versioned:
+        if not versioned and not exported._writable:
             raise BufferError("a read-only tensor needs a consumer of DLPack 1.0 or later")
         try:
             export = exported._export(device)
@@ -312,47 +313,44 @@ class Tensor(NotConstructible, Handle, _extension.Exporter):
 
     def _export(self, device: Device) -> _Export:
         """The live export on that device, or else a new one."""
-        begin_use(self)
+        if self._borrowed:
+            begin_use(self)
         key = device._dlpack_device
         known = self._exports.get(key)
         export = known() if known else None
-        if not export:
-            export = (self._as_bytes() if self.dtype in _NOT_IN_DLPACK else self)._new_export(
-                device
-            )
+        if export is None:
+            export = self._new_export(device)
             self._exports = {**self._exports, key: weakref.ref(export)}
         return export
 
-    def _new_export(self, device: Device) -> _Export:
+    def _new_export(self, device: Device, *, zeroed: bool = False) -> _Export:
+        is_named = lib.tensor_describe(self).dtype not in _NOT_IN_DLPACK
+        elements = self if is_named else self._as_bytes()
+        queue = None if device._backend == "host" else device._shared_queue
+        export = _Export()
+        export.keeps = elements._borrowed, device
         try:
-            return self._export_as("read_write" if self.writable else "read", device)
+            if queue is None:  # Ctrl-C can end this wait, but not an export's.
+                _extension.wait_on_host(elements, self._writable)
+            lib.tensor_to_dlpack(
+                queue, elements, "read_write" if self._writable else "read", export
+            )
         except UninitializedError:
-            if not self.writable:
+            if zeroed or not self._writable:
                 raise
             # The consumer need not write every element, and must not see what the memory held.
-            submit(None, device.queue, lib.tensor_fill_with, self, bytes(self.itemsize))
-            return self._export_as("read_write", device)
-
-    def _export_as(self, mode: Mode, device: Device) -> _Export:
-        if device._backend == "host":
-            # Ctrl-C can end a lease's wait but not an export's, so a brief lease waits first.
-            try:
-                view = self.as_view()
-            except UnsupportedError:
-                view = View._over(self.device.context, self._info.span, self)
-            view._map(mode, None).release()
-        queue = None if device._backend == "host" else device._shared_queue
-        export = _Export._made_by(lib.tensor_to_dlpack, queue, self, mode)
-        export.keeps = self, device
+            submit(None, device.queue, lib.tensor_fill_with, elements, bytes(elements.itemsize))
+            return self._new_export(device, zeroed=True)
         return export
 
 
-class _Export(Handle):
+class _Export(_extension.Handle):
     """The lease behind the arrays that other libraries make from a tensor. Each device has one.
 
     On CUDA it begins and ends in the legacy default stream.
     """
 
+    __slots__ = ("__weakref__", "keeps")
     keeps: object
 
 

@@ -66,16 +66,35 @@ def resolved(tensor: Any) -> Any:
     return tensor.clone() if tensor._is_zerotensor() else tensor.resolve_conj().resolve_neg()
 
 
+def is_ordinary(tensor: Any) -> bool:
+    """Whether it is surely an array on the host or a GPU. This is faster than check_memory."""
+    torch = sys.modules["torch"]
+    return (
+        type(tensor) in (torch.Tensor, torch.nn.Parameter)
+        and (tensor.is_cpu or tensor.is_cuda)
+        and tensor.layout is torch.strided
+        and not (tensor.is_nested or tensor.is_neg() or tensor.is_conj())
+    )
+
+
+def wait_for_gpu(ordinal: int) -> None:
+    """Waits for the work in PyTorch's current stream there."""
+    sys.modules["torch"].cuda.current_stream(ordinal).synchronize()
+
+
 def make_gpu_current(tensor: Any) -> AbstractContextManager[object]:
     """PyTorch exports a tensor only while its GPU is the current one."""
     return sys.modules["torch"].cuda.device(tensor.device) if tensor.is_cuda else nullcontext()
 
 
+def _base_of(tensor: Any) -> Any:
+    return tensor if tensor._base is None else tensor._base
+
+
 def note_write(tensor: Any) -> None:
     """As after a write under torch.no_grad(), a backward pass that needs the old values raises."""
     torch = sys.modules["torch"]
-    base = tensor if tensor._base is None else tensor._base
-    if torch.is_grad_enabled() and tensor.requires_grad and base.grad_fn is not None:
+    if tensor.requires_grad and torch.is_grad_enabled() and _base_of(tensor).grad_fn is not None:
         raise ValueError(
             "the destination is a result in PyTorch's autograd graph, which cannot record Ferry's"
             " write; detach() it, or write under torch.no_grad()"

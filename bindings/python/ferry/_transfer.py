@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat
 from . import _dtypes, _extension
 from ._buffer import View, begin_use
 from ._convert import unsigned
-from ._device import Device, Where, device_of, queue_of, submit
+from ._device import Device, Queue, Where, device_of, queue_of, submit
 from ._event import Event
 from ._handle import Handle
 from ._indexing import Shape, extents
@@ -32,8 +32,10 @@ def copy(destination: object, source: object, *, on: Where | None = None) -> Eve
     event; otherwise it waits.
     """
     queue = queue_for(on, (destination, source))
-    target = as_operand(destination, queue.device.context, written=True)
-    origin = as_operand(source, queue.device.context)
+    context = queue._device._context
+    waits = not isinstance(on, Queue)
+    target = as_operand(destination, context, written=True, waits=waits)
+    origin = as_operand(source, context, waits=waits)
     call: tuple[object, ...]
     if isinstance(target, Tensor) and isinstance(origin, Tensor):
         # The clone is made in the queue's order, after whatever writes the source there.
