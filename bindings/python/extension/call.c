@@ -20,25 +20,6 @@ PyObject *raise_status(ferry_status status)
     return NULL;
 }
 
-static Py_ssize_t count_receivers(PyObject *given)
-{
-    return PyList_Check(given) ? PyList_Size(given) : given != Py_None;
-}
-
-static PyObject *receiver_at(PyObject *given, Py_ssize_t index)
-{
-    return PyList_Check(given) ? PyList_GetItem(given, index) : given;
-}
-
-static bool prepare_receivers(PyObject *given, void **value, scratch *memory)
-{
-    Py_ssize_t count = count_receivers(given);
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!handle_can_receive(receiver_at(given, i)))
-            return false;
-    return given == Py_None || (*value = scratch_take(memory, (size_t)count * sizeof(void *)));
-}
-
 /* Returns where the argument's value is, or NULL with an exception. */
 static void *prepare(const c_parameter *parameter, PyObject *given, scratch *memory)
 {
@@ -46,8 +27,6 @@ static void *prepare(const c_parameter *parameter, PyObject *given, scratch *mem
     void **value = scratch_take(memory, type->size > sizeof *value ? type->size : sizeof *value);
     if (!value || (parameter->role == OPTIONAL && given == Py_None))
         return value;
-    if (parameter->role == RECEIVES_HANDLES)
-        return prepare_receivers(given, value, memory) ? value : NULL;
     if (parameter->role != RETURNED)
         return value_to_c(type, given, value, memory) ? value : NULL;
     if (!(*value = scratch_take(memory, type->size)))
@@ -56,27 +35,19 @@ static void *prepare(const c_parameter *parameter, PyObject *given, scratch *mem
     return value;
 }
 
-static PyObject *collect(const c_function *function, PyObject *const *given, void *const *values)
+static PyObject *returned_value(const c_function *function, void *const *values)
 {
-    const c_parameter *returned = NULL;
-    void **output = NULL;
     for (size_t i = 0; i < function->count; i++) {
         const c_parameter *parameter = &function->parameters[i];
-        if (parameter->role == RETURNED) {
-            returned = parameter;
-            output = *(void **)values[i];
-        } else if (parameter->role == RECEIVES_HANDLES) {
-            void **made = *(void **)values[i];
-            for (Py_ssize_t k = 0, count = count_receivers(given[i]); k < count; k++)
-                handle_receive(receiver_at(given[i], k), parameter->type, made[k]);
-        }
+        if (parameter->role != RETURNED)
+            continue;
+        void **output = *(void **)values[i];
+        PyObject *result = value_to_python(parameter->type, output);
+        if (parameter->type->kind == C_TEXT) /* Text that is not const is the caller's. */
+            free(*output);
+        return result;
     }
-    if (!returned)
-        return Py_BuildValue("");
-    PyObject *result = value_to_python(returned->type, output);
-    if (returned->type->kind == C_TEXT) /* Text that is not const is the caller's. */
-        free(*output);
-    return result;
+    return Py_BuildValue("");
 }
 
 static PyObject *call_with(const c_function *function, PyObject *args, scratch *memory)
@@ -105,7 +76,10 @@ static PyObject *call_with(const c_function *function, PyObject *args, scratch *
     if (function->result && !function->returns_status)
         return value_to_python(function->result, result);
     ferry_status status = function->result ? *(ferry_status *)result : FERRY_OK;
-    return status == FERRY_OK ? collect(function, given, values) : raise_status(status);
+    if (status != FERRY_OK)
+        return raise_status(status);
+    scratch_deliver(memory);
+    return returned_value(function, values);
 }
 
 static PyObject *call(PyObject *address, PyObject *args)

@@ -17,13 +17,14 @@ typedef enum c_kind {
     C_SIGNED,
     C_UNSIGNED,
     C_DOUBLE,
-    C_ENUM,    /* its name, such as "read_write" */
-    C_TEXT,    /* str, or to C also bytes */
-    C_ADDRESS, /* int, or to C also the contents of bytes */
-    C_HANDLE,  /* a Handle, or from C a Pointer, which owns nothing */
-    C_STRUCT,  /* a Pointer, or to C also a dict or a tuple of fields; `size` is filled in */
-    C_ARRAY,   /* a tuple */
-    C_POINTER, /* a Pointer, or to C also one struct or a list of its targets */
+    C_ENUM,     /* its name, such as "read_write" */
+    C_TEXT,     /* str, or to C also bytes */
+    C_ADDRESS,  /* int, or to C also the contents of bytes */
+    C_HANDLE,   /* a Handle, or from C a Pointer, which owns nothing */
+    C_STRUCT,   /* a Pointer, or to C also a dict or a tuple of fields; `size` is filled in */
+    C_ARRAY,    /* a tuple */
+    C_POINTER,  /* a Pointer, or to C also one struct or a list of its targets */
+    C_RECEIVER, /* an empty Handle or a list of them, which are filled if the call succeeds */
 } c_kind;
 
 typedef struct c_type c_type;
@@ -49,9 +50,8 @@ typedef struct c_parameter {
     c_type *type;
     enum {
         GIVEN,
-        OPTIONAL,         /* a handle, or None */
-        RETURNED,         /* C writes a `type` there, which is the result of the Python call. */
-        RECEIVES_HANDLES, /* an empty Handle, a list of them, or None */
+        OPTIONAL, /* a handle, or None */
+        RETURNED, /* C writes a `type` there, which is the result of the Python call. */
     } role;
 } c_parameter;
 
@@ -68,7 +68,7 @@ typedef struct c_function {
 
 extern const c_function c_functions[]; /* The last has no name. */
 extern c_type *const c_enums[];        /* The last is NULL. */
-extern c_type *const c_tensor, *const c_queue, *const c_export;
+extern c_type *const c_tensor, *const c_queue, *const c_export, *const c_tensor_info;
 
 /* handle.c */
 extern PyTypeObject *handle_type;
@@ -83,11 +83,13 @@ typedef struct scratch {
     char *next;
     size_t left;
     void *chunks;
+    struct receivers *receivers;
     _Alignas(16) char first[1024];
 } scratch;
 
 void scratch_init(scratch *memory);
 void *scratch_take(scratch *memory, size_t bytes); /* zeroed */
+void scratch_deliver(scratch *memory);             /* fills its receivers */
 void scratch_free(scratch *memory);
 void struct_init(const c_type *type, void *zeroed);
 bool value_to_c(c_type *type, PyObject *given, void *zeroed, scratch *memory);
@@ -114,7 +116,8 @@ void order_after_all_streams(int ordinal);
 PyObject *exporter_make_type(void);
 PyObject *buffer_address(PyObject *module, PyObject *memory);
 
-/* A ferry_progress. `user` is a list of a callable or None, to which an exception is appended. */
+/* callbacks.c. `user` is a list of a callable or None, to which an exception is appended. */
 bool progress_report(uint64_t done, uint64_t total, void *user);
+ferry_tensor *allocate_tensor(size_t item, const ferry_tensor_info *form, void *user);
 
 #endif

@@ -88,7 +88,9 @@ class Tables:
 
     def type(self, spelled: str) -> str:
         """An expression for the c_type."""
-        spelled = " ".join(re.sub(r"\bconst\b", "", spelled).replace("*", " * ").split())
+        # Only the const of `T *const *` matters: it tells a list of handles from a place for one.
+        spelled = re.sub(r"(?<!\*)\bconst\b", "", spelled)
+        spelled = " ".join(spelled.replace("*", " * ").split())
         if spelled not in self.types:
             kind, details = self._describe(spelled)
             name = f"type_{len(self.types)}"
@@ -131,7 +133,8 @@ class Tables:
             return "HANDLE", ", ".join([name, *(f".{each} = {each}_{target}" for each in verbs)])
         if self.is_address(target):
             return "ADDRESS", name
-        return "POINTER", f"{name}, .target = {self.type(target)}"
+        kind = "RECEIVER" if self.is_handle(target.removesuffix(" *")) else "POINTER"
+        return kind, f"{name}, .target = {self.type(target.removesuffix(' const'))}"
 
     def _has(self, handle: str, verb: str) -> bool:
         return f"{handle.removeprefix('ferry_')}_{verb}" in self.headers.functions
@@ -151,12 +154,9 @@ class Tables:
     def _parameter(self, function: str, name: str, spelled: str) -> str:
         target = spelled[:-1].strip()
         is_written = spelled.endswith("*") and not spelled.startswith("const ")
-        if not is_written or self.is_handle(target) or self.is_address(target):
-            return (
-                f"{self.type(spelled)}, {'OPTIONAL' if (function, name) in OPTIONAL else 'GIVEN'}"
-            )
-        receives_handle = target.endswith("*") and self.is_handle(target[:-1].strip())
-        return f"{self.type(target)}, {'RECEIVES_HANDLES' if receives_handle else 'RETURNED'}"
+        if is_written and not self.is_handle(target.rstrip(" *")) and not self.is_address(target):
+            return f"{self.type(target)}, RETURNED"
+        return f"{self.type(spelled)}, {'OPTIONAL' if (function, name) in OPTIONAL else 'GIVEN'}"
 
     def function(self, name: str) -> str:
         """An initializer for the c_function."""
@@ -188,6 +188,7 @@ def main(include: Path, package: Path, output: Path) -> None:
         f"const c_function c_functions[] = {{{functions}\n    {{0}},\n}};",
         f"c_type *const c_enums[] = {{{enums}NULL}};",
         f"c_type *const c_tensor = {tensor}, *const c_queue = {queue};",
+        f"c_type *const c_tensor_info = {tables.type('ferry_tensor_info')};",
         f"c_type *const c_export = {tables.type(f'{EXPORT} *')};",
     ]
     output.write_text("\n".join(tables.lines) + "\n")

@@ -65,6 +65,7 @@ PyMODINIT_FUNC PyInit__extension(void)
         add(module, "Pointer", kept(pointer_make_type())) &&
         add(module, "Exporter", exporter_make_type()) && add(module, "lib", make_library()) &&
         add(module, "ENUMS", make_enums()) &&
+        add(module, "ALLOCATE", PyLong_FromVoidPtr((void *)allocate_tensor)) &&
         add(module, "PROGRESS", PyLong_FromVoidPtr((void *)progress_report)))
         return module;
     Py_DecRef(module);

@@ -9,6 +9,7 @@ void scratch_init(scratch *memory)
     memory->next = memory->first;
     memory->left = sizeof memory->first;
     memory->chunks = NULL;
+    memory->receivers = NULL;
 }
 
 void *scratch_take(scratch *memory, size_t bytes)
@@ -33,6 +34,41 @@ void scratch_free(scratch *memory)
 {
     for (void **chunk; (chunk = memory->chunks); free(chunk))
         memory->chunks = *chunk;
+}
+
+typedef struct receivers {
+    struct receivers *next;
+    const c_type *type;
+    PyObject *given; /* one Handle, or a list */
+    Py_ssize_t count;
+    void *made[];
+} receivers;
+
+static PyObject *receiver_at(PyObject *given, Py_ssize_t index)
+{
+    return PyList_Check(given) ? PyList_GetItem(given, index) : given;
+}
+
+static bool receivers_to_c(const c_type *type, PyObject *given, void **value, scratch *memory)
+{
+    Py_ssize_t count = PyList_Check(given) ? PyList_Size(given) : 1;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!handle_can_receive(receiver_at(given, i)))
+            return false;
+    receivers *added = scratch_take(memory, sizeof *added + (size_t)count * sizeof(void *));
+    if (!added)
+        return false;
+    *added = (receivers){memory->receivers, type, given, count};
+    memory->receivers = added;
+    *value = added->made;
+    return true;
+}
+
+void scratch_deliver(scratch *memory)
+{
+    for (const receivers *each = memory->receivers; each; each = each->next)
+        for (Py_ssize_t i = 0; i < each->count; i++)
+            handle_receive(receiver_at(each->given, i), each->type, each->made[i]);
 }
 
 /* A struct's names lead to indexes of its members, and an enum's to values. The first name wins. */
@@ -364,6 +400,8 @@ static bool address_to_c(c_type *type, PyObject *given, void **value, scratch *m
         return true;
     if (type->kind == C_TEXT)
         return text_to_c(given, (char **)value, memory);
+    if (type->kind == C_RECEIVER)
+        return receivers_to_c(type->target, given, value, memory);
     if (type->kind == C_POINTER)
         return pointer_to_c(type->target, given, value, memory);
     *value = PyBytes_Check(given) ? PyBytes_AsString(given) : PyLong_AsVoidPtr(given);

@@ -8,7 +8,7 @@ as "cuda:0" (see `device`), a Device or a Queue. A Shape is an int or a sequence
 Placement see Buffer, for Mode see View.map, and for Caching and Progress see `load`.
 """
 
-from ._archive import Archive, ArchiveEntry, Progress, load, load_into, save
+from ._archive import Allocate, Archive, ArchiveEntry, Progress, load, load_into, save, save_async
 from ._buffer import Buffer, Lease, View
 from ._convert import Caching, Mode, Placement
 from ._device import Context, Device, Hardware, Queue, Where, default_context, device, hardware
@@ -48,6 +48,7 @@ from ._transfer import PinnedMemory, copy, fill, pinned, prefetch, tensor
 __version__: str = _lib.version()
 
 __all__ = [
+    "Allocate",
     "Archive",
     "ArchiveEntry",
     "BadFormatError",
@@ -119,6 +120,7 @@ __all__ = [
     "plan",
     "prefetch",
     "save",
+    "save_async",
     "tensor",
     "tensor_over",
 ]

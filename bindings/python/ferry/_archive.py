@@ -5,15 +5,16 @@ from __future__ import annotations
 import difflib
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Callable
 
-from . import _extension
+from . import _dtypes, _extension
 from ._convert import AnyPath, Caching, Placement, encode_path
-from ._device import Context, Where, default_context, queue_of
-from ._errors import CancelledError
-from ._handle import Closable
+from ._device import Context, Queue, Where, default_context, queue_of
+from ._errors import CancelledError, OutOfMemoryError
+from ._event import Event
+from ._handle import Closable, Handle
 from ._indexing import load_bounds
 from ._library import lib
 from ._operands import as_tensors, queue_for
@@ -22,6 +23,7 @@ from ._public import public
 from ._tensor import Tensor, new_tensor
 
 Progress = Callable[[int, int], object]
+Allocate = Callable[[str, str, tuple[int, ...]], object]
 
 
 @public
@@ -48,27 +50,84 @@ class ArchiveEntry:
     stored_shape: tuple[int, ...]
 
 
-class _CancellableCall:
-    """Runs a blocking load or save, which Ctrl-C or an exception in `progress` cancels."""
+@dataclass
+class _Call:
+    """A load or save, ready to run. The function takes a queue, the arguments and the options."""
 
-    def __init__(self, progress: Progress | None, caching: Caching, buffers: Any = None) -> None:
-        self._state: list[Any] = [progress]
-        self._options = {
-            "buffers": buffers,
-            "caching": caching,
-            "progress": _extension.PROGRESS,
-            "user": id(self._state),
-        }
+    queue: Queue
+    function: Any
+    arguments: tuple[object, ...]
+    options: Mapping[str, object]
+    outputs: tuple[object, ...] = ()
 
-    def run(self, function: Any, *arguments: object, outputs: tuple[object, ...] = ()) -> None:
-        """Raises what interrupted the call, even if that came too late to cancel it."""
+    def run(self, progress: Progress | None) -> None:
+        """Ctrl-C or an exception in `progress` cancels it, and is raised even if too late."""
+        state: list[Any] = [progress]
+        options = {**self.options, "progress": _extension.PROGRESS, "user": id(state)}
         try:
-            function(*arguments, self._options, *outputs)
+            self.function(self.queue, *self.arguments, options, *self.outputs)
         except CancelledError:
+            if len(state) == 1:
+                raise
+        if len(state) > 1:
+            raise state.pop()
+
+    def start(self, used: object = None) -> Event:
+        def call(queue: Queue, done: Handle) -> None:
+            self.function(queue, *self.arguments, {**self.options, "done": done}, *self.outputs)
+
+        return self.queue._submit(call, (), used)
+
+
+def _load_options(dtype: object, placement: Placement, caching: Caching) -> dict[str, object]:
+    options: dict[str, object] = {"buffers": {"placement": placement}, "caching": caching}
+    return options if dtype is None else {**options, "dtype": _dtypes.name_of(dtype)}
+
+
+def _background_queue(given: Where | None, chosen: Queue) -> Queue:
+    return chosen if isinstance(given, Queue) else chosen.device._loading_queue
+
+
+class _Stream(Handle):
+    """The library's stream, and the arrays that it is reading into, which must outlast it."""
+
+    def __init__(self, names: list[str], queue: Queue, allocate: Allocate | None) -> None:
+        arrays: dict[int, tuple[object, Tensor]] = {}
+
+        def make(item: int, form: Any) -> Tensor:
+            array = allocate and allocate(names[item], form.dtype, form.shape[: form.ndim])
+            [tensor] = as_tensors([array], queue.device.context, written=True)
+            arrays[item] = array, tensor
+            return tensor
+
+        self._names, self._queue, self._arrays = names, queue, arrays
+        self._state: list[Any] = [make]
+        self.options = (
+            {"allocate": _extension.ALLOCATE, "user": id(self._state)} if allocate else {}
+        )
+
+    def call(self, function: Any, *arguments: object) -> Any:
+        try:
+            return function(*arguments)
+        except OutOfMemoryError:
             if len(self._state) == 1:
                 raise
-        if len(self._state) > 1:
-            raise self._state.pop()
+        raise self._state.pop()  # from `allocate`
+
+    def _next(self) -> tuple[str, Any] | None:
+        tensor = new_tensor(self._queue.device)
+        item = self.call(lib.tensor_stream_next, self, tensor)
+        if not tensor._is_open:
+            return None
+        return self._names[item], self._arrays.pop(item)[0] if self.options else tensor
+
+    def tensors(self) -> Generator[tuple[str, Any], None, None]:
+        """It keeps no reference to a tensor that it has handed out."""
+        try:
+            yield from iter(self._next, None)
+        finally:
+            self._close()
+            self._arrays.clear()
 
 
 def _entry(entry: Any) -> ArchiveEntry:
@@ -173,25 +232,81 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
             for name, target in targets.items()
         ]
 
+    def _select(
+        self, names: str | Iterable[str] | None, slices: Mapping[str, object] | None
+    ) -> tuple[list[str], list[tuple[object, ...]] | None]:
+        """The names of new tensors, and their items; or no items, for all of the archive."""
+        wanted = dict.fromkeys(self if names is None else _listed(names))
+        is_all = names is None and not slices
+        return list(wanted), None if is_all else self._items(wanted, slices or {})
+
+    def _loading(
+        self,
+        queue: Queue,
+        names: str | Iterable[str] | None,
+        slices: Mapping[str, object] | None,
+        options: Mapping[str, object],
+    ) -> tuple[dict[str, Tensor], _Call]:
+        wanted, items = self._select(names, slices)
+        made = [new_tensor(queue._device) for _ in wanted]
+        call = _Call(queue, lib.archive_load, (self, items, len(made)), options, (made,))
+        return dict(zip(wanted, made)), call
+
+    def _loading_into(
+        self,
+        queue: Queue,
+        arrays: Mapping[str, object],
+        slices: Mapping[str, object] | None,
+        options: Mapping[str, object],
+    ) -> _Call:
+        targets = dict(zip(arrays, as_tensors(arrays.values(), self._context, written=True)))
+        every, loaded = self._items(targets, slices or {}), without_aliases(targets)
+        items = [item for name, item in zip(targets, every) if name in loaded]
+        return _Call(queue, lib.archive_load, (self, items, len(items)), options, (None,))
+
+    def _held(self) -> Archive:
+        held = super()._held()
+        held._path, held._context = self._path, self._context
+        return held
+
     def load(
         self,
         device: Where = "auto",
         *,
         names: str | Iterable[str] | None = None,
         slices: Mapping[str, object] | None = None,
+        dtype: object = None,
         placement: Placement = "auto",
         caching: Caching = "auto",
         progress: Progress | None = None,
     ) -> dict[str, Tensor]:
         """As ferry.load, without reading the headers again."""
-        queue = queue_of(device, self._context)
-        call = _CancellableCall(progress, caching, {"placement": placement})
-        wanted = dict.fromkeys(self if names is None else _listed(names))
-        items = None if names is None and not slices else self._items(wanted, slices or {})
-        made = [new_tensor(queue._device) for _ in wanted]
+        queue, options = queue_of(device, self._context), _load_options(dtype, placement, caching)
         with self._held() as archive:
-            call.run(lib.archive_load, queue, archive, items, len(made), outputs=(made,))
-        return dict(zip(wanted, made))
+            tensors, call = archive._loading(queue, names, slices, options)
+            call.run(progress)
+        return tensors
+
+    def load_async(
+        self,
+        device: Where = "auto",
+        *,
+        names: str | Iterable[str] | None = None,
+        slices: Mapping[str, object] | None = None,
+        dtype: object = None,
+        placement: Placement = "auto",
+        caching: Caching = "auto",
+    ) -> tuple[dict[str, Tensor], Event]:
+        """As `load`, but it returns once the load is queued, with the tensors and its event.
+
+        The tensors may be used at once: each use waits for its bytes, or fails with them. Given a
+        device, it leaves that device's queue free.
+        """
+        queue = _background_queue(device, queue_of(device, self._context))
+        options = _load_options(dtype, placement, caching)
+        with self._held() as archive:
+            tensors, call = archive._loading(queue, names, slices, options)
+            return tensors, call.start()
 
     def load_into(
         self,
@@ -199,17 +314,62 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         *,
         on: Where | None = None,
         slices: Mapping[str, object] | None = None,
+        convert: bool = False,
         caching: Caching = "auto",
         progress: Progress | None = None,
     ) -> None:
         """As ferry.load_into, without reading the headers again."""
         queue = queue_for(on, arrays.values(), self._context)
-        targets = dict(zip(arrays, as_tensors(arrays.values(), self._context, written=True)))
-        call, every = _CancellableCall(progress, caching), self._items(targets, slices or {})
-        loaded = without_aliases(targets)
-        items = [item for name, item in zip(targets, every) if name in loaded]
+        options = {"convert": convert, "caching": caching}
         with self._held() as archive:
-            call.run(lib.archive_load, queue, archive, items, len(items), outputs=(None,))
+            archive._loading_into(queue, arrays, slices, options).run(progress)
+
+    def load_into_async(
+        self,
+        arrays: Mapping[str, object],
+        *,
+        on: Where | None = None,
+        slices: Mapping[str, object] | None = None,
+        convert: bool = False,
+        caching: Caching = "auto",
+    ) -> Event:
+        """As `load_into`, but it returns once the load is queued, as `load_async` does.
+
+        Other libraries' arrays are kept alive, and must be left alone, until the event.
+        """
+        queue = _background_queue(on, queue_for(on, arrays.values(), self._context))
+        options = {"convert": convert, "caching": caching}
+        with self._held() as archive:
+            call = archive._loading_into(queue, arrays, slices, options)
+            return call.start(used=call.arguments)
+
+    def stream(
+        self,
+        device: Where = "auto",
+        *,
+        names: str | Iterable[str] | None = None,
+        slices: Mapping[str, object] | None = None,
+        dtype: object = None,
+        read_ahead_bytes: int = 1 << 30,
+        allocate: Allocate | None = None,
+        placement: Placement = "auto",
+        caching: Caching = "auto",
+    ) -> Generator[tuple[str, Any], None, None]:
+        """Yields each name with its loaded tensor, in the order of the files, and reads ahead.
+
+        Closing the generator, or dropping it, cancels the rest. Other options are those of `load`.
+
+        read_ahead_bytes: the most that it holds besides the tensor that is next
+        allocate: is called with a name, a dtype's name and a shape, and returns an array of any
+            library to load into, which is then yielded in place of a Tensor
+        """
+        queue, options = queue_of(device, self._context), _load_options(dtype, placement, caching)
+        with self._held() as archive:
+            wanted, items = archive._select(names, slices)
+            stream = _Stream(wanted, queue, allocate)
+            request = items, len(wanted), read_ahead_bytes or 1, {**options, **stream.options}
+            stream.call(lib.archive_stream, queue, archive, *request, stream)
+        return stream.tensors()
 
 
 @public
@@ -219,6 +379,7 @@ def load(
     *,
     names: str | Iterable[str] | None = None,
     slices: Mapping[str, object] | None = None,
+    dtype: object = None,
     placement: Placement = "auto",
     caching: Caching = "auto",
     progress: Progress | None = None,
@@ -226,19 +387,23 @@ def load(
     """Loads a .npy or safetensors file, an index or a directory to a device, and waits.
 
     A directory gives the weights that transformers would load, without variants or adapters.
-    Tensors keep the file's dtypes. A .npy file's one tensor is named after the file.
+    A .npy file's one tensor is named after the file.
 
     names: which to load; all by default
     slices: by name, the part to load, such as numpy.s_[:, 512:], or None for all. Only its bytes
         are read. Slices clip as NumPy's do, but have no steps, and an integer is no slice.
+    dtype: a floating type that all floating tensors are converted to, rounded as PyTorch does; by
+        default they keep the file's
     placement: as for Buffer
     caching: "use" or "bypass" the page cache; "auto" bypasses it for large reads that it lacks
     progress: is called with the bytes done and their total; an exception in it cancels the load
     """
     queue = queue_of(device)
     with Archive(path, context=queue.device.context) as archive:
-        choices: dict[str, Any] = {"names": names, "slices": slices, "placement": placement}
-        return archive.load(queue, **choices, caching=caching, progress=progress)
+        choices: dict[str, Any] = {"names": names, "slices": slices, "dtype": dtype}
+        return archive.load(
+            queue, **choices, placement=placement, caching=caching, progress=progress
+        )
 
 
 @public
@@ -248,23 +413,49 @@ def load_into(
     *,
     on: Where | None = None,
     slices: Mapping[str, object] | None = None,
+    convert: bool = False,
     caching: Caching = "auto",
     progress: Progress | None = None,
 ) -> None:
     """Loads into tensors or arrays by name, and waits. The other options are those of `load`.
 
-    Each has the file's dtype, since nothing is converted, the shape that is loaded, and strides
-    that are not negative. `on` is by default the device of the first that is not on the host.
+    Each has the file's dtype, the shape that is loaded, and strides that are not negative.
+
+    on: by default, the device of the first that is not on the host
+    convert: a floating one may have another floating type than the file's
     """
     queue = queue_for(on, arrays.values())
     with Archive(path, context=queue.device.context) as archive:
-        archive.load_into(arrays, on=queue, slices=slices, caching=caching, progress=progress)
+        archive.load_into(
+            arrays, on=queue, slices=slices, convert=convert, caching=caching, progress=progress
+        )
 
 
-def _save_items(data: Mapping[Any, object], context: Context) -> list[tuple[str, Tensor]]:
+def _saving(
+    path: AnyPath,
+    data: object,
+    metadata: Mapping[str, str] | None,
+    on: Where | None,
+    caching: Caching,
+) -> _Call:
+    queue = queue_for(on, data.values() if isinstance(data, Mapping) else [data])
+    context, options = queue.device.context, {"caching": caching}
+    if not isinstance(data, Mapping):
+        if metadata or os.fsdecode(path).endswith(".safetensors"):
+            raise TypeError("safetensors and metadata need a mapping of names to tensors")
+        return _Call(
+            queue, lib.save_npy, (encode_path(path), *as_tensors([data], context)), options
+        )
+    if os.fsdecode(path).lower().endswith((".npy", ".npz")):
+        raise TypeError("a mapping is saved as safetensors; a .npy file takes one array")
     if not all(isinstance(name, str) for name in data):
         raise TypeError("each name in data must be a str")
-    return list(zip(data, as_tensors(data.values(), context)))
+    items, notes = (
+        list(zip(data, as_tensors(data.values(), context))),
+        list((metadata or {}).items()),
+    )
+    contents = items, len(items), notes, len(notes)
+    return _Call(queue, lib.save_safetensors, (encode_path(path), *contents), options)
 
 
 @public
@@ -282,16 +473,21 @@ def save(
     data: a mapping of names to tensors or arrays, for safetensors; or one of them, for .npy
     metadata: text for a safetensors header
     """
-    call = _CancellableCall(progress, caching)
-    queue = queue_for(on, data.values() if isinstance(data, Mapping) else [data])
-    context = queue.device.context
-    if isinstance(data, Mapping):
-        if os.fsdecode(path).lower().endswith((".npy", ".npz")):
-            raise TypeError("a mapping is saved as safetensors; a .npy file takes one array")
-        items, notes = _save_items(data, context), list((metadata or {}).items())
-        contents = items, len(items), notes, len(notes)
-        call.run(lib.save_safetensors, queue, encode_path(path), *contents)
-    elif metadata or os.fsdecode(path).endswith(".safetensors"):
-        raise TypeError("safetensors and metadata need a mapping of names to tensors")
-    else:
-        call.run(lib.save_npy, queue, encode_path(path), *as_tensors([data], context))
+    _saving(path, data, metadata, on, caching).run(progress)
+
+
+@public
+def save_async(
+    path: AnyPath,
+    data: object,
+    *,
+    metadata: Mapping[str, str] | None = None,
+    on: Where | None = None,
+    caching: Caching = "auto",
+) -> Event:
+    """As `save`, but it returns once the data is copied to pinned memory, and so free to change.
+
+    The event ends when the file is in its place, and has any failure to write it. Saves to one path
+    take effect in the order of their calls, and a normal exit finishes them.
+    """
+    return _saving(path, data, metadata, on, caching).start()

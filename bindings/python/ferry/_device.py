@@ -184,6 +184,11 @@ class Device(NotConstructible, Handle):
         return Queue(self)
 
     @cached_property
+    def _loading_queue(self) -> Queue:
+        """For loads in the background, which would hold up the work in `queue`."""
+        return Queue(self)
+
+    @cached_property
     def _shared_queue(self) -> Queue:
         """Orders imports and exports with other libraries. On CUDA it is the legacy stream."""
         return Queue(self, cuda_stream=0) if self._backend == "cuda" else self.queue
@@ -201,7 +206,7 @@ class Device(NotConstructible, Handle):
 
     @property
     def pinned_pool(self) -> Pool:
-        """The host memory that is pinned for it, such as that of `ferry.pinned`."""
+        """The host memory that is pinned for it, such as that of `pinned` and `save_async`."""
         return Pool._of(self, "pinned")
 
     def bind_thread(self) -> None:
@@ -279,6 +284,7 @@ class Queue(Handle):
         finally:
             self._keep_alives.append(keep_alive)
         event = Event._made_by(keep_alive._share_with)
+        event._after_end = self._drop_finished
         if self._is_abandoned:  # the wait at exit is over, and the interpreter frees `used` next
             keep_alive.has_ended(math.inf)
         self._drop_finished()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from typing import Any
+from typing import Any, Callable
 
 from ._errors import NotReadyError
 from ._handle import Handle
@@ -45,14 +45,19 @@ class Event(NotConstructible, Handle):
     """A point in a queue. It settles once, with the status of the operation there."""
 
     _obtained_from = "Queue.record, or an operation such as ferry.copy"
+    _after_end: Callable[[], None] | None = None  # has its queue drop what the operation used
 
     def wait(self, timeout: float | None = None) -> None:
         """Raises the operation's failure, or a TimeoutError after `timeout` seconds."""
-        wait_with(lib.event_wait_for, self, timeout)
+        try:
+            wait_with(lib.event_wait_for, self, timeout)
+        finally:
+            if self._after_end:
+                self._after_end()
 
     def done(self) -> bool:
         """Like wait, but does not block."""
-        return is_done(lib.event_wait_for, self)
+        return is_done(Event.wait, self)
 
     def cancel(self) -> None:
         """Asks a file read or write to stop."""

@@ -9,8 +9,9 @@ a pointer is returned, but for a new handle, which goes into the empty Handle th
 """
 
 ENUMS: dict[str, dict[str, int]]
+ALLOCATE: int
 PROGRESS: int
-"""The address of a ferry_progress. Its `user` is the id of a list; see extension.h."""
+"""The addresses of callbacks. Their `user` is the id of a list; see extension.h."""
 
 class Handle:
     _is_open: bool

@@ -31,7 +31,7 @@ class Tensor(NotConstructible, Handle, _extension.Exporter):
     """A dtype, a shape and strides on bytes that go wherever they are used.
 
     torch.from_dlpack(t) shares them on `t.device`, and numpy.asarray(t) on the host. Until that
-    array is deleted, other uses of the bytes raise BusyError. Ferry never converts dtypes.
+    array is deleted, other uses of the bytes raise BusyError. Only loads convert dtypes.
     """
 
     _obtained_from = "ferry.empty, ferry.tensor, ferry.tensor_over, ferry.from_dlpack or ferry.load"

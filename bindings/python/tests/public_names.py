@@ -72,6 +72,8 @@ def is_record(kind):
 def spell(hint):
     if isinstance(hint, (str, type)) and not typing.get_args(hint):
         return getattr(hint, "__name__", f'"{hint}"')
+    if hint is ...:
+        return "..."
     if isinstance(hint, list):
         return f"[{', '.join(map(spell, hint))}]"
     origin, parts = typing.get_origin(hint), map(spell, typing.get_args(hint))

@@ -29,6 +29,7 @@ TAKES = {
     "Caching": "str",
     "Placement": "str",
     "Progress": "function Kernel",
+    "Allocate": "function Kernel",
     "Where": "str Device Queue",
     "Shape": "int ints",
     "Sequence[int]": "ints",

@@ -1,4 +1,4 @@
-/* Progress of a load or save. An exception, such as KeyboardInterrupt, is kept for the caller. */
+/* What a load or save calls. An exception, such as KeyboardInterrupt, is kept for the caller. */
 #include "extension.h"
 
 static bool call_back(PyObject *callback, uint64_t done, uint64_t total)
@@ -34,4 +34,19 @@ bool progress_report(uint64_t done, uint64_t total, void *user)
         keep_exception(user);
     PyGILState_Release(state);
     return continues;
+}
+
+ferry_tensor *allocate_tensor(size_t item, const ferry_tensor_info *form, void *user)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    ferry_tensor *tensor = NULL;
+    PyObject *made = PyObject_CallFunction(PyList_GetItem(user, 0), "nN", (Py_ssize_t)item,
+                                           value_to_python(c_tensor_info, form));
+    if (made && handle_get(made, c_tensor, (void **)&tensor))
+        ferry_tensor_retain(tensor);
+    else
+        keep_exception(user);
+    Py_DecRef(made);
+    PyGILState_Release(state);
+    return tensor;
 }
