@@ -39,7 +39,8 @@ typedef struct ferry_context_options {
 /*
  * Creates a context, and finds the CPUs and NUMA nodes. A driver is loaded only when its backend is
  * first asked for. The context keeps to the CPUs that the process is bound to now, so call
- * ferry_place first.
+ * ferry_place first. In a child that was forked after its parent made a context, it has only the
+ * host.
  *
  * Ownership: the caller releases `*context`. Blocking: on the file system. Threads: safe.
  * Errors: FERRY_INVALID_ARGUMENT names a bad option or variable; FERRY_UNSUPPORTED if io_uring is

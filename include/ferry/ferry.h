@@ -27,8 +27,8 @@
  *    NULL, a value that is none of its enum, a bad `size`, or handles of two contexts;
  *    FERRY_OUT_OF_MEMORY; FERRY_WOULD_BLOCK in a callback or host kernel, for a call that could
  *    wait for queued work; FERRY_DRIVER_ERROR, FERRY_DEVICE_LOST and FERRY_DEVICE_ASSERT where a
- *    driver takes part; and FERRY_UNSUPPORTED for an option of a later release, in a child forked
- *    after a context was made, or for a call that a CUDA graph capture keeps from finishing.
+ *    driver takes part; and FERRY_UNSUPPORTED for an option of a later release, for a handle that
+ *    a forked child has inherited, or for a call that a CUDA graph capture keeps from finishing.
  *  - "An operation's" errors are FERRY_OUT_OF_RANGE for a view that leaves its buffer or
  *    allocation; FERRY_INVALID_ARGUMENT for one whose rows overlap, or whose buffer is detached, or
  *    is read-only and would be written; FERRY_BUSY for one that conflicts with a lease;

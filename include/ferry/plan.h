@@ -78,8 +78,8 @@ typedef struct ferry_rank {
 /*
  * Plans for this process as one rank, and binds it. This is ferry_plan_self in a context of its
  * own, then ferry_rank_bind. Call it before creating a context, and then open ferry_plan_rank(plan,
- * local_rank)->selector there. As after ferry_context_create, a child that is forked later cannot
- * use Ferry.
+ * local_rank)->selector there. As after ferry_context_create, a child that is forked later can use
+ * only the host.
  *
  * Ownership: the caller releases `*plan`. Blocking: as ferry_plan_self. Threads: safe.
  * Errors: as ferry_context_create, ferry_plan_self and ferry_rank_bind.

@@ -25,11 +25,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static kept_descriptor *kept;
 static atomic_size_t kept_count;
 
-/* A forked child has inherited no POSIX locks, and may have inherited the mutex locked. */
-static bool any_kept(void)
+static void forget_parent(void)
 {
-    return kept_count && !process_is_forked();
+    pthread_mutex_init(&lock, NULL);
+    kept = NULL;
+    kept_count = 0;
 }
+RUN_IN_FORKED_CHILD(forget_parent)
 
 /*
  * A line of /proc/locks reads like "1: POSIX  ADVISORY  WRITE 812 fe:00:1234 0 EOF". Only the inode
@@ -90,7 +92,7 @@ static int remove_kept(kept_descriptor **link)
  */
 static void close_unlocked(void)
 {
-    if (!any_kept())
+    if (!kept_count)
         return;
     LOCK_SCOPE(&lock);
     for (kept_descriptor **link = &kept; *link;) {
@@ -124,7 +126,7 @@ static int open_kept(const char *path, int flags)
     int mode = flags & O_ACCMODE;
     int rights = (mode != O_WRONLY ? R_OK : 0) | (mode != O_RDONLY ? W_OK : 0);
     struct stat facts;
-    if (!any_kept() || stat(path, &facts) || faccessat(AT_FDCWD, path, rights, AT_EACCESS))
+    if (!kept_count || stat(path, &facts) || faccessat(AT_FDCWD, path, rights, AT_EACCESS))
         return -1;
     int descriptor = take_kept(&facts, flags);
     if (descriptor >= 0 && (flags & O_TRUNC) && S_ISREG(facts.st_mode) &&
@@ -153,7 +155,7 @@ int descriptor_duplicate(int descriptor)
 {
     struct stat facts;
     close_unlocked();
-    int copy = any_kept() && !fstat(descriptor, &facts)
+    int copy = kept_count && !fstat(descriptor, &facts)
                    ? take_kept(&facts, fcntl(descriptor, F_GETFL))
                    : -1;
     return copy >= 0 ? copy : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
@@ -162,7 +164,7 @@ int descriptor_duplicate(int descriptor)
 int descriptor_close(int descriptor)
 {
     close_unlocked();
-    if (process_is_forked() || !has_posix_lock(descriptor))
+    if (!has_posix_lock(descriptor))
         return close(descriptor) && errno != EINTR ? errno : 0;
     kept_descriptor *entry = malloc(sizeof *entry);
     if (!entry) /* leaking the descriptor does less harm than ending the lock */

@@ -1,12 +1,10 @@
 #include "base/process.h"
 
-#include <pthread.h>
-
-static bool forked;
+static unsigned generation;
 
 static void note_fork(void)
 {
-    forked = true;
+    generation++;
 }
 
 static void install_handler(void)
@@ -20,15 +18,16 @@ void process_watch_for_fork(void)
     pthread_once(&once, install_handler);
 }
 
-bool process_is_forked(void)
+unsigned process_generation(void)
 {
-    return forked;
+    return generation;
 }
 
 ferry_status process_check(void)
 {
-    if (forked)
-        return fail(FERRY_UNSUPPORTED, "this process was forked after its parent used Ferry; "
-                                       "exec first, or fork before creating a context");
+    if (generation)
+        return fail(FERRY_UNSUPPORTED,
+                    "this process was forked after its parent used Ferry, so it can use only the "
+                    "host, through a context of its own; for more, exec, or fork earlier");
     return FERRY_OK;
 }

@@ -1,5 +1,6 @@
 #include "memory/addresses.h"
 
+#include "base/process.h"
 #include "base/read_mostly.h"
 
 #include <errno.h>
@@ -7,6 +8,13 @@
 
 static read_mostly guard = READ_MOSTLY_INITIALIZER;
 static range_map entries;
+
+static void forget_parent(void)
+{
+    guard = (read_mostly)READ_MOSTLY_INITIALIZER;
+    entries = (range_map){0};
+}
+RUN_IN_FORKED_CHILD(forget_parent)
 
 static bool needs_opaque_address(const region *memory)
 {

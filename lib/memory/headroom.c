@@ -1,6 +1,7 @@
 #include "memory/headroom.h"
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "memory/residency.h"
 
 #include <assert.h>
@@ -19,6 +20,15 @@ static atomic_size_t expected_bytes;
 static atomic_size_t unclaimed_bytes;
 /* A wait has timed out and nothing has arrived since, so nobody waits again. */
 static atomic_bool timed_out;
+
+static void forget_parent(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    entries = NULL;
+    expected_bytes = unclaimed_bytes = 0;
+    timed_out = false;
+}
+RUN_IN_FORKED_CHILD(forget_parent)
 
 void headroom_add(idle_memory *entry)
 {

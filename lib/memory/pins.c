@@ -36,6 +36,14 @@ static read_mostly maps = READ_MOSTLY_INITIALIZER;
 static domain *domains;
 static _Atomic uint64_t epoch;
 
+static void forget_parent(void)
+{
+    pthread_mutex_init(&changing, NULL);
+    maps = (read_mostly)READ_MOSTLY_INITIALIZER;
+    domains = NULL;
+}
+RUN_IN_FORKED_CHILD(forget_parent)
+
 static domain **find_domain(const void *key)
 {
     domain **link = &domains;
@@ -189,12 +197,12 @@ static bool release_until(pin *link, const pin *stop)
     return ended;
 }
 
-/* No pin begins or ends during a fork. A child's own children have none to keep. */
+/* No pin begins or ends during a fork. */
 static void before_fork(void)
 {
     KEEP_LAST_ERROR();
     pthread_mutex_lock(&changing);
-    for (const domain *each = process_is_forked() ? NULL : domains; each; each = each->next) {
+    for (const domain *each = domains; each; each = each->next) {
         RANGE_MAP_EACH (pinned, &each->registrations, 0, SIZE_MAX) {
             fork_guard_add(pinned->begin, pinned->end);
             CONTAINER_OF(pinned, registration, range)->forked = true;
@@ -210,16 +218,10 @@ static void after_fork_in_parent(void)
     pthread_mutex_unlock(&changing);
 }
 
-static void after_fork_in_child(void)
-{
-    fork_guard_end_in_child();
-    pthread_mutex_unlock(&changing);
-}
-
 static void guard_forks(void)
 {
     if (fork_guard_is_needed())
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+        pthread_atfork(before_fork, after_fork_in_parent, fork_guard_end_in_child);
 }
 
 ferry_status pin_acquire(space *on, void *pointer, size_t bytes, pin **held)

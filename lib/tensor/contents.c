@@ -18,7 +18,7 @@ ferry_status ferry_tensor_copy(ferry_queue *queue, const ferry_tensor *to, const
     REQUIRE(queue);
     REQUIRE(to);
     REQUIRE(from);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     TRY(check_same_form("from", &from->info, &to->info));
     /*
      * The batch would refuse this too, but only after listing a broadcast's pieces, which may be
@@ -63,7 +63,7 @@ ferry_status ferry_tensor_fill_with(ferry_queue *queue, const ferry_tensor *tens
     REQUIRE(queue);
     REQUIRE(tensor);
     REQUIRE(element);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     if (tensor->info.dtype == FERRY_COMPLEX256)
         return fail(FERRY_UNSUPPORTED, "Ferry only carries complex256, and cannot fill with one");
     box_pairs pairs;
@@ -77,7 +77,7 @@ ferry_status ferry_tensor_fill(ferry_queue *queue, const ferry_tensor *tensor, d
 {
     REQUIRE(queue);
     REQUIRE(tensor);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     unsigned char element[FERRY_MAX_ELEMENT_BYTES];
     TRY(dtype_encode(tensor->info.dtype, value, element));
     return ferry_tensor_fill_with(queue, tensor, element, done);
@@ -122,7 +122,7 @@ ferry_status ferry_tensor_resize(ferry_queue *queue, const ferry_tensor *tensor,
     REQUIRE(queue);
     REQUIRE(tensor);
     REQUIRE(resized);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     ferry_tensor *made = NULL;
     TRY(ferry_tensor_create(tensor->context, tensor->info.dtype, tensor->info.ndim, shape, options,
                             &made));

@@ -157,7 +157,7 @@ ferry_status ferry_tensor_to_dlpack(ferry_queue *queue, const ferry_tensor *tens
 {
     REQUIRE(tensor);
     REQUIRE(exported);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     exported_tensor *export = NULL;
     TRY(make_export(queue, tensor, mode, &export));
     *exported = &export->versioned;
@@ -169,7 +169,7 @@ ferry_status ferry_tensor_to_dlpack_unversioned(ferry_queue *queue, const ferry_
 {
     REQUIRE(tensor);
     REQUIRE(exported);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     exported_tensor *export = NULL;
     TRY(make_export(queue, tensor, mode, &export));
     *exported = &export->unversioned;

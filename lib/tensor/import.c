@@ -124,7 +124,7 @@ ferry_status ferry_tensor_from_dlpack(ferry_queue *queue, struct DLManagedTensor
     REQUIRE(queue);
     REQUIRE(managed);
     REQUIRE(tensor);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     if (managed->major != DLPACK_MAJOR)
         return fail(FERRY_UNSUPPORTED, "the tensor is of DLPack %u, and Ferry knows %d",
                     (unsigned)managed->major, DLPACK_MAJOR);
@@ -139,7 +139,7 @@ ferry_status ferry_tensor_from_dlpack_unversioned(ferry_queue *queue,
     REQUIRE(queue);
     REQUIRE(managed);
     REQUIRE(tensor);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     return import(queue, &managed->tensor, false, (imported_tensor){.unversioned = managed},
                   tensor);
 }

@@ -1,7 +1,5 @@
 #include "tensor/tensor.h"
 
-#include "base/process.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,7 +152,7 @@ ferry_status ferry_tensor_over(ferry_context *context, ferry_view bytes, ferry_d
 {
     REQUIRE(context);
     REQUIRE(tensor);
-    TRY(process_check());
+    TRY(tensor_context_check(context));
     layout form;
     TRY(layout_make(&form, dtype, ndim, shape, strides));
     TRY(check_room(context, bytes, &form));

@@ -4,6 +4,8 @@
  */
 #include "topology/build.h"
 
+#include "base/process.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -99,15 +101,11 @@ static ferry_status load_live(topology *machine, bool detailed, const reported_g
  */
 static pthread_mutex_t discovering = PTHREAD_MUTEX_INITIALIZER;
 
-static void unlock_in_child(void)
+static void forget_parent(void)
 {
     pthread_mutex_init(&discovering, NULL);
 }
-
-static void watch_for_fork(void)
-{
-    pthread_atfork(NULL, NULL, unlock_in_child);
-}
+RUN_IN_FORKED_CHILD(forget_parent)
 
 /* Takes over the machine, and releases it unless `status` is FERRY_OK. */
 static ferry_status finish(ferry_status status, topology *machine, topology **made)
@@ -123,8 +121,6 @@ static ferry_status finish(ferry_status status, topology *machine, topology **ma
 ferry_status topology_discover(bool detailed, const reported_gpu *reported, size_t reported_count,
                                topology **found)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_fork);
     topology *machine = calloc(1, sizeof *machine);
     if (!machine)
         return fail_no_memory();

@@ -1,6 +1,8 @@
 /* A child has none of Ferry's threads, and no driver works in it. */
-#include "support/support.h"
+#include "archive_samples.h"
+#include "share_process.h"
 
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,10 +34,18 @@ static void try_everything(const inheritance *parents)
     const target *on = parents->on;
     uint8_t *pinned = parents->pinned.pointer;
     ferry_device *device;
+    ferry_context *context;
     ferry_queue *queue;
     ferry_buffer *buffer;
     ferry_lease *lease;
     void *pointer;
+    /* A context of its own does not bring the parent's back. */
+    if (ferry_context_create(NULL, &context) != FERRY_OK)
+        _exit(4);
+    if (!is_host(on))
+        FAILS_CLEARLY(ferry_device_open(context, on->name, &device));
+    FAILS_CLEARLY(ferry_free(pinned));
+    FAILS_CLEARLY(ferry_pool_trim(on->device, FERRY_POOL_PINNED));
     FAILS_CLEARLY(ferry_device_open(fixture_context(), on->name, &device));
     FAILS_CLEARLY(ferry_queue_create(on->device, NULL, &queue));
     FAILS_CLEARLY(ferry_buffer_create(fixture_context(), KiB, NULL, &buffer));
@@ -97,4 +107,68 @@ static void the_child_fails_and_the_parent_goes_on(const target *on)
 TEST(fork, calls_in_the_child_fail_clearly)
 {
     ON_EACH_DEVICE(the_child_fails_and_the_parent_goes_on);
+}
+
+static struct {
+    const char *input, *output;
+    uint8_t *pinned;
+} worker;
+
+/* As a data loader's worker. */
+static void load_and_save(int channel)
+{
+    (void)channel;
+    ferry_context *context = NULL;
+    ferry_device *device = NULL;
+    ferry_queue *queue = NULL;
+    ferry_archive *archive = NULL;
+    ferry_tensor *tensor = NULL;
+    ferry_event *done = NULL;
+    void *memory = NULL;
+    MUST(ferry_context_create(NULL, &context));
+    MUST(ferry_device_open(context, "auto", &device));
+    CHECK(ferry_hardware_at(context, 0)->backend == FERRY_BACKEND_HOST);
+    MUST(ferry_queue_create(device, NULL, &queue));
+    MUST(ferry_host_alloc(device, BYTES, NULL, &memory));
+    MUST(ferry_memcpy(queue, memory, worker.pinned, BYTES));
+    MUST(ferry_queue_wait(queue));
+    CHECK_BYTES(memory, worker.pinned, BYTES);
+    MUST(ferry_free(memory));
+    MUST(ferry_archive_open(context, worker.input, &archive));
+    MUST(ferry_archive_load(queue, archive, NULL, 1, NULL, &tensor));
+    MUST(ferry_save_safetensors(queue, worker.output, &(ferry_save_item){"a", tensor}, 1, NULL, 0,
+                                ARCHIVE(.done = &done)));
+    MUST(ferry_event_wait(done));
+}
+
+static _Atomic bool stops;
+
+/* Keeps the locks that the whole process shares busy, so that forks catch some of them held. */
+static void *allocate_and_free(void *device)
+{
+    for (void *memory = NULL; !stops; MUST(ferry_free(memory)))
+        MUST(ferry_host_alloc(device, KiB, NULL, &memory));
+    return NULL;
+}
+
+static void workers_load_and_save(const target *on)
+{
+    sample array = new_sample("a", "U8", FERRY_UINT8, SHAPE(300000));
+    worker.input = write_safetensors(new_path(), &array, 1, NULL);
+    worker.pinned = new_block(PINNED, on, BYTES).pointer;
+    pthread_t busy;
+    stops = false;
+    CHECK(pthread_create(&busy, NULL, allocate_and_free, on->device) == 0);
+    for (int i = 0; i < 4; i++) {
+        worker.output = new_path();
+        await_child(start_child(load_and_save));
+        check_archive(on, worker.output, &array, 1);
+    }
+    stops = true;
+    pthread_join(busy, NULL);
+}
+
+TEST(fork, the_child_has_a_context_of_its_own)
+{
+    ON_EACH_SAMPLE(workers_load_and_save);
 }

@@ -11,8 +11,8 @@ typedef struct child_process {
 } child_process;
 
 /*
- * Call it before the first context: no driver that has started works in a forked child. The child
- * may open a fixture of its own, and a failed check ends it.
+ * Before the first context, the child may open a fixture of its own. Later it can only make a
+ * context with the host. A failed check ends it.
  */
 child_process start_child(void (*work)(int channel));
 

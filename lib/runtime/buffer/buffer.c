@@ -48,7 +48,7 @@ static ferry_status find_manager(ferry_context *context, ferry_device *near, dev
 ferry_status buffer_create(ferry_context *context, size_t bytes,
                            const ferry_buffer_options *options, ferry_buffer **buffer)
 {
-    TRY(process_check());
+    TRY(context_check(context));
     if (bytes > LARGEST_BUFFER)
         return fail(FERRY_OUT_OF_RANGE, "a buffer of %zu bytes is past the limit of 2^56", bytes);
     ferry_numa_options numa;

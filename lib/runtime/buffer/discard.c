@@ -126,7 +126,7 @@ ferry_status ferry_discard(ferry_view view)
 {
     REQUIRE(view.buffer);
     ferry_buffer *buffer = view.buffer;
-    TRY(process_check());
+    TRY(context_check(ferry_buffer_context(view.buffer)));
     TRY(check_not_recording(__func__));
     box shape;
     TRY(view_check(&view, buffer->context, &shape));

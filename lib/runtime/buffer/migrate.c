@@ -62,7 +62,7 @@ ferry_status ferry_buffer_migrate(ferry_buffer *buffer, ferry_device *near,
                                   const ferry_numa_options *options)
 {
     REQUIRE(buffer);
-    TRY(process_check());
+    TRY(context_check(buffer->context));
     TRY(thread_check_may_block());
     ferry_numa_options numa;
     TRY(numa_options_read(&numa, options, buffer->context->machine));

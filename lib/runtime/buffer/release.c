@@ -60,7 +60,7 @@ static void return_results(ferry_buffer *buffer)
 
 void ferry_buffer_release(ferry_buffer *buffer)
 {
-    if (!buffer || process_is_forked() || !ref_drop(&buffer->users))
+    if (!buffer || context_is_inherited(buffer->context) || !ref_drop(&buffer->users))
         return;
     KEEP_LAST_ERROR();
     ferry_context *context = buffer->context;

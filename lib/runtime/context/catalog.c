@@ -13,6 +13,8 @@ static ferry_status discover(ferry_context *context, ferry_backend id, hardware_
         return fail(FERRY_UNSUPPORTED, "FERRY_BACKENDS, or the option backends, leaves it out");
     if (!ops)
         return fail(FERRY_UNSUPPORTED, "this build of Ferry leaves it out");
+    if (id != FERRY_BACKEND_HOST)
+        TRY(process_check());
     TRY(ops->discover(context->machine, found));
     for (size_t i = 0; i < found->count; i++)
         hardware_locate((hardware *)hardware_of(found->items[i]), context->machine);
@@ -46,7 +48,7 @@ ferry_status ferry_backend_query(ferry_context *context, ferry_backend id,
 {
     REQUIRE(context);
     REQUIRE(info);
-    TRY(process_check());
+    TRY(context_check(context));
     if (!ferry_backend_name(id))
         return fail(FERRY_INVALID_ARGUMENT, "there is no backend %d", (int)id);
     *info = context_catalog(context, id);
@@ -55,7 +57,7 @@ ferry_status ferry_backend_query(ferry_context *context, ferry_backend id,
 
 const ferry_hardware *ferry_hardware_at(ferry_context *context, size_t index)
 {
-    if (!context || process_is_forked())
+    if (!context || context_is_inherited(context))
         return NULL;
     KEEP_LAST_ERROR();
     for (ferry_backend id = FERRY_BACKEND_HOST; id < BACKEND_LIMIT; id++) {
@@ -79,7 +81,7 @@ ferry_status ferry_hardware_find(ferry_context *context, const ferry_hardware_fi
     REQUIRE(context);
     REQUIRE(count);
     REQUIRE_ITEMS(found, capacity);
-    TRY(process_check());
+    TRY(context_check(context));
     ferry_hardware_filter wanted;
     TRY(options_read(&wanted, sizeof wanted, filter));
     if ((unsigned)wanted.backend >= BACKEND_LIMIT ||

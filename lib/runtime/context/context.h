@@ -84,6 +84,7 @@ struct ferry_context {
     refcount held_counters;
 
     alignas(SHARD_ALIGNMENT) topology *machine;
+    unsigned generation; /* That of the process that made it. */
     settings settings;
     numa_thread_pools thread_pools;
     transfer_manager transfers;
@@ -120,6 +121,18 @@ struct ferry_context {
 /* Unless it is `traced`, it writes no trace and no statistics, whatever the variables say. */
 ferry_status context_create(const ferry_context_options *options, bool traced,
                             ferry_context **context);
+
+/* Whether this process is a forked child of the one that made the context. */
+static inline bool context_is_inherited(const ferry_context *context)
+{
+    return context->generation != process_generation();
+}
+
+/* Every public call that could take a lock or reach a driver starts with this. NULL passes. */
+static inline ferry_status context_check(const ferry_context *context)
+{
+    return context && context_is_inherited(context) ? process_check() : FERRY_OK;
+}
 
 static inline device_state *context_host(ferry_context *context)
 {

@@ -56,7 +56,7 @@ ferry_status ferry_device_create(ferry_context *context, const ferry_hardware *c
 {
     REQUIRE(context);
     REQUIRE(device);
-    TRY(process_check());
+    TRY(context_check(context));
     if (!count || count > MAX_DEVICES)
         return fail(FERRY_INVALID_ARGUMENT, "the device's list %s; it takes 1 to %d hardware",
                     count ? "is too long" : "is empty", MAX_DEVICES);
@@ -74,7 +74,7 @@ ferry_status ferry_device_open(ferry_context *context, const char *selector, fer
     REQUIRE(context);
     REQUIRE(selector);
     REQUIRE(device);
-    TRY(process_check());
+    TRY(context_check(context));
     const ferry_hardware *members[MAX_DEVICES];
     size_t count = 0;
     for (text rest = text_of(selector); rest.start; count++) {
@@ -142,7 +142,7 @@ ferry_status ferry_device_available_bytes(ferry_device *device, uint64_t *bytes)
 {
     REQUIRE(device);
     REQUIRE(bytes);
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     uint64_t total = 0;
     EACH_MEMBER (member, device) {
         space *on = &(*member)->space;
@@ -173,7 +173,7 @@ ferry_status ferry_thread_bind(ferry_device *device)
 ferry_status ferry_device_wait(ferry_device *device)
 {
     REQUIRE(device);
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     TRY(check_not_recording(__func__));
     TRY(thread_check_may_block());
     EACH_MEMBER (member, device)

@@ -1,6 +1,7 @@
 #include "runtime/context/exit_wait.h"
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "runtime/context/tracing.h"
 #include "runtime/submit/failed_writes.h"
 #include "runtime/submit/fence.h"
@@ -23,6 +24,13 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ferry_context *open_contexts;
 static bool has_handler[BACKEND_LIMIT];
+
+static void forget_parent(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    open_contexts = NULL;
+}
+RUN_IN_FORKED_CHILD(forget_parent)
 
 #define EACH_LANE(entry, context)                                                 \
     for (unsigned device_ = 0; device_ < (context)->device_count; device_++)      \
@@ -124,8 +132,6 @@ static void await_drivers(void)
 
 static void await_work(void)
 {
-    if (process_is_forked())
-        return;
     finish_writes();
     if (thread_may_block())
         await_drivers();
@@ -134,8 +140,6 @@ static void await_work(void)
 /* A trace has the device's times, so it must be written while the driver still works. */
 static void finish_before_driver(void)
 {
-    if (process_is_forked())
-        return;
     await_work();
     LOCK_SCOPE(&lock);
     for (ferry_context *each = open_contexts; each; each = each->next_open)
@@ -191,8 +195,6 @@ __attribute__((constructor)) static void precede_all_handlers(void)
 __attribute__((destructor(101))) static void end_process(void)
 {
     withdraw_newest_handler(); /* The library may be about to be unloaded. */
-    if (process_is_forked())
-        return;
     finish_writes();
     failed_writes_print(NULL);
 }

@@ -83,11 +83,11 @@ static ferry_status set_up(ferry_context *context, const ferry_context_options *
 ferry_status context_create(const ferry_context_options *options, bool traced,
                             ferry_context **context)
 {
-    TRY(process_check());
     process_watch_for_fork();
     ferry_context *made = shard_allocate(sizeof *made);
     if (!made)
         return fail_no_memory();
+    made->generation = process_generation();
     atomic_init(&made->users, 1);
     atomic_init(&made->held_counters, SHARDS);
     for (size_t i = 0; i < SHARDS; i++)
@@ -159,7 +159,7 @@ void context_release_for_event(ferry_context *context, event_counter *counter)
 
 void ferry_context_release(ferry_context *context)
 {
-    if (!context || process_is_forked() || !ref_drop(&context->users))
+    if (!context || context_is_inherited(context) || !ref_drop(&context->users))
         return;
     unsigned emptied = 0;
     for (size_t i = 0; i < SHARDS; i++)

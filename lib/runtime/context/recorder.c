@@ -1,6 +1,14 @@
 #include "runtime/context/recorder.h"
 
+#include "base/process.h"
+
 static _Thread_local recorder *current;
+
+static void forget_parent(void)
+{
+    current = NULL;
+}
+RUN_IN_FORKED_CHILD(forget_parent)
 
 recorder *recorder_current(void)
 {

@@ -28,7 +28,7 @@ static const backend *listening_tool(void)
 
 ferry_status tracing_start(ferry_context *context)
 {
-    const backend *tool = listening_tool();
+    const backend *tool = process_is_forked() ? NULL : listening_tool();
     trace_file *file = NULL;
     if (context->settings.trace[0])
         TRY(trace_file_open(context->settings.trace, &file));
@@ -49,7 +49,7 @@ ferry_status tracing_start(ferry_context *context)
 static void mark_range(const ferry_context *context, const char *name)
 {
     const tracer *listener = context ? context->tracer : NULL;
-    if (!listener || process_is_forked())
+    if (!listener || context_is_inherited(context))
         return;
     if (listener->tool)
         listener->tool->tool_range(name);
@@ -74,7 +74,7 @@ void ferry_trace_pop(ferry_context *context)
 
 static ferry_status profile(ferry_device *device, bool collects)
 {
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     EACH_MEMBER (member, device) {
         space *on = &(*member)->space;
         if (on->ops->profile)

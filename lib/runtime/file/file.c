@@ -41,7 +41,7 @@ ferry_status ferry_file_replace(ferry_context *context, const char *path, ferry_
     REQUIRE(context);
     REQUIRE(path);
     REQUIRE(file);
-    TRY(process_check());
+    TRY(context_check(context));
     replacement *made = calloc(1, sizeof *made);
     if (!made)
         return fail_no_memory();
@@ -71,7 +71,7 @@ ferry_status ferry_file_draft_path(ferry_file *file, const char **path)
 {
     REQUIRE(file);
     REQUIRE(path);
-    TRY(process_check());
+    TRY(context_check(file->context));
     TRY(file_check_draft(file));
     LOCK_SCOPE(&file->opened.lock);
     TRY(draft_name(&file->replacement->draft, file->opened.cached));
@@ -112,7 +112,7 @@ void ferry_file_retain(ferry_file *file)
 
 void ferry_file_release(ferry_file *file)
 {
-    if (!file || process_is_forked() || !ref_drop(&file->users))
+    if (!file || context_is_inherited(file->context) || !ref_drop(&file->users))
         return;
     ferry_context *context = file->context;
     file_drop_reference(file);

@@ -134,7 +134,7 @@ ferry_status ferry_file_size(ferry_file *file, uint64_t *bytes)
 {
     REQUIRE(file);
     REQUIRE(bytes);
-    TRY(process_check());
+    TRY(context_check(file->context));
     inode *node = file->node;
     pthread_mutex_lock(&node->lock);
     bool pending = node->newest;
@@ -147,7 +147,7 @@ ferry_status ferry_file_size(ferry_file *file, uint64_t *bytes)
 ferry_status ferry_file_reserve(ferry_file *file, uint64_t bytes)
 {
     REQUIRE(file);
-    TRY(process_check());
+    TRY(context_check(file->context));
     TRY(file_check_access(file, true));
     bytes = min_size(bytes, INT64_MAX);
     inode *node = file->node;

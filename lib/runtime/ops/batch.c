@@ -143,7 +143,7 @@ ferry_status ferry_batch_create(ferry_context *context, const ferry_piece *piece
     REQUIRE(context);
     REQUIRE(batch);
     REQUIRE_ITEMS(pieces, count);
-    TRY(process_check());
+    TRY(context_check(context));
     ferry_batch *made = NULL;
     TRY(new_prepared(context, &made));
     return hand_out(made, plan_batch(made, pieces, count), batch);
@@ -183,7 +183,7 @@ void ferry_batch_retain(ferry_batch *batch)
 
 void ferry_batch_release(ferry_batch *batch)
 {
-    if (!batch || process_is_forked() || !ref_drop(&batch->users))
+    if (!batch || context_is_inherited(batch->context) || !ref_drop(&batch->users))
         return;
     drop_prepared_plan(batch);
     for_each_buffer(&batch->list, ferry_buffer_release);
@@ -198,7 +198,7 @@ ferry_status ferry_batch_route(ferry_queue *queue, const ferry_piece *pieces, si
     REQUIRE(queue);
     REQUIRE(info);
     REQUIRE_ITEMS(pieces, count);
-    TRY(process_check());
+    TRY(context_check(queue->context));
     ferry_batch once = {.context = queue->context};
     ferry_status status = plan_batch(&once, pieces, count);
     free_batch(&once, (timepoint){0});

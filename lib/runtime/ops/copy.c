@@ -113,7 +113,7 @@ ferry_status ferry_memcpy_route(ferry_queue *queue, const void *to, const void *
     REQUIRE(to);
     REQUIRE(from);
     REQUIRE(info);
-    TRY(process_check());
+    TRY(context_check(queue->context));
     resolved_pointer target, source;
     TRY(resolve_ends(queue, to, from, max_size(bytes, 1), &target, &source));
     transfer move = transfer_between(target.memory, source.memory);

@@ -209,7 +209,7 @@ ferry_status ferry_file_route(ferry_file *file, ferry_mode mode, uint64_t offset
 {
     REQUIRE(file);
     REQUIRE(info);
-    TRY(process_check());
+    TRY(context_check(file->context));
     ferry_io_options chosen;
     TRY(io_options_read(&chosen, options));
     if (mode != FERRY_READ && mode != FERRY_WRITE)

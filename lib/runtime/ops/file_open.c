@@ -60,7 +60,7 @@ ferry_status ferry_file_open(ferry_context *context, const char *path, ferry_mod
     REQUIRE(context);
     REQUIRE(path);
     REQUIRE(file);
-    TRY(process_check());
+    TRY(context_check(context));
     TRY(mode_check(mode));
     ferry_file *committing = NULL, *made = NULL;
     TRY(queued_commits_find(context, path, &committing));
@@ -84,7 +84,7 @@ ferry_status ferry_file_adopt(ferry_context *context, int descriptor, const char
     REQUIRE(context);
     REQUIRE(name);
     REQUIRE(file);
-    TRY(process_check());
+    TRY(context_check(context));
     int own = descriptor_duplicate(descriptor), error = errno;
     if (own < 0)
         return fail_system(error == EBADF ? FERRY_INVALID_ARGUMENT : FERRY_FILE_ERROR, "fcntl",

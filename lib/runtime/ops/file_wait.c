@@ -45,7 +45,7 @@ ferry_status ferry_file_wait(ferry_context *context, const char *path)
 {
     REQUIRE(context);
     REQUIRE(path);
-    TRY(process_check());
+    TRY(context_check(context));
     DEPENDENCIES(waits);
     struct stat facts;
     TRY(wait_for_commit(context, path, &waits));

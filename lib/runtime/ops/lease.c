@@ -130,7 +130,7 @@ static ferry_status acquire(ferry_queue *queue, ferry_view view, ferry_mode mode
 ferry_status ferry_map_async(ferry_view view, ferry_mode mode, ferry_lease **lease)
 {
     REQUIRE(lease);
-    TRY(process_check());
+    TRY(context_check(ferry_buffer_context(view.buffer)));
     TRY(check_not_recording(__func__));
     TRY(acquire(NULL, view, mode, lease));
     /* Polling records their fences now, before later work is queued behind them. */
@@ -141,7 +141,7 @@ ferry_status ferry_map_async(ferry_view view, ferry_mode mode, ferry_lease **lea
 ferry_status ferry_map(ferry_view view, ferry_mode mode, ferry_lease **lease)
 {
     REQUIRE(lease);
-    TRY(process_check());
+    TRY(context_check(ferry_buffer_context(view.buffer)));
     TRY(check_not_recording(__func__));
     TRY(thread_check_may_block());
     ferry_lease *acquired = NULL;
@@ -165,7 +165,7 @@ ferry_status ferry_lease_wait_for(ferry_lease *lease, double seconds)
 {
     REQUIRE(lease);
     uint64_t deadline = NEVER;
-    TRY(deadline_in(seconds, &deadline));
+    TRY(deadline_in(lease->operand.buffer->context, seconds, &deadline));
     ferry_status status = lease->queue ? timepoint_report(lease->ready, deadline)
                                        : dependencies_wait(&lease->waits, deadline);
     if (status != FERRY_OK && status != FERRY_NOT_READY)
@@ -268,7 +268,7 @@ static void write_back(const operand *held, dependencies *waits)
 
 void ferry_lease_release(ferry_lease *lease)
 {
-    if (!lease || process_is_forked())
+    if (!lease || context_is_inherited(lease->operand.buffer->context))
         return;
     KEEP_LAST_ERROR();
     ferry_buffer *buffer = lease->operand.buffer;

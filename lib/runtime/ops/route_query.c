@@ -32,7 +32,7 @@ ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, size_t byt
                                 const ferry_buffer_options *options, ferry_route_info *info)
 {
     REQUIRE(info);
-    TRY(process_check());
+    TRY(context_check(to->device_state->context));
     if (!to && !from)
         return fail(FERRY_NO_ROUTE, "a file reaches another only through a device");
     ferry_context *context = (to ? to : from)->device_state->context;
@@ -51,7 +51,7 @@ ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, size_t byt
 
 ferry_engine ferry_context_engine(ferry_context *context)
 {
-    if (!context || process_is_forked())
+    if (!context || context_is_inherited(context))
         return FERRY_ENGINE_NONE;
     KEEP_LAST_ERROR();
     return transfer_manager_describe(&context->transfers, (route){.by_engine = true}).engine;

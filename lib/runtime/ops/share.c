@@ -51,7 +51,7 @@ ferry_status ferry_buffer_export(ferry_buffer *buffer, ferry_export_kind kind, i
 {
     REQUIRE(buffer);
     REQUIRE(descriptor);
-    TRY(process_check());
+    TRY(context_check(buffer->context));
     if (kind != FERRY_EXPORT_MEMFD && kind != FERRY_EXPORT_DMA_BUF)
         return fail(FERRY_INVALID_ARGUMENT, "there is no kind of export %d", (int)kind);
     if (!buffer->shareable || !buffer->size)

@@ -4,9 +4,14 @@
 #include "runtime/queue/event.h"
 #include "runtime/queue/queue.h"
 
-ferry_status tensor_call_enter(const char *call)
+ferry_status tensor_context_check(const ferry_context *context)
 {
-    TRY(process_check());
+    return context_check(context);
+}
+
+ferry_status tensor_call_enter(const ferry_queue *queue, const char *call)
+{
+    TRY(context_check(queue ? queue->context : NULL));
     return check_not_recording(call);
 }
 

@@ -5,11 +5,14 @@
 #include <ferry/file.h>
 #include <sys/stat.h>
 
+/* Refuses a context that a forked child has inherited. */
+ferry_status tensor_context_check(const ferry_context *context);
+
 /*
  * A tensor call that queues work starts with this. It is made of other calls, so a recording would
- * otherwise take some of those and refuse the rest. `call` is its name.
+ * otherwise take some of those and refuse the rest. `call` is its name. `queue` may be NULL.
  */
-ferry_status tensor_call_enter(const char *call);
+ferry_status tensor_call_enter(const ferry_queue *queue, const char *call);
 
 /* Call these before the handle's first operation. */
 

@@ -64,7 +64,7 @@ static bool has_copies(const ferry_buffer *buffer)
 ferry_status ferry_buffer_keep_copies(ferry_buffer *buffer, bool keep)
 {
     REQUIRE(buffer);
-    TRY(process_check());
+    TRY(context_check(buffer->context));
     if (!buffer->wraps)
         return fail(FERRY_INVALID_ARGUMENT, "the buffer does not wrap the program's memory");
     LOCK_SCOPE(&buffer->tracker.lock);
@@ -81,7 +81,7 @@ ferry_status ferry_buffer_keep_copies(ferry_buffer *buffer, bool keep)
 static ferry_status wrapped_operand(operand *made, const ferry_queue *queue, ferry_view view,
                                     ferry_mode mode, purpose why)
 {
-    TRY(process_check());
+    TRY(context_check(ferry_buffer_context(view.buffer)));
     if (!view.buffer->wraps && !(view.buffer->shareable && why == FOR_WRAPPED))
         return fail(FERRY_INVALID_ARGUMENT, "the buffer does not wrap the program's memory");
     return operand_of_view(made, &view, queue ? queue->context : view.buffer->context, mode, why);

@@ -62,7 +62,7 @@ ferry_status ferry_host_alloc(ferry_device *device, size_t bytes, const ferry_ho
 {
     REQUIRE(device);
     REQUIRE(pointer);
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     ferry_host_options chosen;
     TRY(options_read(&chosen, sizeof chosen, options));
     device_state *where = device->device_state;
@@ -81,7 +81,7 @@ ferry_status ferry_device_alloc(ferry_device *device, size_t bytes, void **point
 {
     REQUIRE(device);
     REQUIRE(pointer);
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     device_state *where = device->device_state;
     block *taken = NULL;
     TRY(space_check(&where->space));
@@ -102,7 +102,7 @@ ferry_status allocation_adopt(device_state *where, void *handle, void **pointer)
 
 static ferry_status check_shareable(device_state *where, size_t bytes)
 {
-    TRY(process_check());
+    TRY(context_check(where->context));
     if (!where->space.ops->shareable_map)
         return fail(FERRY_UNSUPPORTED,
                     "%s cannot share its memory with other processes; use a shareable buffer, "
@@ -169,10 +169,12 @@ ferry_status ferry_memory_import(ferry_device *device, int descriptor, size_t by
 static ferry_status free_after(void *pointer, timepoint at)
 {
     allocation *gone = (allocation *)address_take(pointer);
-    if (!gone)
+    if (!gone) {
+        TRY(process_check()); /* It may be the parent's. */
         return fail(FERRY_INVALID_ARGUMENT,
                     "%p is not the start of an allocation of Ferry's, or is freed already",
                     pointer);
+    }
     ferry_context *owner = gone->address.owner;
     pool_expect(gone->block);
     if (at.line)
@@ -185,14 +187,13 @@ static ferry_status free_after(void *pointer, timepoint at)
 
 ferry_status ferry_free(void *pointer)
 {
-    TRY(process_check());
     return pointer ? free_after(pointer, (timepoint){0}) : FERRY_OK;
 }
 
 ferry_status ferry_free_after(ferry_queue *queue, void *pointer)
 {
     REQUIRE(queue);
-    TRY(process_check());
+    TRY(context_check(queue->context));
     address entry;
     if (!pointer)
         return FERRY_OK;

@@ -47,7 +47,7 @@ ferry_status ferry_pointer_query(ferry_context *context, const void *pointer,
 {
     REQUIRE(context);
     REQUIRE(info);
-    TRY(process_check());
+    TRY(context_check(context));
     ferry_pointer_info found = {.size = sizeof found,
                                 .kind = FERRY_MEMORY_PAGEABLE,
                                 .hardware = &context_host(context)->space.hardware->info};

@@ -4,11 +4,11 @@
 #include "runtime/buffer/host_pins.h"
 #include "runtime/context/device.h"
 
-static ferry_status check_pool(ferry_pool_kind which)
+static ferry_status check_pool(const ferry_device *device, ferry_pool_kind which)
 {
     if (which != FERRY_POOL_DEVICE && which != FERRY_POOL_PINNED)
         return fail(FERRY_INVALID_ARGUMENT, "there is no pool %d", (int)which);
-    return process_check();
+    return context_check(device->device_state->context);
 }
 
 static pool *pool_of(const device_state *where, ferry_pool_kind which)
@@ -21,7 +21,7 @@ ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool_kind which,
 {
     REQUIRE(device);
     ferry_pool_limits chosen;
-    TRY(check_pool(which));
+    TRY(check_pool(device, which));
     TRY(options_read(&chosen, sizeof chosen, limits));
     TRY(thread_check_may_block());
     EACH_MEMBER (member, device)
@@ -38,7 +38,7 @@ ferry_status ferry_pool_set_limits(ferry_device *device, ferry_pool_kind which,
 ferry_status ferry_pool_trim(ferry_device *device, ferry_pool_kind which)
 {
     REQUIRE(device);
-    TRY(check_pool(which));
+    TRY(check_pool(device, which));
     EACH_MEMBER (member, device) {
         if (pool_of(*member, which) == (*member)->host_pool)
             host_pins_release_idle(*member);
@@ -68,7 +68,7 @@ ferry_status ferry_pool_query(ferry_device *device, ferry_pool_kind which, ferry
 {
     REQUIRE(device);
     REQUIRE(info);
-    TRY(check_pool(which));
+    TRY(check_pool(device, which));
     ferry_pool_info sum = {.size = sizeof sum};
     EACH_MEMBER (member, device)
         add_up(&sum, *member, which);

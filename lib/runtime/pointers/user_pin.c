@@ -8,7 +8,7 @@ ferry_status ferry_host_pin(ferry_device *device, void *pointer, size_t bytes)
 {
     REQUIRE(device);
     REQUIRE(pointer);
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     ferry_context *context = device->device_state->context;
     space *on = &device->device_state->space;
     resolved_pointer target;
@@ -34,7 +34,7 @@ ferry_status ferry_host_unpin(ferry_device *device, void *pointer)
 {
     REQUIRE(device);
     REQUIRE(pointer);
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     TRY(thread_check_may_block());
     ferry_context *context = device->device_state->context;
     const space *on = &device->device_state->space;

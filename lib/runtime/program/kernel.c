@@ -35,7 +35,7 @@ ferry_status ferry_kernel_create(ferry_program *program, const char *name, ferry
     REQUIRE(program);
     REQUIRE(name);
     REQUIRE(kernel);
-    TRY(process_check());
+    TRY(context_check(program->context));
     TRY(check_portable(&program->code, name));
     LOCK_SCOPE(&program->lock);
     if (!name_map_find(&program->kernels_by_name, name))
@@ -134,7 +134,7 @@ ferry_status ferry_kernel_query(ferry_kernel *kernel, ferry_device *device, ferr
     REQUIRE(kernel);
     REQUIRE(device);
     REQUIRE(info);
-    TRY(process_check());
+    TRY(context_check(kernel->program->context));
     TRY(check_same_context(kernel->program->context, device->device_state->context, "device"));
     const entry_point *entry = NULL;
     ferry_kernel_info found = {0};

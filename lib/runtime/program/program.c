@@ -34,7 +34,7 @@ ferry_status ferry_program_create(ferry_context *context, const ferry_source *so
     REQUIRE(context);
     REQUIRE(source);
     REQUIRE(program);
-    TRY(process_check());
+    TRY(context_check(context));
     ferry_source given;
     TRY(options_read(&given, sizeof given, source));
     ferry_program *made = malloc(sizeof *made);
@@ -70,7 +70,7 @@ ferry_status ferry_program_build(ferry_program *program, ferry_device *device)
 {
     REQUIRE(program);
     REQUIRE(device);
-    TRY(process_check());
+    TRY(context_check(program->context));
     TRY(check_same_context(program->context, device->device_state->context, "device"));
     LOCK_SCOPE(&program->lock);
     for (size_t i = 0; i < device->count; i++)
@@ -84,7 +84,7 @@ ferry_status ferry_program_binary(ferry_program *program, ferry_device *device, 
     REQUIRE(program);
     REQUIRE(device);
     REQUIRE(binary);
-    TRY(process_check());
+    TRY(context_check(program->context));
     TRY(check_same_context(program->context, device->device_state->context, "device"));
     device_state *where = device->device_state;
     space *on = &where->space;
@@ -110,7 +110,7 @@ void ferry_program_retain(ferry_program *program)
 
 void ferry_program_release(ferry_program *program)
 {
-    if (!program || process_is_forked() || !ref_drop(&program->users))
+    if (!program || context_is_inherited(program->context) || !ref_drop(&program->users))
         return;
     ferry_context *context = program->context;
     defer_free(context, NULL, destroy, program);

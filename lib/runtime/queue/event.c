@@ -51,7 +51,7 @@ static void destroy(void *object)
 
 void ferry_event_release(ferry_event *event)
 {
-    if (!event || process_is_forked() || !ref_drop(&event->users))
+    if (!event || context_is_inherited(event->context) || !ref_drop(&event->users))
         return;
     ferry_context *context = event->context;
     event_counter *counter = event->counter;
@@ -68,9 +68,9 @@ ferry_status timepoint_report(timepoint at, uint64_t deadline)
     return lane_report(at);
 }
 
-ferry_status deadline_in(double seconds, uint64_t *deadline)
+ferry_status deadline_in(const ferry_context *context, double seconds, uint64_t *deadline)
 {
-    TRY(process_check());
+    TRY(context_check(context));
     if (isnan(seconds))
         return fail(FERRY_INVALID_ARGUMENT, "the time-out is not a number");
     *deadline = clock_deadline(seconds);
@@ -81,7 +81,7 @@ ferry_status ferry_event_wait_for(ferry_event *event, double seconds)
 {
     REQUIRE(event);
     uint64_t deadline = NEVER;
-    TRY(deadline_in(seconds, &deadline));
+    TRY(deadline_in(event->context, seconds, &deadline));
     return timepoint_report(event->at, deadline);
 }
 
@@ -94,14 +94,14 @@ bool ferry_event_settled(ferry_event *event, double seconds)
 {
     KEEP_LAST_ERROR();
     uint64_t deadline = NEVER;
-    return event && deadline_in(seconds, &deadline) == FERRY_OK &&
+    return event && deadline_in(event->context, seconds, &deadline) == FERRY_OK &&
            timepoint_wait(event->at, deadline);
 }
 
 ferry_status ferry_event_cancel(ferry_event *event)
 {
     REQUIRE(event);
-    TRY(process_check());
+    TRY(context_check(event->context));
     if (!event->progress)
         return fail(FERRY_UNSUPPORTED, "only the reading or writing of a file can be cancelled");
     event->progress->cancelled = true;

@@ -29,6 +29,6 @@ void event_bind(ferry_event *event, timepoint at, bool timed);
 ferry_status timepoint_report(timepoint at, uint64_t deadline);
 
 /* Checks a time-out, and whether this thread may wait that long. */
-ferry_status deadline_in(double seconds, uint64_t *deadline);
+ferry_status deadline_in(const ferry_context *context, double seconds, uint64_t *deadline);
 
 #endif

@@ -39,7 +39,7 @@ ferry_status queue_create(ferry_device *device, const ferry_queue_options *optio
 {
     REQUIRE(device);
     REQUIRE(queue);
-    TRY(process_check());
+    TRY(context_check(device->device_state->context));
     ferry_queue_options chosen;
     TRY(options_read(&chosen, sizeof chosen, options));
     lane *taken = NULL;
@@ -79,7 +79,7 @@ void ferry_queue_retain(ferry_queue *queue)
 
 void ferry_queue_release(ferry_queue *queue)
 {
-    if (!queue || process_is_forked() || !ref_drop(&queue->users))
+    if (!queue || context_is_inherited(queue->context) || !ref_drop(&queue->users))
         return;
     KEEP_LAST_ERROR();
     lane *on = queue->lane;
@@ -140,7 +140,7 @@ static ferry_status check_recordable(const submission *request)
 ferry_status submission_begin(submission *request)
 {
     lane *on = request->queue->lane;
-    TRY(process_check());
+    TRY(context_check(request->queue->context));
     request->recorder = recorder_current();
     if (submission_is_recorded(request))
         return check_recordable(request);
@@ -257,7 +257,7 @@ ferry_status ferry_queue_wait_for(ferry_queue *queue, double seconds)
 {
     REQUIRE(queue);
     uint64_t deadline = NEVER;
-    TRY(deadline_in(seconds, &deadline));
+    TRY(deadline_in(queue->context, seconds, &deadline));
     TRY(check_not_recording("ferry_queue_wait"));
     lane *on = queue->lane;
     if (lane_is_captured(on))

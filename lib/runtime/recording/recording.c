@@ -28,7 +28,7 @@ static ferry_status record(recorder *base, const recorded_call *call)
 ferry_status ferry_recording_begin(ferry_queue *queue)
 {
     REQUIRE(queue);
-    TRY(process_check());
+    TRY(context_check(queue->context));
     TRY(check_not_recording(__func__));
     ferry_recording *made = malloc(sizeof *made);
     if (!made)
@@ -61,7 +61,7 @@ static ferry_status seal(ferry_recording *self)
 ferry_status ferry_recording_end(ferry_queue *queue, ferry_recording **recording)
 {
     REQUIRE(queue);
-    TRY(process_check());
+    TRY(context_check(queue->context));
     recorder *open = recorder_current();
     if (!open || !open->record || open->queue != queue)
         return fail(FERRY_INVALID_ARGUMENT, "this thread has not begun a recording on the queue");
@@ -134,7 +134,7 @@ ferry_status ferry_recording_swap(ferry_recording *recording, ferry_buffer *a, f
     REQUIRE(recording);
     REQUIRE(a);
     REQUIRE(b);
-    TRY(process_check());
+    TRY(context_check(recording->recorder.queue->context));
     TRY(check_same_context(recording->recorder.queue->context, a->context, "buffer"));
     TRY(check_same_context(a->context, b->context, "buffer"));
     if (a->size != b->size)
@@ -165,7 +165,8 @@ void ferry_recording_retain(ferry_recording *recording)
 
 void ferry_recording_release(ferry_recording *recording)
 {
-    if (!recording || process_is_forked() || !ref_drop(&recording->users))
+    if (!recording || context_is_inherited(recording->recorder.queue->context) ||
+        !ref_drop(&recording->users))
         return;
     for (size_t i = 0; i < recording->arrangement_count; i++)
         arrangement_free(&recording->arrangements[i], recording->recorder.queue->context);

@@ -1,5 +1,6 @@
 #include "runtime/submit/failed_writes.h"
 
+#include "base/process.h"
 #include "base/thread.h"
 
 #include <pthread.h>
@@ -20,6 +21,15 @@ typedef struct failed_write {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static failed_write *oldest, **end = &oldest;
 static size_t listed, left_by_sweep;
+
+static void forget_parent(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    oldest = NULL;
+    end = &oldest;
+    listed = left_by_sweep = 0;
+}
+RUN_IN_FORKED_CHILD(forget_parent)
 
 static void print_one(const char *path, const failure *cause)
 {

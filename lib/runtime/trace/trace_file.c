@@ -1,6 +1,7 @@
 #include "runtime/trace/trace_file.h"
 
 #include "base/log.h"
+#include "base/process.h"
 #include "base/thread.h"
 #include "base/util.h"
 #include "topology/launcher.h"
@@ -33,6 +34,13 @@ struct trace_file {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static trace_file *files;
 
+static void forget_parent(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    files = NULL;
+}
+RUN_IN_FORKED_CHILD(forget_parent)
+
 static void append(char path[PATH_MAX], const char *more, size_t bytes)
 {
     size_t used = strlen(path);
@@ -58,8 +66,8 @@ static bool names_the_process(const char *pattern)
 }
 
 /*
- * Ranks would overwrite each other's traces, so under a launcher the name gets the host and the
- * process.
+ * Ranks would overwrite each other's traces, and a forked child its parent's. So there the name
+ * gets the host and the process.
  */
 static void add_process_part(const char *pattern, char distinct[PATH_MAX])
 {
@@ -67,7 +75,7 @@ static void add_process_part(const char *pattern, char distinct[PATH_MAX])
     size_t stem = dot ? (size_t)(dot - pattern) : strlen(pattern);
     append(distinct, pattern, stem);
     if (!names_the_process(pattern) && strncmp(pattern, "/dev/", 5) != 0 &&
-        is_one_of_several_ranks())
+        (process_is_forked() || is_one_of_several_ranks()))
         append(distinct, ".%h.%p", SIZE_MAX);
     append(distinct, pattern + stem, SIZE_MAX);
 }

@@ -39,7 +39,7 @@ size_t open_file_limit(void)
 ferry_status archive_io_start(archive_io *io, const char *call, ferry_queue *queue,
                               const ferry_archive_options *options)
 {
-    TRY(tensor_call_enter(call));
+    TRY(tensor_call_enter(queue, call));
     TRY(thread_check_may_block());
     TRY(options_read(&io->options, sizeof io->options, options));
     io->queue = queue;

@@ -1,5 +1,4 @@
 /* Opening an archive, from a tensor file, an index or a directory. Only headers are read. */
-#include "base/process.h"
 #include "tensor/files/archive_io.h"
 #include "tensor/files/directory.h"
 #include "tensor/files/index.h"
@@ -36,7 +35,7 @@ ferry_status ferry_archive_open(ferry_context *context, const char *path, ferry_
     REQUIRE(context);
     REQUIRE(path);
     REQUIRE(archive);
-    TRY(process_check());
+    TRY(tensor_context_check(context));
     ferry_archive *made = malloc(sizeof *made);
     if (!made)
         return fail_no_memory();

@@ -162,7 +162,7 @@ ferry_status ferry_archive_stream(ferry_queue *queue, ferry_archive *archive,
     REQUIRE(queue);
     REQUIRE(archive);
     REQUIRE(stream);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(queue, __func__));
     TRY(thread_check_may_block());
     ferry_tensor_stream *made = calloc(1, sizeof *made);
     if (!made)
@@ -190,7 +190,7 @@ ferry_status ferry_tensor_stream_next(ferry_tensor_stream *stream, size_t *item,
     REQUIRE(stream);
     REQUIRE(item);
     REQUIRE(tensor);
-    TRY(tensor_call_enter(__func__));
+    TRY(tensor_call_enter(stream->programs_queue, __func__));
     TRY(thread_check_may_block());
     if (!stream->failed && stream->next == stream->parts.count) {
         *item = stream->parts.count;
