@@ -12,7 +12,8 @@
  * Opens tensor files, and reads and checks their headers only. The format is told from the content.
  * `path` may also be a sharded checkpoint's *.index.json, or a directory. A directory gives the
  * weights that transformers or diffusers would load, without variants such as fp16 or adapters. One
- * without their names gives its safetensors index, else its *.safetensors, else its *.npy.
+ * without their names gives its safetensors index, else its *.safetensors, else its *.npy. A
+ * *.safetensors that does not exist stands for the index of that name, if there is one.
  *
  * Ownership: the caller releases `*archive`, which keeps its files open if they are few.
  * Blocking: on the file system, and as ferry_file_wait for each file. Threads: safe.
@@ -222,5 +223,53 @@ FERRY_API ferry_status ferry_save_safetensors(ferry_queue *queue, const char *pa
 FERRY_API ferry_status ferry_save_npy(ferry_queue *queue, const char *path,
                                       const ferry_tensor *tensor,
                                       const ferry_archive_options *options);
+
+typedef struct ferry_checkpoint_item {
+    const char *name;           /* UTF-8 */
+    const ferry_tensor *tensor; /* this rank's part, or NULL if it writes none */
+    /* Of the whole. With a dtype of 0, the tensor is the whole and these three are not read. */
+    ferry_dtype dtype;
+    size_t ndim;
+    const int64_t *shape;
+    const int64_t *begin; /* for each axis, where the part starts in the whole; NULL for zeros */
+} ferry_checkpoint_item;
+
+typedef struct ferry_sharding {
+    size_t size;
+    uint64_t shard_bytes; /* the most data in a shard, but for one larger tensor: 5 GB */
+    unsigned rank, ranks; /* by default one process saves all */
+    /*
+     * Several ranks need this. It is the same on all, not 0, and was never used for this path, also
+     * not by a job that was killed. Have one rank draw it at random; a step's number will not do.
+     */
+    uint64_t save_id;
+} ferry_sharding;
+
+/*
+ * Saves tensors as safetensors shards with an index, named as transformers does. For the `path`
+ * out/model.safetensors they are out/model-00001-of-00002.safetensors and so on, and
+ * out/model.safetensors.index.json. Shards take the items in order, and each has the metadata.
+ *
+ * The checkpoint replaces the one at `path` whole or not at all, even if processes are killed. The
+ * older shards are removed, and so is a single file of that name.
+ *
+ * Ranks that share the directory save together. All give the same names, dtypes, whole shapes and
+ * metadata in the same order, and exactly one gives each element. None waits for another: the last
+ * to finish puts the checkpoint in place, so it is there once the saves of all have succeeded.
+ *
+ * Ownership: none.
+ * Blocking: for the context's earlier save to `path`, and then until this rank's bytes are durable.
+ * With `done`, as ferry_save_safetensors, and while more shards wait than an archive keeps open.
+ * Threads: safe, but one at a time for each path.
+ * Errors: as ferry_save_safetensors; FERRY_INVALID_ARGUMENT unless `path` ends in .safetensors, for
+ * a part that does not match its whole, or a `save_id` that the rank is found to have used;
+ * FERRY_OUT_OF_RANGE for a part that leaves its whole. The last rank gives FERRY_INVALID_ARGUMENT
+ * if the ranks disagree, or their parts leave a gap or overlap.
+ */
+FERRY_API ferry_status ferry_save_checkpoint(ferry_queue *queue, const char *path,
+                                             const ferry_checkpoint_item *items, size_t count,
+                                             const ferry_metadata *metadata, size_t metadata_count,
+                                             const ferry_sharding *sharding,
+                                             const ferry_archive_options *options);
 
 #endif

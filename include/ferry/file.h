@@ -16,7 +16,9 @@
  * finishes. After a ferry_file_commit to `path` was queued, this opens the new file, and operations
  * on it fail if the commit does.
  *
- * Ownership: the caller releases `*file`. Blocking: on the file system. Threads: safe.
+ * Ownership: the caller releases `*file`.
+ * Blocking: on the file system, and for an index that ferry_save_checkpoint has yet to write.
+ * Threads: safe.
  * Errors: FERRY_FILE_NOT_FOUND; FERRY_FILE_ERROR, also for a directory, and for a pipe, socket or
  * terminal, which has no offsets.
  */

@@ -195,6 +195,8 @@ static void tensor_calls_are_refused(const target *on)
     NOT_RECORDED(ferry_save_npy, queue, path, turned, NULL);
     NOT_RECORDED(ferry_save_safetensors, queue, path, &(ferry_save_item){"t", turned}, 1, NULL, 0,
                  NULL);
+    NOT_RECORDED(ferry_save_checkpoint, queue, path,
+                 &(ferry_checkpoint_item){"t", .tensor = turned}, 1, NULL, 0, NULL, NULL);
     ferry_recording *recording = NULL;
     MUST(ferry_recording_end(queue, &recording));
     ferry_status replayed = ferry_replay(recording, NULL);

@@ -87,6 +87,15 @@ static void null_saves(const target *on, const char *path, const ferry_save_item
     REFUSED(ferry_save_safetensors(on->queue, path, &(ferry_save_item){0}, 1, NULL, 0, NULL));
     REFUSED(ferry_save_safetensors(on->queue, path, item, 1, NULL, 1, NULL));
     REFUSED(ferry_save_safetensors(on->queue, path, item, 1, &(ferry_metadata){0}, 1, NULL));
+
+    const char *shards = path_in(new_directory(), "model.safetensors");
+    const ferry_checkpoint_item whole = {item->name, .tensor = item->tensor};
+    REFUSED(ferry_save_checkpoint(NULL, shards, &whole, 1, NULL, 0, NULL, NULL));
+    REFUSED(ferry_save_checkpoint(on->queue, NULL, &whole, 1, NULL, 0, NULL, NULL));
+    REFUSED(ferry_save_checkpoint(on->queue, shards, NULL, 1, NULL, 0, NULL, NULL));
+    REFUSED(ferry_save_checkpoint(on->queue, shards, &(ferry_checkpoint_item){.name = "t"}, 1, NULL,
+                                  0, NULL, NULL));
+    REFUSED(ferry_save_checkpoint(on->queue, shards, &whole, 1, NULL, 1, NULL, NULL));
 }
 
 static void null_streams(const target *on, ferry_archive *archive)

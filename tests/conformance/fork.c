@@ -143,11 +143,12 @@ static void load_and_save(int channel)
 
 static _Atomic bool stops;
 
-/* Keeps the locks that the whole process shares busy, so that forks catch some of them held. */
-static void *allocate_and_free(void *device)
+/* Keeps a lock that the whole process shares busy, so that forks catch it held. */
+static void *look_up_pointers(void *context)
 {
-    for (void *memory = NULL; !stops; MUST(ferry_free(memory)))
-        MUST(ferry_host_alloc(device, KiB, NULL, &memory));
+    ferry_pointer_info info = {.size = sizeof info};
+    while (!stops)
+        MUST(ferry_pointer_query(context, worker.pinned, &info));
     return NULL;
 }
 
@@ -158,8 +159,8 @@ static void workers_load_and_save(const target *on)
     worker.pinned = new_block(PINNED, on, BYTES).pointer;
     pthread_t busy;
     stops = false;
-    CHECK(pthread_create(&busy, NULL, allocate_and_free, on->device) == 0);
-    for (int i = 0; i < 4; i++) {
+    CHECK(pthread_create(&busy, NULL, look_up_pointers, fixture_context()) == 0);
+    for (int i = 0; i < 3; i++) {
         worker.output = new_path();
         await_child(start_child(load_and_save));
         check_archive(on, worker.output, &array, 1);

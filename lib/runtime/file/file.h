@@ -9,7 +9,8 @@
 typedef struct replacement {
     draft draft;
     ferry_file *file;
-    timepoint commit; /* queued_commits.c sets this, under its lock. */
+    timepoint commit;    /* queued_commits.c sets this, under its lock. */
+    bool placed_by_step; /* The draft only stands for a file that a host step writes. */
 } replacement;
 
 struct ferry_file {
@@ -23,9 +24,10 @@ struct ferry_file {
     failure_holds held;       /* This has that commit, and the file's own. */
     replacement *replacement; /* This is NULL unless it is to replace another file. */
     atomic_bool committed;    /* Its commit is queued. */
-    /* See tensor_support.h for these two, which are otherwise zeros. */
+    /* See tensor_support.h for these three, which are otherwise zeros. */
     struct stat required_facts;
     uint64_t reserved_on_write;
+    bool reported_by_step;
     char path[];
 };
 

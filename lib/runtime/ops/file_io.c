@@ -123,7 +123,8 @@ static ferry_status submit(file_io *work, submission *request, copy_list *list)
     copy.op.file_accesses = (access_list){0};
     command step = {.kind = COMMAND_HOST_FUNCTION,
                     .blocks = true,
-                    .written_path = work->writes ? work->file->path : NULL,
+                    .written_path =
+                        work->writes && !work->file->reported_by_step ? work->file->path : NULL,
                     .data = work,
                     .data_bytes = sizeof *work,
                     .host_function = {.run = run_file_io, .finish = finish_file_io}};

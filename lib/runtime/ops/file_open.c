@@ -3,6 +3,7 @@
 #include "runtime/buffer/buffer.h"
 #include "runtime/file/queued_commits.h"
 #include "runtime/file/truncation.h"
+#include "runtime/submit/fence.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,6 +52,19 @@ static ferry_status open_replacement(ferry_file *committing, const char *path, f
     return status;
 }
 
+/* The draft that the path will lead to, if any. A file that has no draft yet is waited for. */
+static ferry_status find_draft(ferry_context *context, const char *path, ferry_file **found)
+{
+    TRY(queued_commits_find(context, path, found));
+    if (!*found || !(*found)->replacement->placed_by_step)
+        return FERRY_OK;
+    timepoint placed = (*found)->replacement->commit;
+    file_drop_reference(*found);
+    *found = NULL;
+    TRY(thread_check_may_block());
+    return timepoint_wait_or_fail(placed, NEVER);
+}
+
 ferry_status ferry_file_open(ferry_context *context, const char *path, ferry_mode mode,
                              ferry_file **file)
 {
@@ -63,7 +77,7 @@ ferry_status ferry_file_open(ferry_context *context, const char *path, ferry_mod
     TRY(context_check(context));
     TRY(mode_check(mode));
     ferry_file *committing = NULL, *made = NULL;
-    TRY(queued_commits_find(context, path, &committing));
+    TRY(find_draft(context, path, &committing));
     /* O_TRUNC is best where it is safe: without it, an overlay first copies the old contents. */
     if (!committing && mode == FERRY_WRITE && is_unused(context, path))
         return open_path(context, path, flags[mode] | O_TRUNC, file);

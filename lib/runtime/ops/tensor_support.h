@@ -20,6 +20,8 @@ ferry_status tensor_call_enter(const ferry_queue *queue, const char *call);
 void file_require_unchanged(ferry_file *file, const struct stat *facts);
 /* A write first does as ferry_file_reserve. That can take long, which the caller is then spared. */
 void file_reserve_on_write(ferry_file *file, uint64_t bytes);
+/* A step that commits follows its writes, and answers for them: they never count as uncollected. */
+void file_report_through_step(ferry_file *file);
 
 /*
  * Work on the host that follows other operations. It runs on a thread of Ferry's, and must hold no
@@ -29,7 +31,13 @@ typedef struct host_step {
     ferry_event *const *after; /* If one of these fails, the step is skipped and fails with it. */
     size_t after_count;
     void *data;
-    void (*finish)(void *data); /* This is called once all of those have settled. */
+    ferry_status (*run)(void *data); /* This may be NULL. It may block on the file system. */
+    void (*finish)(void *data);      /* This is called last, also if the step was skipped. */
+    /*
+     * NULL, or an empty draft of a file that `run` may put in place by itself. The step then counts
+     * as the commit of that file, for whoever waits for the file, and for the exit.
+     */
+    ferry_file *commits;
 } host_step;
 
 /* After a failure nothing is queued, and `finish` is not called. */

@@ -124,29 +124,48 @@ ferry_status archive_io_finish(archive_io *io, ferry_status status)
     return status;
 }
 
-/* The arena lies in its own memory. */
-static void free_detached(void *data)
+/* What is left of a load or save once its call has returned. It lies in its own `memory`. */
+typedef struct detached_io {
+    arena memory;
+    host_step last;
+} detached_io;
+
+static ferry_status run_detached(void *data)
 {
-    arena memory = *(arena *)data;
-    arena_free(&memory);
+    const host_step *last = &((detached_io *)data)->last;
+    return last->run ? last->run(last->data) : FERRY_OK;
 }
 
-static ferry_status submit_last_step(archive_io *io, ferry_queue *queue, ferry_event **done)
+static void finish_detached(void *data)
 {
-    arena *detached = NULL;
-    ARENA_NEW(&io->memory, detached, 1);
-    *detached = io->memory;
-    host_step step = {io->events.items, io->events.count, detached, free_detached};
+    detached_io left = *(detached_io *)data;
+    if (left.last.finish)
+        left.last.finish(left.last.data);
+    arena_free(&left.memory);
+}
+
+static ferry_status submit_last_step(archive_io *io, ferry_queue *queue, const host_step *last,
+                                     ferry_event **done)
+{
+    detached_io *left = NULL;
+    ARENA_NEW(&io->memory, left, 1);
+    *left = (detached_io){io->memory, last ? *last : (host_step){0}};
+    host_step step = {.after = io->events.items,
+                      .after_count = io->events.count,
+                      .data = left,
+                      .run = run_detached,
+                      .finish = finish_detached,
+                      .commits = left->last.commits};
     TRY(host_step_submit(queue, &step, done));
     io->memory = (arena){0};
     return FERRY_OK;
 }
 
 ferry_status archive_io_detach(archive_io *io, ferry_status status, ferry_queue *queue,
-                               ferry_event **done)
+                               const host_step *last, ferry_event **done)
 {
     if (status == FERRY_OK)
-        status = submit_last_step(io, queue, done);
+        status = submit_last_step(io, queue, last, done);
     if (status != FERRY_OK)
         return archive_io_finish(io, status);
     release_events(io);
@@ -242,8 +261,10 @@ static bool count_progress(uint64_t done, uint64_t total, void *user)
 ferry_status archive_io_transfer(archive_io *io, ferry_file *file, bool writes)
 {
     ferry_event **done = NULL;
-    ferry_io_options options = {
-        .size = sizeof options, .caching = io->options.caching, .snapshot = in_background(io)};
+    ferry_io_options options = {.size = sizeof options,
+                                .caching = io->options.caching,
+                                .durable = io->durable,
+                                .snapshot = in_background(io)};
     if (io->progress) {
         counted_transfer *own = NULL;
         ARENA_NEW(&io->memory, own, 1);

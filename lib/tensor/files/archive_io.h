@@ -16,6 +16,7 @@ typedef struct archive_io {
     ferry_queue *aside; /* NULL, or a queue of its own on the host */
     ferry_context *context;
     ferry_archive_options options;
+    bool durable;                 /* Each write is synced. */
     VECTOR(ferry_extent) extents; /* for the next transfer */
     VECTOR(ferry_event *) events;
     VECTOR(ferry_tensor *) scratch;
@@ -51,11 +52,11 @@ ferry_status archive_io_next_file(archive_io *io);
 ferry_status archive_io_finish(archive_io *io, ferry_status status);
 
 /*
- * The same without waiting, unless it fails. A step in `queue` takes over `memory`, and its event
- * has the first failure of the operations.
+ * The same without waiting, unless it fails. A step in `queue` follows the operations, does what
+ * `last` says if that is not NULL, and frees `memory`. Its event has their first failure.
  */
 ferry_status archive_io_detach(archive_io *io, ferry_status status, ferry_queue *queue,
-                               ferry_event **done);
+                               const host_step *last, ferry_event **done);
 
 ferry_status archive_io_make_aside(archive_io *io);
 

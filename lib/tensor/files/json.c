@@ -1,5 +1,7 @@
 #include "tensor/files/json.h"
 
+#include "base/utf8.h"
+
 ferry_status json_parse_object(const tensor_file *file, text source, json_t **object)
 {
     json_error_t error;
@@ -51,4 +53,13 @@ ferry_status json_list_metadata(const tensor_file *file, json_t *object, listing
         TRY(name_map_add(&found->metadata_keys, pair.key, pair.value));
     }
     return arena_check(&found->memory);
+}
+
+bool is_utf8(const char *string)
+{
+    uint32_t code;
+    for (size_t bytes = 1; *string; string += bytes)
+        if (!(bytes = utf8_decode(string, &code)))
+            return false;
+    return true;
 }

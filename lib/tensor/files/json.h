@@ -15,4 +15,7 @@ ferry_status json_parse_object(const tensor_file *file, text source, json_t **ob
  */
 ferry_status json_list_metadata(const tensor_file *file, json_t *object, listing *found);
 
+/* JSON can hold no other text. */
+bool is_utf8(const char *string);
+
 #endif

@@ -78,7 +78,7 @@ ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
     TRY(load_parts_allocate(parts.items, count, io.context, &io.options));
 
     ferry_status status = load_queue(&io, archive, parts.items, count);
-    TRY(in_background(&io) ? archive_io_detach(&io, status, queue, io.options.done)
+    TRY(in_background(&io) ? archive_io_detach(&io, status, queue, NULL, io.options.done)
                            : archive_io_finish(&io, status));
     for (const load_part *each = parts.items; loaded && each < parts.items + count; each++)
         ferry_tensor_retain(loaded[each->item] = each->is_new ? each->target : NULL);

@@ -1,7 +1,10 @@
 /* Opening an archive, from a tensor file, an index or a directory. Only headers are read. */
 #include "tensor/files/archive_io.h"
+#include "tensor/files/checkpoint_names.h"
 #include "tensor/files/directory.h"
 #include "tensor/files/index.h"
+
+#include <unistd.h>
 
 static ferry_status map_names(ferry_archive *archive)
 {
@@ -16,14 +19,29 @@ static ferry_status map_names(ferry_archive *archive)
     return FERRY_OK;
 }
 
+/* A checkpoint opens by the path that it was saved to, although only its index exists. */
+static ferry_status wait_for_file_or_index(ferry_archive *archive)
+{
+    TRY(checkpoint_wait(archive->context, archive->path));
+    ferry_status status = ferry_file_wait(archive->context, archive->path);
+    if (status != FERRY_FILE_NOT_FOUND || !is_checkpoint_path(archive->path))
+        return status;
+    const char *index = arena_text(&archive->found.memory, "%s" INDEX_ENDING, archive->path);
+    TRY(arena_check(&archive->found.memory));
+    if (access(index, F_OK))
+        return errno == ENOENT || errno == ENOTDIR ? status : fail_to_open("access", errno, index);
+    archive->path = index;
+    return FERRY_OK;
+}
+
 static ferry_status read_headers(ferry_archive *archive, const char *path)
 {
     struct stat facts;
     archive->path = arena_text(&archive->found.memory, "%s", path);
     TRY(arena_check(&archive->found.memory));
-    TRY(ferry_file_wait(archive->context, path));
-    if (stat(path, &facts))
-        return fail_to_open("open", errno, path);
+    TRY(wait_for_file_or_index(archive));
+    if (stat(archive->path, &facts))
+        return fail_to_open("open", errno, archive->path);
     TRY(S_ISDIR(facts.st_mode) ? archive_add_directory(archive, archive->path)
                                : archive_add_file_or_index(archive, archive->path));
     TRY(arena_check(&archive->found.memory));

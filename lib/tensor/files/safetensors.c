@@ -1,8 +1,6 @@
 /* The safetensors header: JSON that gives each tensor a dtype, a shape and a range of the data. */
 #include "tensor/files/json.h"
 
-#include "base/utf8.h"
-
 #include <inttypes.h>
 #include <string.h>
 
@@ -148,15 +146,6 @@ ferry_status safetensors_parse(const tensor_file *file, text header, uint64_t of
                                       : json_list_metadata(file, value, found));
     size_t count = found->tensors.count - before;
     return check_coverage(file, offset, count ? &found->tensors.items[before] : NULL, count);
-}
-
-static bool is_utf8(const char *string)
-{
-    uint32_t code;
-    for (size_t bytes = 1; *string; string += bytes)
-        if (!(bytes = utf8_decode(string, &code)))
-            return false;
-    return true;
 }
 
 /* Takes over the value, also when it fails. */

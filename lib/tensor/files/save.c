@@ -2,8 +2,21 @@
  * Saving tensors: a header and then each tensor in C's order, into a file that replaces the old
  * one.
  */
-#include "tensor/files/archive_io.h"
-#include "tensor/files/listing.h"
+#include "tensor/files/save.h"
+
+#include "tensor/files/checkpoint_names.h"
+
+ferry_status save_add_tensor(archive_io *io, const ferry_tensor_info *in_file,
+                             const ferry_tensor *tensor)
+{
+    if (same_axis_order(in_file, &tensor->info))
+        return archive_io_add_extents(io, in_file, &tensor->info);
+
+    ferry_tensor *ordered = NULL;
+    TRY(archive_io_scratch(io, &tensor->info, &ordered));
+    TRY(archive_io_copy(io, ordered, tensor));
+    return archive_io_add_extents(io, in_file, &ordered->info);
+}
 
 static ferry_status add_writes(archive_io *io, const ferry_tensor *tensor, size_t *offset)
 {
@@ -13,13 +26,7 @@ static ferry_status add_writes(archive_io *io, const ferry_tensor *tensor, size_
     in_file.strides = form.strides;
     in_file.span = ferry_slice(NULL, *offset, form.span_bytes);
     *offset += form.span_bytes;
-    if (same_axis_order(&in_file, &tensor->info))
-        return archive_io_add_extents(io, &in_file, &tensor->info);
-
-    ferry_tensor *ordered = NULL;
-    TRY(archive_io_scratch(io, &tensor->info, &ordered));
-    TRY(archive_io_copy(io, ordered, tensor));
-    return archive_io_add_extents(io, &in_file, &ordered->info);
+    return save_add_tensor(io, &in_file, tensor);
 }
 
 static ferry_status queue_writes(archive_io *io, ferry_file *file, text header,
@@ -48,11 +55,7 @@ static ferry_status commit_now(archive_io *io, ferry_status status, ferry_file *
     return status;
 }
 
-/*
- * The writes have taken snapshots in the queue's order. An earlier failure there fails the save, as
- * it would fail a commit in that queue.
- */
-static ferry_status wait_for_snapshots(archive_io *io)
+ferry_status save_wait_for_queue(archive_io *io)
 {
     ferry_event *taken = NULL;
     TRY(ferry_queue_record(io->queue, &taken));
@@ -64,10 +67,10 @@ static ferry_status wait_for_snapshots(archive_io *io)
 static ferry_status commit_later(archive_io *io, ferry_status status, ferry_file *file)
 {
     if (status == FERRY_OK)
-        status = wait_for_snapshots(io);
+        status = save_wait_for_queue(io);
     if (status == FERRY_OK)
         status = archive_io_make_aside(io);
-    status = archive_io_detach(io, status, io->aside, NULL);
+    status = archive_io_detach(io, status, io->aside, NULL, NULL);
     if (status == FERRY_OK && (status = ferry_file_commit(io->aside, file, io->options.done))) {
         KEEP_LAST_ERROR();
         ferry_queue_wait(io->aside); /* No progress may be reported after the call has failed. */
@@ -79,6 +82,7 @@ static ferry_status save(archive_io *io, const char *path, text header,
                          const ferry_save_item *items, size_t count)
 {
     ferry_file *file = NULL;
+    TRY(checkpoint_wait(io->context, path));
     TRY(ferry_file_replace(io->context, path, &file));
     ferry_status status = queue_writes(io, file, header, items, count);
     status = (in_background(io) ? commit_later : commit_now)(io, status, file);
@@ -86,9 +90,8 @@ static ferry_status save(archive_io *io, const char *path, text header,
     return status;
 }
 
-/* The widest elements first, as the safetensors library does, so that all are aligned. */
-static ferry_status order_by_width(archive_io *io, const ferry_save_item *items, size_t count,
-                                   ferry_save_item **ordered)
+ferry_status save_order_by_width(archive_io *io, const ferry_save_item *items, size_t count,
+                                 ferry_save_item **ordered)
 {
     ARENA_NEW(&io->memory, *ordered, count);
     for (size_t i = 0; i < count; i++)
@@ -115,7 +118,7 @@ ferry_status ferry_save_safetensors(ferry_queue *queue, const char *path,
     ferry_save_item *ordered = NULL;
     text header;
     TRY(archive_io_start(&io, __func__, queue, options));
-    TRY(order_by_width(&io, items, count, &ordered));
+    TRY(save_order_by_width(&io, items, count, &ordered));
     TRY(safetensors_write_header(ordered, count, metadata, metadata_count, &io.memory, &header));
     return save(&io, path, header, ordered, count);
 }

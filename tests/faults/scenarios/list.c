@@ -43,6 +43,8 @@ const scenario scenarios[] = {
      .kinds = KIND(MEMORY) | KIND(DRIVER), .from_start = true},
     {"tensors", run_tensors, "host", NULL, {.backends = "host"},
      .kinds = RESOURCES | IO, .prepare = prepare_tensors, .inspect = inspect_tensors},
+    {"checkpoint", run_checkpoint, "host", NULL, {.backends = "host", THREADS},
+     .kinds = RESOURCES | KIND(SYSTEM) | KIND(SHORT), .prepare = prepare_tensors},
     {"machine", run_machine, NULL, NULL, {.backends = "host"},
      .kinds = KIND(MEMORY) | IO, .prepare = prepare_machine},
     {"placement", run_placement, NULL, NULL, {.backends = "host"},

@@ -29,6 +29,7 @@ void run_recording(void);
 /* tensors.c */
 void prepare_tensors(void);
 void run_tensors(void);
+void run_checkpoint(void);
 void inspect_tensors(void);
 
 /* machine.c */

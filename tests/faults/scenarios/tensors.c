@@ -1,4 +1,4 @@
-/* Loads .npy files, saves them as safetensors with one tensor transposed, and loads that. */
+/* Loads .npy files, saves them with one tensor transposed, and loads that. */
 #include "scenarios.h"
 
 #include <stdio.h>
@@ -71,4 +71,53 @@ void run_tensors(void)
     NEED(load_pair("saved.safetensors", second));
     check_tensor(second[0], false);
     check_tensor(second[1], true);
+}
+
+static void release_stream(void *stream)
+{
+    ferry_tensor_stream_release(stream);
+}
+
+static bool finishes(ferry_event *done)
+{
+    bool worked = WORKS(ferry_event_wait(done));
+    ferry_event_release(done);
+    return worked;
+}
+
+static void stream_pair(const char *path)
+{
+    ferry_archive *archive = NULL;
+    ferry_tensor_stream *stream = NULL;
+    NEED(WORKS(ferry_archive_open(fixture.context, path, &archive)));
+    bool started = WORKS(ferry_archive_stream(fixture.queue, archive, NULL, 2, 0, NULL, &stream));
+    ferry_archive_release(archive);
+    NEED(started);
+    trial_keep(release_stream, stream);
+    for (size_t i = 0, item = 0; i < 2; i++) {
+        ferry_tensor *tensor = NULL;
+        NEED(WORKS(ferry_tensor_stream_next(stream, &item, &tensor)));
+        trial_keep(release_tensor, tensor);
+        check_tensor(tensor, false);
+    }
+}
+
+/* Saves one file in the background, replaces it with two shards, and streams those. */
+void run_checkpoint(void)
+{
+    const char *path = "saved.safetensors";
+    ferry_tensor *tensor = NULL;
+    ferry_event *done = NULL;
+    const ferry_archive_options later = {.size = sizeof later, .done = &done};
+    const ferry_sharding small = {.size = sizeof small, .shard_bytes = 1};
+    NEED(WORKS(ferry_tensor_over(fixture.context, ferry_plain(values, BYTES), FERRY_UINT8, 1,
+                                 &(int64_t){BYTES}, NULL, &tensor)));
+    trial_keep(release_tensor, tensor);
+    const ferry_save_item single[] = {{"a", tensor}, {"b", tensor}};
+    const ferry_checkpoint_item sharded[] = {{"a", .tensor = tensor}, {"b", .tensor = tensor}};
+    NEED(WORKS(ferry_save_safetensors(fixture.queue, path, single, 2, NULL, 0, &later)));
+    NEED(finishes(done));
+    NEED(WORKS(ferry_save_checkpoint(fixture.queue, path, sharded, 2, NULL, 0, &small, &later)));
+    NEED(finishes(done));
+    stream_pair(path);
 }
