@@ -41,6 +41,7 @@ from ._operands import from_dlpack
 from ._plan import Launcher, Rank, RankGpu, launcher, place, plan
 from ._pool import Pool, PoolInfo
 from ._program import Code, In, InOut, Kernel, KernelInfo, Out, Program, Scratch
+from ._sharding import Part, Sharding
 from ._tensor import Tensor, empty, tensor_over
 from ._topology import Core, NumaNode, Package, PciDevice, Topology
 from ._transfer import PinnedMemory, copy, fill, pinned, prefetch, tensor
@@ -86,6 +87,7 @@ __all__ = [
     "OutOfMemoryError",
     "OutOfRangeError",
     "Package",
+    "Part",
     "PciDevice",
     "PinnedMemory",
     "Placement",
@@ -98,6 +100,7 @@ __all__ = [
     "RankGpu",
     "Scratch",
     "Shape",
+    "Sharding",
     "Tensor",
     "Topology",
     "UninitializedError",

@@ -20,6 +20,7 @@ from ._library import lib
 from ._operands import as_tensors, queue_for
 from ._overlap import without_aliases
 from ._public import public
+from ._sharding import Part, Sharding, arrays_in, checkpoint_item
 from ._tensor import Tensor, new_tensor
 
 Progress = Callable[[int, int], object]
@@ -435,27 +436,31 @@ def _saving(
     path: AnyPath,
     data: object,
     metadata: Mapping[str, str] | None,
+    sharding: Sharding | None,
     on: Where | None,
     caching: Caching,
 ) -> _Call:
-    queue = queue_for(on, data.values() if isinstance(data, Mapping) else [data])
-    context, options = queue.device.context, {"caching": caching}
+    options = {"caching": caching}
     if not isinstance(data, Mapping):
-        if metadata or os.fsdecode(path).endswith(".safetensors"):
-            raise TypeError("safetensors and metadata need a mapping of names to tensors")
-        return _Call(
-            queue, lib.save_npy, (encode_path(path), *as_tensors([data], context)), options
-        )
+        if metadata or sharding or os.fsdecode(path).endswith(".safetensors"):
+            raise TypeError("safetensors, metadata and shards need a mapping of names to tensors")
+        queue = queue_for(on, [data])
+        [tensor] = as_tensors([data], queue.device.context)
+        return _Call(queue, lib.save_npy, (encode_path(path), tensor), options)
     if os.fsdecode(path).lower().endswith((".npy", ".npz")):
         raise TypeError("a mapping is saved as safetensors; a .npy file takes one array")
     if not all(isinstance(name, str) for name in data):
         raise TypeError("each name in data must be a str")
-    items, notes = (
-        list(zip(data, as_tensors(data.values(), context))),
-        list((metadata or {}).items()),
-    )
-    contents = items, len(items), notes, len(notes)
-    return _Call(queue, lib.save_safetensors, (encode_path(path), *contents), options)
+    if not sharding and any(isinstance(each, Part) for each in data.values()):
+        raise TypeError("a Part is saved only with sharding=")
+    arrays, notes = arrays_in(data), list((metadata or {}).items())
+    queue = queue_for(on, arrays.values())
+    tensors = dict(zip(arrays, as_tensors(arrays.values(), queue.device.context)))
+    items = [checkpoint_item(name, each, tensors.get(name)) for name, each in data.items()]
+    arguments = encode_path(path), items, len(items), notes, len(notes)
+    if sharding:
+        return _Call(queue, lib.save_checkpoint, (*arguments, vars(sharding)), options)
+    return _Call(queue, lib.save_safetensors, arguments, options)
 
 
 @public
@@ -464,6 +469,7 @@ def save(
     data: object,
     *,
     metadata: Mapping[str, str] | None = None,
+    sharding: Sharding | None = None,
     on: Where | None = None,
     caching: Caching = "auto",
     progress: Progress | None = None,
@@ -472,8 +478,9 @@ def save(
 
     data: a mapping of names to tensors or arrays, for safetensors; or one of them, for .npy
     metadata: text for a safetensors header
+    sharding: writes shards and an index in place of one file; `data` may then have Parts
     """
-    _saving(path, data, metadata, on, caching).run(progress)
+    _saving(path, data, metadata, sharding, on, caching).run(progress)
 
 
 @public
@@ -482,6 +489,7 @@ def save_async(
     data: object,
     *,
     metadata: Mapping[str, str] | None = None,
+    sharding: Sharding | None = None,
     on: Where | None = None,
     caching: Caching = "auto",
 ) -> Event:
@@ -490,4 +498,4 @@ def save_async(
     The event ends when the file is in its place, and has any failure to write it. Saves to one path
     take effect in the order of their calls, and a normal exit finishes them.
     """
-    return _saving(path, data, metadata, on, caching).start()
+    return _saving(path, data, metadata, sharding, on, caching).start()

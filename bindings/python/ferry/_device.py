@@ -330,11 +330,22 @@ def _finish_work() -> None:
 
 @cache
 def _register_process_hooks() -> None:
-    """Runs with the first context, so that a child which is forked earlier can still use Ferry."""
-    os.register_at_fork(after_in_child=lambda: abandon_handles(True))
+    """Runs with each process's first context."""
     workers = sys.modules.get("multiprocessing")
     if workers and workers.parent_process():  # it may end by os._exit, which runs no exit handler
         workers.util.Finalize(None, _finish_work, exitpriority=0)
+
+
+def _start_afresh() -> None:
+    """A forked child lacks the threads behind what it inherits, and gets a context of its own."""
+    global _default_lock
+    abandon_handles(False)
+    _default.clear()
+    _default_lock = threading.Lock()  # Another thread may have held it.
+    _register_process_hooks.cache_clear()
+
+
+os.register_at_fork(after_in_child=_start_afresh)
 
 
 @public

@@ -207,7 +207,7 @@ def test_a_forked_worker_finishes_its_writes(snapshot, tmp_path):
     assert (tmp_path / "out").read_bytes().count(1) == 64 << 20
 
 
-def test_a_forked_child_is_refused_and_ends_well():
+def test_what_a_forked_child_inherits_is_refused_and_it_ends_well():
     code = """
         import ferry, os, sys
         tensor = ferry.tensor(b"abc", "host")
@@ -221,6 +221,24 @@ def test_a_forked_child_is_refused_and_ends_well():
         print(os.WEXITSTATUS(os.wait()[1]), bytes(tensor))
     """
     assert run_python(code) == "7 b'abc'"
+
+
+def test_a_forked_worker_has_a_context_of_its_own(device, tmp_path):
+    code = """
+        import ferry, multiprocessing, numpy as np, sys
+        inherited = ferry.tensor(np.arange(9), sys.argv[1])
+        ferry.save(f"{sys.argv[2]}/a.npy", inherited)
+        def work():
+            loaded = ferry.load(f"{sys.argv[2]}/a.npy")["a"]
+            assert loaded.device.selector == "host"
+            ferry.save_async(f"{sys.argv[2]}/b.npy", np.tile(loaded, 1 << 20))
+        worker = multiprocessing.get_context("fork").Process(target=work)
+        worker.start()
+        worker.join()
+        print(worker.exitcode, inherited.to_numpy().sum())
+    """
+    assert run_python(code, device.selector, tmp_path) == "0 36"
+    assert_same(np.load(tmp_path / "b.npy"), np.tile(np.arange(9), 1 << 20))
 
 
 def test_a_child_forked_after_the_import_alone_works_without_numpy():

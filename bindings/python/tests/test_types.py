@@ -55,7 +55,7 @@ def samples(tmp_path):
         *(host, host.context, host.queue, host.queue.record(), buffer, buffer[:4]),
         *(ferry.Buffer(1).map("write"), ferry.tensor(b"ab", host), ferry.PinnedMemory(1, host)),
         *(ferry.Archive(tmp_path / "a"), ferry.File(tmp_path / "a"), program, program.kernel("k")),
-        *(ferry.Topology(), card, ferry.plan(1)[0], ferry.Code(""), host.pool),
+        *(ferry.Topology(), card, ferry.plan(1)[0], ferry.Code(""), host.pool, ferry.Sharding()),
     ]
     plain = [None, True, 3, 2.5, 1j, "host", b"host", object(), tmp_path, len]
     words = ["none", "bool", "int", "float", "complex", "str", "bytes", "other", "path", "function"]
