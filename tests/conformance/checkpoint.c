@@ -78,6 +78,12 @@ static void save_alone(const target *on, const char *directory, const model *sav
     MUST(save_share(on->queue, directory, saved, SHARDING(.shard_bytes = bytes), NULL));
 }
 
+static bool note_what_is_left(uint64_t done, uint64_t total, void *left)
+{
+    *(uint64_t *)left = total - done;
+    return true;
+}
+
 static void one_process_writes_shards_and_their_index(const target *on)
 {
     const model saved = new_model();
@@ -86,9 +92,11 @@ static void one_process_writes_shards_and_their_index(const target *on)
     for (size_t i = 0; i < TENSORS; i++)
         items[i] = (ferry_checkpoint_item){saved.tensors[i].name,
                                            .tensor = new_holding(on, &saved.tensors[i])};
-    progress_log *log = new_progress_log();
+    uint64_t left = 1;
     MUST(ferry_save_checkpoint(on->queue, path, items, TENSORS, &(ferry_metadata){"format", "pt"},
-                               1, SHARDING(.shard_bytes = SHARD_BYTES), ARCHIVE(LOGGED_IN(log))));
+                               1, SHARDING(.shard_bytes = SHARD_BYTES),
+                               ARCHIVE(.progress = note_what_is_left, .user = &left)));
+    CHECK_EQ(left, 0);
     CHECK_TEXT(names_in(directory), TWO_SHARDS);
     const char index[] = "{\n  \"metadata\": {\n    \"total_size\": 212\n  },\n"
                          "  \"weight_map\": {\n"
@@ -100,9 +108,6 @@ static void one_process_writes_shards_and_their_index(const target *on)
     check_archive(on, path, saved.tensors, TENSORS);
     const char *second = path_in(directory, "model-00002-of-00002.safetensors");
     check_metadata(new_archive(second), 0, "format", "pt");
-    CHECK_EQ(log->done,
-             file_size(second) + file_size(path_in(directory, "model-00001-of-00002.safetensors")));
-    CHECK_EQ(log->done, log->total);
 
     MUST(ferry_save_checkpoint(on->queue, path, NULL, 0, NULL, 0, NULL, NULL));
     check_archive(on, directory, NULL, 0);

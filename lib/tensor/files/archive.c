@@ -50,7 +50,7 @@ ferry_status archive_add_file(ferry_archive *archive, const char *path, json_t *
     ARENA_NEW(&scratch, header.start, range.bytes + 1);
     TRY(read_exactly(&input, &file, range.offset, (char *)header.start, range.bytes));
     if (range.format == FORMAT_INDEX) {
-        archive->index_facts = input.facts;
+        archive->index = (input_file){.path = path, .descriptor = -1, .facts = input.facts};
         return json_parse_object(&file, header, index);
     }
     TRY((range.format == FORMAT_NPY ? npy_parse : safetensors_parse)(

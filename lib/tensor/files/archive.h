@@ -23,7 +23,7 @@ struct ferry_archive {
     listing found;
     name_map by_name; /* of the stored tensors */
     VECTOR(shard_file) shards;
-    struct stat index_facts; /* of its index, if it has one */
+    input_file index; /* closed; its path is NULL if the archive has none */
     /* An open file can be loaded even after it is replaced. With more than this, none stays open.
      */
     size_t open_limit;

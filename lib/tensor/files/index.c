@@ -1,6 +1,5 @@
 #include "tensor/files/index.h"
 
-#include "base/file_changes.h"
 #include "tensor/files/json.h"
 
 #include <string.h>
@@ -100,11 +99,5 @@ ferry_status archive_add_file_or_index(ferry_archive *archive, const char *path)
 {
     json_auto_t *index = NULL;
     TRY(archive_add_file(archive, path, &index));
-    if (!index)
-        return FERRY_OK;
-    TRY(add_shards(archive, &(tensor_file){.path = path}, index));
-    /* A save replaces the index before any shard, so this finds a mixture of two saves. */
-    ON_SCOPE_EXIT(input_file_close) input_file again;
-    TRY(input_file_open(path, &again));
-    return check_file_unchanged(again.descriptor, path, &archive->index_facts);
+    return index ? add_shards(archive, &(tensor_file){.path = path}, index) : FERRY_OK;
 }

@@ -1,4 +1,5 @@
 /* Opening an archive, from a tensor file, an index or a directory. Only headers are read. */
+#include "base/file_changes.h"
 #include "tensor/files/archive_io.h"
 #include "tensor/files/checkpoint_names.h"
 #include "tensor/files/directory.h"
@@ -34,6 +35,14 @@ static ferry_status wait_for_file_or_index(ferry_archive *archive)
     return FERRY_OK;
 }
 
+/* A save replaces the index before any shard, so this finds a mixture of two saves. */
+static ferry_status check_index_unchanged(const input_file *index)
+{
+    ON_SCOPE_EXIT(input_file_close) input_file again;
+    TRY(input_file_open(index->path, &again));
+    return check_file_unchanged(again.descriptor, index->path, &index->facts);
+}
+
 static ferry_status read_headers(ferry_archive *archive, const char *path)
 {
     struct stat facts;
@@ -45,6 +54,8 @@ static ferry_status read_headers(ferry_archive *archive, const char *path)
     TRY(S_ISDIR(facts.st_mode) ? archive_add_directory(archive, archive->path)
                                : archive_add_file_or_index(archive, archive->path));
     TRY(arena_check(&archive->found.memory));
+    if (archive->index.path)
+        TRY(check_index_unchanged(&archive->index));
     return map_names(archive);
 }
 
