@@ -5,6 +5,7 @@
  *   ferry-early-exit stuck DEVICE PATH          calls exit behind a callback that never returns
  *   ferry-early-exit callback DEVICE PATH       calls exit in a callback
  *   ferry-early-exit save DEVICE PATH [SIGNAL]  saves a tensor, and gets the signal before the end
+ *   ferry-early-exit shards DEVICE PATH         returns while a checkpoint is in the background
  *   ferry-early-exit write DEVICE PATH HOW      calls exit right after it has queued a write
  *
  * HOW has words that choose the kind of write, what holds it up, and who hears if it fails.
@@ -123,6 +124,27 @@ static int save(const char *path, char *signal_number)
     return 0;
 }
 
+static bool nap_once(uint64_t done, uint64_t total, void *unused)
+{
+    (void)done, (void)total, (void)unused;
+    static bool napped;
+    if (!napped)
+        usleep(NAP_MICROSECONDS);
+    return napped = true;
+}
+
+static int leave_shards_behind(const char *path)
+{
+    static ferry_event *done;
+    const ferry_archive_options options = {
+        .size = sizeof options, .progress = nap_once, .done = &done};
+    need(ferry_tensor_create(context, FERRY_UINT8, 1, &(int64_t){BYTES}, NULL, &tensor));
+    need(ferry_tensor_fill(computing, tensor, 7, NULL));
+    need(ferry_save_checkpoint(computing, path, &(ferry_checkpoint_item){"t", .tensor = tensor}, 1,
+                               NULL, 0, NULL, &options));
+    return 0;
+}
+
 static void sleep_briefly(ferry_status status, void *unused)
 {
     (void)status, (void)unused;
@@ -222,6 +244,8 @@ int main(int argc, char **argv)
     need(ferry_queue_create(device, NULL, &computing));
     if (strcmp(argv[1], "stuck") == 0 || strcmp(argv[1], "callback") == 0)
         return leave_a_callback_behind(strcmp(argv[1], "callback") == 0);
+    if (strcmp(argv[1], "shards") == 0)
+        return leave_shards_behind(argv[3]);
     if (*how)
         return leave_a_write_behind(argv[3], how);
     return strcmp(argv[1], "save") == 0 ? save(argv[3], argv[4]) : leave_work_behind(argv[3]);

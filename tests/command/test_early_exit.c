@@ -144,6 +144,13 @@ Test(early_exit, a_signal_during_a_tensor_save_leaves_the_old_file)
     }
 }
 
+Test(early_exit, a_checkpoint_in_the_background_is_finished)
+{
+    expect_success(RUN("ferry-early-exit", "shards", "host", "model.safetensors"));
+    expect_entries(".", 2);
+    expect_success(FERRY("load", "model.safetensors.index.json", "--device", "host"));
+}
+
 static void interrupt_at_the_sync(const char *const *words)
 {
     const int signals[] = {SIGINT, SIGKILL};

@@ -32,10 +32,10 @@ ferry_status ferry_buffer_route(ferry_device *to, ferry_device *from, size_t byt
                                 const ferry_buffer_options *options, ferry_route_info *info)
 {
     REQUIRE(info);
-    TRY(context_check(to->device_state->context));
     if (!to && !from)
         return fail(FERRY_NO_ROUTE, "a file reaches another only through a device");
     ferry_context *context = (to ? to : from)->device_state->context;
+    TRY(context_check(context));
     ferry_buffer_options chosen;
     TRY(check_same_context(context, (from ? from : to)->device_state->context, "second device"));
     TRY(buffer_options_read(&chosen, options, context));
