@@ -261,8 +261,9 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         options: Mapping[str, object],
     ) -> _Call:
         targets = dict(zip(arrays, as_tensors(arrays.values(), self._context, written=True)))
-        every, loaded = self._items(targets, slices or {}), without_aliases(targets)
-        items = [item for name, item in zip(targets, every) if name in loaded]
+        loaded = without_aliases(targets, self)
+        parts = {n: each for n, each in (slices or {}).items() if n in loaded or n not in targets}
+        items = self._items(loaded, parts)
         return _Call(queue, lib.archive_load, (self, items, len(items)), options, (None,))
 
     def _held(self) -> Archive:

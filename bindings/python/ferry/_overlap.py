@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from ._tensor import Tensor
 
@@ -24,15 +24,15 @@ def may_overlap(one: Tensor, other: Tensor) -> bool:
     return max(a.start, b.start) < min(a.stop, b.stop)
 
 
-def without_aliases(targets: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
-    """Of tied weights only the last is loaded, since that one would win in load_state_dict."""
+def without_aliases(targets: Mapping[str, Tensor], stored: Container[str]) -> Mapping[str, Tensor]:
+    """Of tied weights, keeps the last that is stored, which would win in load_state_dict."""
     spans = {name: _addresses(each) for name, each in targets.items()}
     in_order = sorted(filter(None, spans.values()), key=operator.attrgetter("start"))
     if all(before.stop <= after.start for before, after in zip(in_order, in_order[1:])):
         return targets
     last = {
         (spans[name], each.shape, each.strides) if spans[name] else name: name
-        for name, each in targets.items()
+        for name, each in sorted(targets.items(), key=lambda target: target[0] in stored)
     }
     gapless = [name for name in last.values() if len(spans[name]) == targets[name].nbytes > 0]
     gapless.sort(key=lambda name: spans[name].start)

@@ -137,6 +137,19 @@ def test_the_last_of_tied_destinations_wins_and_others_may_not_overlap(tmp_path)
         ferry.load_into(tmp_path / "a", {"a": ferry.from_dlpack(array[:4]), "b": array[3:7]})
 
 
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_file_needs_only_one_name_of_tied_destinations(tmp_path, names):
+    ferry.save(tmp_path / "a", {"a": np.arange(4)})
+    array = np.zeros(2, "i8")
+    parts = dict.fromkeys(names, np.s_[2:])
+    ferry.load_into(tmp_path / "a", dict.fromkeys(names, array[:]), slices=parts)
+    assert array.tolist() == [2, 3]
+    with pytest.raises(KeyError, match="no tensor 'b'"):
+        ferry.load_into(tmp_path / "a", {name: np.zeros(4, "i8") for name in names})
+    with pytest.raises(KeyError, match="no tensor 'c'"):
+        ferry.load_into(tmp_path / "a", {"b": array, "c": array})
+
+
 def test_jaxs_arrays_are_read_but_never_written():
     if not importlib.util.find_spec("jax"):
         pytest.skip("JAX is not installed")
