@@ -6,7 +6,7 @@ import pytest
 
 import ferry
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "torch_support")
 
 
 def open_or_skip(selector):

@@ -82,9 +82,9 @@ def spell(hint):
     return f"{origin.__name__}[{', '.join(parts)}]"
 
 
-def lines():
-    for name in ferry.__all__:
-        thing = getattr(ferry, name)
+def lines(module=ferry):
+    for name in module.__all__:
+        thing = getattr(module, name)
         if typing.get_origin(thing):
             yield f"{name} = {spell(thing)}"
         elif isinstance(thing, type):

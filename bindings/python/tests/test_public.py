@@ -28,7 +28,8 @@ def test_nothing_promised_is_gone_or_changed():
 def test_everything_new_is_listed():
     new = sorted(set(public_names.lines()) - baseline())
     assert new == [], "add these to abi/python.txt"
-    assert {name for name in vars(ferry) if name[0] != "_"} == set(ferry.__all__)
+    shown = {name for name in vars(ferry) if name[0] != "_"}
+    assert shown - {"torch"} == set(ferry.__all__)  # That module is there once it is imported.
 
 
 def test_no_private_module_shows():

@@ -1,0 +1,193 @@
+"""Loads PyTorch's tensors as safetensors.torch does."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import ferry
+
+from ._devices import HOST, device_of, is_reachable
+from ._slicing import split_index
+
+_IRREGULAR_CODES = {"float8_e4m3fn": "F8_E4M3", "float8_e8m0fnu": "F8_E8M0", "float4_e2m1fn": "F4"}
+_IRREGULAR_CODES.update(float6_e2m3fn="F6_E2M3", float6_e3m2fn="F6_E3M2")
+_ABBREVIATIONS = {"float": "f", "uint": "u", "int": "i", "complex": "c"}
+
+
+class MissingTensorError(ferry.Error, KeyError):
+    """The file has no tensor of that name. It is a SafetensorError, as programs expect."""
+
+
+@cache
+def torch_dtype(name: str) -> torch.dtype:
+    if not isinstance(dtype := getattr(torch, name, None), torch.dtype):
+        raise ferry.UnsupportedError(f"PyTorch has no {name}; ferry.load gives such a tensor")
+    return dtype
+
+
+def _entry(archive: ferry.Archive, name: str) -> ferry.ArchiveEntry:
+    try:
+        return archive[name]
+    except KeyError as error:
+        raise MissingTensorError(*error.args) from None
+
+
+def load_tensors(
+    archive: ferry.Archive, names: Iterable[str], device: torch.device
+) -> dict[str, torch.Tensor]:
+    """Each tensor has a storage of its own, so that it is freed and pickled alone."""
+    if not is_reachable(device):
+        return {name: load_tensors(archive, [name], HOST)[name].to(device) for name in names}
+    tensors = {}
+    for name in names:
+        entry = _entry(archive, name)
+        tensors[name] = torch.empty(entry.shape, dtype=torch_dtype(entry.dtype), device=device)
+    archive.load_into(tensors)
+    return tensors
+
+
+class _OpenFile:
+    """An archive that a forked child, such as a data loader's worker, opens again for itself."""
+
+    def __init__(self, filename: str | os.PathLike[str]) -> None:
+        self._archive, self._process = ferry.Archive(filename), os.getpid()
+        self._path = Path(self._archive.path).absolute()
+
+    @property
+    def archive(self) -> ferry.Archive:
+        if self._process != os.getpid():
+            self._archive, self._process = ferry.Archive(self._path), os.getpid()
+        return self._archive
+
+
+class TensorSlice:
+    """A tensor in a file, from safe_open.get_slice. Indexing it loads a part."""
+
+    def __init__(self, file: _OpenFile, name: str, device: torch.device) -> None:
+        self._file, self._entry, self._device = file, _entry(file.archive, name), device
+
+    def get_shape(self) -> list[int]:
+        """As the file has it."""
+        return list(self._entry.stored_shape)
+
+    def get_dtype(self) -> str:
+        """The file's code, such as "BF16"."""
+        name = self._entry.stored_dtype
+        if name in _IRREGULAR_CODES:
+            return _IRREGULAR_CODES[name]
+        for word, letter in _ABBREVIATIONS.items():
+            name = name.replace(word, letter)
+        return name.upper()
+
+    def __getitem__(self, index: Any) -> torch.Tensor:
+        name, device = self._entry.name, self._device
+        box, rest = split_index(index, self._entry.shape)
+        read = torch.empty(
+            [each.stop - each.start for each in box],
+            dtype=torch_dtype(self._entry.dtype),
+            device=device if is_reachable(device) else HOST,
+        )
+        self._file.archive.load_into({name: read}, slices={name: box})
+        taken = read[rest]
+        # A view would keep what was read and not taken.
+        return taken.to(device, copy=taken.numel() < read.numel())
+
+
+class safe_open:
+    """Opens a safetensors file, an index or a directory, and loads tensors from it on request.
+
+    framework: "pt", "torch" or "pytorch"
+    device: a torch.device, its name, or the number of a CUDA GPU
+    backend: "mmap" or "pread". Ferry reads with either, so a file that shrinks gives an exception.
+    """
+
+    def __init__(
+        self,
+        filename: str | os.PathLike[str],
+        framework: str = "pt",
+        device: str | int | torch.device | None = "cpu",
+        *,
+        backend: str = "mmap",
+    ) -> None:
+        if framework not in ("pt", "torch", "pytorch"):
+            raise ferry.InvalidArgumentError(
+                f"framework {framework!r} is invalid: ferry.torch takes 'pt', and ferry.load gives"
+                " tensors for the others"
+            )
+        if backend not in ("mmap", "pread"):
+            raise ferry.InvalidArgumentError(f"backend {backend!r} is neither 'mmap' nor 'pread'")
+        self._device = device_of(device)
+        self._file: _OpenFile | None = _OpenFile(filename)
+
+    def __enter__(self) -> safe_open:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file = None  # Its slices and streams stay usable, and the last of them closes it.
+
+    def _opened(self) -> _OpenFile:
+        if not (file := self._file):
+            raise ferry.InvalidArgumentError("the file is closed")
+        return file
+
+    def keys(self) -> list[str]:
+        """The tensors' names, sorted."""
+        return sorted(self._opened().archive)
+
+    def offset_keys(self) -> list[str]:
+        """The tensors' names, in the order of their bytes."""
+        return list(self._opened().archive)
+
+    def metadata(self) -> dict[str, str] | None:
+        """The header's text, or None if it has none."""
+        return self._opened().archive.metadata or None
+
+    def get_tensor(self, name: str) -> torch.Tensor:
+        """Loads one tensor. For many, get_tensors and stream keep the disk and the link busier."""
+        return load_tensors(self._opened().archive, [name], self._device)[name]
+
+    def get_tensors(self) -> dict[str, torch.Tensor]:
+        """Loads all tensors, in the order of offset_keys."""
+        archive = self._opened().archive
+        return load_tensors(archive, archive, self._device)
+
+    def get_slice(self, name: str) -> TensorSlice:
+        """Loads nothing until the result is indexed."""
+        return TensorSlice(self._opened(), name, self._device)
+
+    def stream(
+        self, *, read_ahead_bytes: int = 1 << 30
+    ) -> Generator[tuple[str, torch.Tensor], None, None]:
+        """Yields each name with its tensor, in the order of offset_keys, and reads ahead.
+
+        read_ahead_bytes: the most that it holds besides the tensor that is next
+        """
+        device = self._device
+        target = device if is_reachable(device) else HOST
+
+        def allocate(_: str, dtype: str, shape: tuple[int, ...]) -> torch.Tensor:
+            return torch.empty(shape, dtype=torch_dtype(dtype), device=target)
+
+        stream = self._opened().archive.stream(
+            str(target) if target.type == "cuda" else "host",
+            read_ahead_bytes=read_ahead_bytes,
+            allocate=allocate,
+        )
+        return stream if target is device else ((name, each.to(device)) for name, each in stream)
+
+
+def load_file(
+    filename: str | os.PathLike[str],
+    device: str | int | torch.device | None = "cpu",
+    *,
+    backend: str = "mmap",
+) -> dict[str, torch.Tensor]:
+    """Loads all tensors of a safetensors file, an index or a directory. See safe_open."""
+    with safe_open(filename, "pt", device, backend=backend) as file:
+        return file.get_tensors()

@@ -1,0 +1,167 @@
+"""Saves nested state, such as a model's with its optimizer's, in one safetensors file.
+
+The tensors are the file's own. All else is JSON in its metadata, so a load runs no code from it.
+In its `state`, None, booleans, numbers and strings stand for themselves, and any other value is a
+list that starts with its kind. Its `devices` has the tensors that were not on the host, and its
+`strides` those of several axes.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+import ferry
+
+from ._devices import HOST, device_of, within_reach
+from ._loading import load_tensors, torch_dtype
+
+_METADATA_KEY = "ferry.torch.state"
+_SCALARS = (type(None), bool, int, float, str)
+_SEQUENCES: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, torch.Size)}
+_MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (dict, OrderedDict, Counter)}
+
+
+class _Encoder:
+    """Turns state into JSON's values, and collects its arrays under their paths."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, object] = {}
+        self.devices: dict[str, str] = {}
+        self.strides: dict[str, tuple[int, ...]] = {}
+        self._names: dict[object, str] = {}  # so that tied weights are saved once
+
+    def encode(self, value: Any, path: str) -> object:
+        kind, numpy = type(value), sys.modules.get("numpy")
+        if kind in _SCALARS:
+            return value
+        if isinstance(value, torch.Tensor):
+            return self._encode_tensor(value, path)
+        if kind in _SEQUENCES.values():
+            items = [self.encode(each, f"{path}.{i}") for i, each in enumerate(value)]
+            return [kind.__name__, items]
+        if kind in _MAPPINGS.values():
+            pairs = [
+                [self.encode(k, path), self.encode(v, f"{path}.{k}")] for k, v in value.items()
+            ]
+            # A model's state dict has its modules' versions there, which loading depends on.
+            versions = self.encode(getattr(value, "_metadata", None), path)
+            return [kind.__name__, pairs, versions]
+        if kind is bytes:
+            return ["bytes", value.hex()]
+        if kind in (torch.dtype, torch.device):
+            return [kind.__name__, str(value).removeprefix("torch.")]
+        is_numpys = numpy and (kind is numpy.ndarray or isinstance(value, numpy.generic))
+        if numpy and is_numpys and value.dtype.kind in "biufc":
+            name = self._add(numpy.asarray(value, order="C"), path)
+            return ["numpy", name, kind is numpy.ndarray]
+        raise TypeError(
+            f"{path} is a {kind.__name__}, which cannot be saved; give tensors, numbers and strings"
+            " in dicts, lists and tuples, as state_dict() does"
+        )
+
+    def _add(self, array: object, path: str) -> str:
+        name = path.partition(".")[2] or path
+        while name in self.arrays:  # The keys 1 and "1" have one path.
+            name += "'"
+        self.arrays[name] = array
+        return name
+
+    def _encode_tensor(self, tensor: torch.Tensor, path: str) -> object:
+        if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.layout != torch.strided:
+            kind = type(tensor).__name__ if tensor.layout == torch.strided else "sparse tensor"
+            raise TypeError(
+                f"{path} is a {kind}, which cannot be saved; give a plain tensor, as from"
+                " to_dense() or a DTensor's to_local()"
+            )
+        form = tensor.dtype, tensor.shape, tensor.stride(), tensor.is_conj(), tensor.is_neg()
+        key = tensor.device, tensor.data_ptr(), form
+        if key not in self._names:
+            name = self._names[key] = self._add(within_reach(tensor.contiguous()), path)
+            if not tensor.is_cpu:
+                self.devices[name] = str(tensor.device)
+            # The order of axes in memory, as of channels_last, decides which kernels PyTorch runs.
+            if tensor.ndim > 1:
+                self.strides[name] = torch.empty_like(tensor, device="meta").stride()
+        return ["tensor", self._names[key]]
+
+
+def save_state_async(
+    state: object, filename: str | os.PathLike[str], metadata: Mapping[str, str] | None = None
+) -> ferry.Event:
+    """Saves what torch.save would, and returns once it is copied to pinned memory.
+
+    Training may go on at once. The event ends when the file has replaced the old one, whole and
+    durably, and has any failure to write it. A normal exit finishes the save.
+
+    state: tensors, NumPy arrays, numbers, strings, bytes and None in dicts, lists, tuples and sets
+    metadata: text for the header
+    """
+    encoder = _Encoder()
+    encoded = encoder.encode(state, "state")
+    structure = {"state": encoded, "devices": encoder.devices, "strides": encoder.strides}
+    notes = {**(metadata or {}), _METADATA_KEY: json.dumps(structure, separators=(",", ":"))}
+    return ferry.save_async(filename, encoder.arrays, metadata=notes)
+
+
+def _decode(node: Any, tensors: Mapping[str, torch.Tensor]) -> Any:
+    if not isinstance(node, list):
+        return node
+    kind, content, *more = node
+    if kind == "tensor":
+        return tensors[content]
+    if kind in _SEQUENCES:
+        return _SEQUENCES[kind](_decode(each, tensors) for each in content)
+    if kind in _MAPPINGS:
+        mapping = _MAPPINGS[kind]({_decode(k, tensors): _decode(v, tensors) for k, v in content})
+        if more[0] is not None:
+            mapping._metadata = _decode(more[0], tensors)
+        return mapping
+    if kind == "numpy":
+        return tensors[content].numpy() if more[0] else tensors[content].numpy()[()]
+    return {"bytes": bytes.fromhex, "dtype": torch_dtype, "device": torch.device}[kind](content)
+
+
+def _with_strides(tensor: torch.Tensor, strides: list[int]) -> torch.Tensor:
+    if tuple(strides) == tensor.stride():
+        return tensor
+    return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
+
+
+def _load(archive: ferry.Archive, structure: Any, chosen: torch.device | None) -> Any:
+    by_device = defaultdict(list)
+    for name in archive:
+        saved = structure["devices"].get(name)
+        by_device[HOST if saved is None else chosen or device_of(saved)].append(name)
+    tensors = {}
+    for device, names in by_device.items():
+        tensors.update(load_tensors(archive, names, device))
+    for name, strides in structure["strides"].items():
+        tensors[name] = _with_strides(tensors[name], strides)
+    return _decode(structure["state"], tensors)
+
+
+def load_state(
+    filename: str | os.PathLike[str], device: str | int | torch.device | None = None
+) -> Any:
+    """Loads what save_state_async saved, once this process's saves to that file have ended.
+
+    device: where the tensors go that were not on the host; by default, to where each was. The rest
+        stay on the host, as PyTorch needs for a generator's state and an optimizer's steps.
+    """
+    chosen = None if device is None else device_of(device)
+    with ferry.Archive(filename) as archive:
+        if (text := archive.metadata.get(_METADATA_KEY)) is None:
+            raise ferry.BadFormatError(f"{archive.path} has no saved state, so use load_file")
+        try:
+            return _load(archive, json.loads(text), chosen)
+        except ferry.Error:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ferry.BadFormatError(f"{archive.path} has damaged state: {error!r}") from error
