@@ -28,6 +28,10 @@ def is_reachable(device: torch.device) -> bool:
     return bool(device.type == "cpu" or (device.type == "cuda" and not torch.version.hip))
 
 
+def selector_of(device: torch.device) -> str:
+    return str(device) if device.type == "cuda" else "host"
+
+
 def within_reach(tensor: torch.Tensor) -> torch.Tensor:
     """A meta tensor is left for Ferry to refuse, with its advice."""
     return tensor if is_reachable(tensor.device) or tensor.is_meta else tensor.cpu()

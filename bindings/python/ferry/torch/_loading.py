@@ -11,8 +11,11 @@ from typing import Any
 import torch
 
 import ferry
+from ferry import _extension
+from ferry._archive import _Call
+from ferry._library import lib
 
-from ._devices import HOST, device_of, is_reachable
+from ._devices import HOST, device_of, is_reachable, selector_of
 from ._slicing import split_index
 
 _IRREGULAR_CODES = {"float8_e4m3fn": "F8_E4M3", "float8_e8m0fnu": "F8_E8M0", "float4_e2m1fn": "F4"}
@@ -44,11 +47,20 @@ def load_tensors(
     """Each tensor has a storage of its own, so that it is freed and pickled alone."""
     if not is_reachable(device):
         return {name: load_tensors(archive, [name], HOST)[name].to(device) for name in names}
-    tensors = {}
-    for name in names:
-        entry = _entry(archive, name)
-        tensors[name] = torch.empty(entry.shape, dtype=torch_dtype(entry.dtype), device=device)
-    archive.load_into(tensors)
+    # New tensors need none of load_into's checks, which take half of a tiny tensor's time.
+    tensors, items, context = {}, [], archive.context
+    with archive._held() as held:
+        for name in names:
+            entry: Any = held._look_up(name) or _entry(held, name)  # The second raises.
+            dtype, shape = entry.dtype, entry.shape[: entry.ndim]
+            tensor = tensors[name] = torch.empty(shape, dtype=torch_dtype(dtype), device=device)
+            target, memory = _extension.Handle(), lib.plain(tensor.data_ptr(), entry.bytes)
+            lib.tensor_over(context, memory, dtype, len(shape), shape, None, target)
+            items.append((name, None, None, target))
+        if device.type == "cuda":  # Work that is queued there may still use the memory.
+            torch.cuda.current_stream(device).synchronize()
+        queue = context.device(selector_of(device)).queue
+        _Call(queue, lib.archive_load, (held, items, len(items)), {}, (None,)).run(None)
     return tensors
 
 
@@ -175,7 +187,7 @@ class safe_open:
             return torch.empty(shape, dtype=torch_dtype(dtype), device=target)
 
         stream = self._opened().archive.stream(
-            str(target) if target.type == "cuda" else "host",
+            selector_of(target),
             read_ahead_bytes=read_ahead_bytes,
             allocate=allocate,
         )
