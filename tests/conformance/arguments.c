@@ -294,7 +294,7 @@ static void calls_without_a_status_give_nothing(const target *on)
     ANSWERS(ferry_hardware_type_name((ferry_hardware_type)-1) == NULL);
     ANSWERS(ferry_status_name((ferry_status)-1) != NULL);
     ANSWERS(ferry_version() != NULL);
-    ANSWERS(!ferry_is_recording());
+    ANSWERS(ferry_is_recording() == false);
 }
 
 TEST(arguments, null_and_nonsense_are_refused_by_every_function)
