@@ -17,12 +17,8 @@ typedef float ferry_widest;
     if (i < width && j < height && k < depth)                                                   \
         FERRY_ITEM(i, j, k);
 
-/* A table's initializer needs a constant expression. NVRTC has no INFINITY. */
-#ifdef INFINITY
-#define FERRY_INFINITY INFINITY
-#else
+/* A table needs a constant. NVRTC has no INFINITY, and that of NVIDIA's OpenCL is not constant. */
 #define FERRY_INFINITY (1.0f / 0.0f)
-#endif
 
 #define ferry_builtin_inff() FERRY_FLOAT_OF_BITS(0x7f800000)
 #define ferry_builtin_huge_valf() ferry_builtin_inff()
