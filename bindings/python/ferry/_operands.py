@@ -102,7 +102,8 @@ def _over_storage(array: Any, context: Context) -> PlainArray | None:
 
 
 def _selector_of_torch(array: Any) -> str:
-    return f"cuda:{array.get_device()}" if array.is_cuda else "host"
+    """A CUDA tensor without an index has no memory, and is refused later, by its kind."""
+    return f"cuda:{index}" if array.is_cuda and (index := array.get_device()) >= 0 else "host"
 
 
 def _selector(array: Any) -> str:
