@@ -30,7 +30,8 @@ if(FERRY_SANITIZE)
   target_compile_definitions(ferry-test-command PRIVATE SANITIZED)
 endif()
 
-set(long "bench/runs_on_every_device*|bench/*_its_window|bench_ranks/*stuck*|heat/restarts*|heat/gives_one*|copy/memory_*")
+set(long "bench/runs_on_every_device*|bench/*_its_window|bench_ranks/*stuck*|copy/memory_*")
+string(APPEND long "|bench/quick_runs_every*|bench/the_test_double*|heat/*|early_exit/exit_waits*")
 add_test(NAME command COMMAND ferry-test-command --filter "!(${long})")
 add_test(NAME command-long COMMAND ferry-test-command --filter "@(${long})")
 set_tests_properties(command command-long

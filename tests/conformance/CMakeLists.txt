@@ -30,6 +30,7 @@ set_target_properties(ferry-test-conformance PROPERTIES LINKER_LANGUAGE C CXX_ST
 ferry_test_on_every_backend(ferry-test-conformance environment)
 
 set(long "*huge/*|scaling/a_million*|segments/cost_follows*|checkpoint_fork/survives*")
+string(APPEND long "|file_interleaved/on_threads*|file_extents/fifty*|batch/may_be_long")
 add_test(NAME conformance COMMAND ferry-test-conformance --filter "!(${long})")
 add_test(NAME conformance-long COMMAND ferry-test-conformance --filter "@(${long})")
 set_tests_properties(conformance conformance-long
