@@ -249,6 +249,44 @@ TEST(queues, an_object_reuses_its_sub_buffers_and_keeps_few)
     run_checked(launch_on_many_views);
 }
 
+static bool driver_holds_all;
+
+static cl_int count_the_drivers_reference(cl_mem memory, cl_mem_info name, size_t capacity,
+                                          void *value, size_t *bytes)
+{
+    cl_int result = unhooked.clGetMemObjectInfo(memory, name, capacity, value, bytes);
+    if (name == CL_MEM_REFERENCE_COUNT)
+        *(cl_uint *)value = 1 + driver_holds_all;
+    return result;
+}
+
+/* PoCL 7 does so for a moment after a command has completed; see order.h. */
+static void launch_while_the_driver_holds_views(const target *on)
+{
+    ferry_view all = new_plain(new_device_memory(on->device, 2 * PART), 2 * PART);
+    MUST(generate(on, all));
+    unhooked = opencl;
+    opencl.clGetMemObjectInfo = count_the_drivers_reference;
+    opencl.clReleaseMemObject = note_release;
+    released_count = 0;
+    driver_holds_all = true;
+    for (size_t i = 0; i < 100; i++) {
+        MUST(generate(on, part_of(all, PART, PART - i)));
+        MUST(finish(on));
+    }
+    CHECK_EQ(released_count, 0);
+    driver_holds_all = false;
+    MUST(generate(on, part_of(all, PART, PART)));
+    opencl = unhooked;
+    CHECK_EQ(released_count, 99);
+    CHECK_CONTENTS(all);
+}
+
+TEST(queues, an_object_keeps_its_oldest_sub_buffer_and_those_that_the_driver_holds)
+{
+    run_checked(launch_while_the_driver_holds_views);
+}
+
 static void share_sub_buffers(const target *on)
 {
     cl_mem parent;

@@ -170,6 +170,14 @@ static bool has_finished(cl_event event)
     return !event || (state == CL_COMPLETE && opencl.clWaitForEvents(1, &event) == CL_SUCCESS);
 }
 
+/* The count is stale at once, but it can only fall while the parent's lock keeps commands away. */
+static bool is_held_by_driver(cl_mem memory)
+{
+    cl_uint references = 1;
+    opencl.clGetMemObjectInfo(memory, CL_MEM_REFERENCE_COUNT, sizeof references, &references, NULL);
+    return references > 1;
+}
+
 void order_trim_sub_buffers(cl_mem parent)
 {
     tracked_object *object = look_up(parent);
@@ -178,8 +186,15 @@ void order_trim_sub_buffers(cl_mem parent)
     bool idle = object->sub_buffers.count > KEPT_SUB_BUFFERS && has_finished(object->writer.event);
     for (size_t i = 0; idle && i < MOST_READERS; i++)
         idle = has_finished(object->readers[i].event);
-    if (idle)
-        release_sub_buffers(object);
+    if (!idle)
+        return;
+    sub_buffer *all = object->sub_buffers.items;
+    for (size_t i = object->sub_buffers.count - 1; i > 0; i--) {
+        if (is_held_by_driver(all[i].handle))
+            continue;
+        opencl.clReleaseMemObject(all[i].handle);
+        memmove(all + i, all + i + 1, (--object->sub_buffers.count - i) * sizeof *all);
+    }
 }
 
 void command_init(ordered_command *command, cl_command_queue stream)
