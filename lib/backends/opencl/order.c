@@ -186,15 +186,10 @@ void order_trim_sub_buffers(cl_mem parent)
     bool idle = object->sub_buffers.count > KEPT_SUB_BUFFERS && has_finished(object->writer.event);
     for (size_t i = 0; idle && i < MOST_READERS; i++)
         idle = has_finished(object->readers[i].event);
-    if (!idle)
-        return;
-    sub_buffer *all = object->sub_buffers.items;
-    for (size_t i = object->sub_buffers.count - 1; i > 0; i--) {
-        if (is_held_by_driver(all[i].handle))
-            continue;
-        opencl.clReleaseMemObject(all[i].handle);
-        memmove(all + i, all + i + 1, (--object->sub_buffers.count - i) * sizeof *all);
-    }
+    const sub_buffer *all = object->sub_buffers.items;
+    size_t *count = &object->sub_buffers.count;
+    while (idle && *count > 1 && !is_held_by_driver(all[*count - 1].handle))
+        opencl.clReleaseMemObject(all[--*count].handle);
 }
 
 void command_init(ordered_command *command, cl_command_queue stream)

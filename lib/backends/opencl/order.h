@@ -33,8 +33,8 @@ void order_forget_queue(cl_command_queue queue);
  * time. So a tracked object keeps its sub-buffers, and releases them newest first when it is idle.
  *
  * PoCL 7 crashes too if one ends while its parent gets a command, and holds it for a moment after
- * its last command has completed. So those that the driver holds stay. The oldest stays as well,
- * since PoCL asserts that a parent which it has divided still has a sub-buffer of the program's.
+ * its last command has completed. So releasing stops at one that the driver holds. The oldest
+ * stays, since PoCL asserts that a parent which it has divided still has one of the program's.
  *
  * The first function lends one, or gives NULL. The second releases them if there are many, and
  * must not run between a loan and the enqueuing of its command.
