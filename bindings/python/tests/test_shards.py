@@ -70,3 +70,19 @@ def test_parts_that_leave_a_gap_make_no_checkpoint(tmp_path):
 def test_what_describes_no_checkpoint_is_refused(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_separate_saves_to_one_path_at_once_leave_one_of_them_whole(tmp_path):
+    def save(value, context):
+        data = {str(i): ferry.tensor(np.full(8, value), context.device("host")) for i in range(8)}
+        try:
+            ferry.save(tmp_path / "model.safetensors", data, sharding=ferry.Sharding(64))
+        except ferry.Error as error:
+            assert "overtaken" in str(error)
+
+    contexts = [ferry.Context() for _ in range(3)]  # As processes, they do not order their saves.
+    with ThreadPoolExecutor(3) as threads:
+        for first in range(0, 90, 3):
+            list(threads.map(save, range(first, first + 3), contexts))
+            [value] = np.unique(list(read_with_safetensors(tmp_path).values()))
+            assert first <= value < first + 3

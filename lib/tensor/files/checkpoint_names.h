@@ -5,6 +5,7 @@
  *     STEM-00001-of-00002.safetensors
  *     .STEM.safetensors.save-ID-00001.safetensors   a shard while it is written
  *     .STEM.safetensors.save-ID-rank-0              says that a rank's bytes are durable
+ *     .STEM.safetensors.save-lock                   is locked by the rank that publishes
  *
  * Loaders that list a directory pass over the hidden ones.
  */

@@ -19,11 +19,19 @@ typedef struct publisher {
     publication *work;
     const checkpoint_names *names;
     arena memory;
-    name_list listed; /* the directory's entries, sorted */
+    name_list listed;      /* the directory's entries, sorted */
+    const char *lock_path; /* NULL unless it holds `lock` */
+    int lock;
 } publisher;
 
 static void publisher_free(publisher *self)
 {
+    if (self->lock_path) {
+        unlink(self->lock_path);
+        /* Closing would not unlock it while a forked child has the descriptor. */
+        fcntl(self->lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+        close(self->lock);
+    }
     VECTOR_FREE(&self->listed);
     arena_free(&self->memory);
 }
@@ -148,6 +156,48 @@ static ferry_status elect(publisher *self, bool *elected)
     return FERRY_OK;
 }
 
+/*
+ * Saves that publish at once would remove and mix each other's shards. A holder removes the lock's
+ * file, so a lock counts only if its file is still there. Some file systems have no locks.
+ */
+static ferry_status take_lock(publisher *self)
+{
+    const char *path = path_of(self, arena_text(&self->memory, "%slock", self->names->any_save));
+    TRY(arena_check(&self->memory));
+    for (;;) {
+        self->lock = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        if (self->lock < 0)
+            return fail_on(self, "open", path);
+        struct stat held, named;
+        bool locked = !fcntl(self->lock, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK});
+        bool again = !locked && errno == EINTR;
+        if (locked && (fstat(self->lock, &held) || stat(path, &named)))
+            again = errno == ENOENT || errno == ESTALE;
+        else if (locked)
+            again = held.st_ino != named.st_ino;
+        if (!again) {
+            self->lock_path = path;
+            return FERRY_OK;
+        }
+        fcntl(self->lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+        close(self->lock);
+    }
+}
+
+/* A save that has overtaken this one has taken its files for those of a killed save. */
+static ferry_status check_not_overtaken(publisher *self)
+{
+    const checkpoint_names *names = self->names;
+    bool whole = false;
+    TRY(find_all_marks(self, &whole));
+    for (size_t i = 0; whole && i < names->shard_count; i++)
+        whole = names_contain(&self->listed, shard_name(names, &self->memory, i, true));
+    TRY(arena_check(&self->memory));
+    return whole ? FERRY_OK
+                 : fail(FERRY_TRANSFER_FAILED, "another save to %s%s has overtaken this one",
+                        names->directory, names->single);
+}
+
 static bool is_earlier(struct timespec one, struct timespec other)
 {
     return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
@@ -253,6 +303,7 @@ static void remove_earlier_saves(publisher *self, struct timespec first_mark)
     struct stat facts;
     VECTOR_EACH (name, &self->listed)
         if (starts_with(*name, self->names->any_save) &&
+            strcmp(*name, basename(self->lock_path)) != 0 &&
             !starts_with(*name, self->names->own_save) && !lstat(path_of(self, *name), &facts) &&
             is_earlier(facts.st_mtim, first_mark))
             unlink(path_of(self, *name));
@@ -270,6 +321,8 @@ ferry_status publish_if_last(void *data)
     if (!elected)
         return FERRY_OK;
     work->removes_files = true;
+    TRY(take_lock(&self));
+    TRY(check_not_overtaken(&self));
     TRY(check_marks(&self, &first_mark));
     TRY(put_index(&self, true));
     TRY(remove_older_shards(&self));
