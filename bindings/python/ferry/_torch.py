@@ -6,6 +6,9 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+# PyTorch exports these as integers of 8 bits, so a file would get another dtype.
+_NARROW_INTEGERS = {f"torch.{kind}{bits}" for kind in ("int", "uint") for bits in range(1, 8)}
+
 
 def is_loaded() -> bool:
     return sys.modules.get("torch") is not None
@@ -48,6 +51,8 @@ def _why_not_an_array(tensor: Any) -> str | None:
         return f"its layout is {tensor.layout}, so call to_dense() first"
     if tensor.is_quantized:
         return "it is quantized, so call dequantize() or int_repr() first"
+    if str(tensor.dtype) in _NARROW_INTEGERS:
+        return f"Ferry has no {tensor.dtype}, so give its bytes with view(torch.uint8)"
     if tensor.is_neg() or tensor.is_conj():
         return "it has the negative or conjugate bit, so call resolve_neg().resolve_conj() first"
     return None if _has_memory(tensor) else "it has no memory for its elements"

@@ -118,6 +118,8 @@ NO_ARRAYS = {
     "sparse_coo": lambda on: torch.ones(4, device=on).to_sparse(),
     "sparse_csr": lambda on: torch.ones(2, 2, device=on).to_sparse_csr(),
     "quantized": lambda on: torch.quantize_per_tensor(torch.ones(4), 0.5, 1, torch.qint8),
+    "torch.int4": lambda on: torch.empty(4, dtype=torch.int4, device=on),
+    "torch.uint1": lambda on: torch.empty(4, dtype=torch.uint1, device=on),
     "nested": lambda on: torch.nested.nested_tensor([torch.ones(2), torch.ones(3)], device=on),
     "NestedTensor": lambda on: torch.nested.nested_tensor(
         [torch.ones(2), torch.ones(3)], layout=torch.jagged, device=on
