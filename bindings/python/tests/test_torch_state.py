@@ -188,3 +188,10 @@ def test_the_save_follows_the_current_stream(tmp_path):
         save_state_async(weights.fill_(7), tmp_path / "a")
         weights.fill_(8)
     assert_same_state(load_state(tmp_path / "a", "cpu"), torch.full((1 << 20,), 7.0))
+
+
+def test_empty_tensors_are_not_taken_for_tied_weights(tmp_path):
+    save_state_async([torch.empty(0), torch.empty(0)], tmp_path / "a")
+    low, high = load_state(tmp_path / "a")
+    low.resize_(3)  # as quantization's observers do with their statistics
+    assert high.shape == (0,)

@@ -81,7 +81,8 @@ class _Encoder:
                 " to_dense() or a DTensor's to_local()"
             )
         form = tensor.dtype, tensor.shape, tensor.stride(), tensor.is_conj(), tensor.is_neg()
-        key = tensor.device, tensor.data_ptr(), form
+        # Empty tensors all have the address 0, and as one tensor they would be resized together.
+        key = tensor.device, tensor.data_ptr() or id(tensor), form
         if key not in self._names:
             name = self._names[key] = self._add(within_reach(tensor.contiguous()), path)
             if not tensor.is_cpu:
