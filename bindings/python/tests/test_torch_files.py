@@ -241,6 +241,24 @@ def test_a_data_loaders_workers_use_a_file_that_their_parent_opened(path):
     assert run_python(code, path) == "2.5 32.5 62.5 92.5"
 
 
+@pytest.mark.parametrize("sharding", ["None", "ferry.Sharding()"])
+def test_a_forked_child_does_not_take_a_newer_file_for_its_parents(tmp_path, sharding):
+    code = f"""
+        import os, sys, torch, ferry.torch
+        ferry.save(sys.argv[1], dict(a=torch.zeros(2)), sharding={sharding})
+        file = ferry.torch.safe_open(sys.argv[1])
+        ferry.save(sys.argv[1], dict(a=torch.ones(2)), sharding={sharding})
+        if not os.fork():
+            try:
+                print(file.get_tensor("a"), flush=True)
+            except ferry.FileError as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert "has changed since the parent" in run_python(code, tmp_path / "a.safetensors")
+
+
 @needs_gpu
 def test_the_ways_to_name_a_gpu(path):
     last = torch.cuda.device_count() - 1

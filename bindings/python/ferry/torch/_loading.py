@@ -64,17 +64,33 @@ def load_tensors(
     return tensors
 
 
+def _file_versions(archive: ferry.Archive) -> list[object]:
+    """What tells each of its files from a later one at the same path."""
+    with archive._held() as held:
+        paths = dict.fromkeys(lib.archive_at(held, i).path for i in range(len(held)))
+    try:
+        return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in map(os.stat, paths)]
+    except OSError:  # A save has just replaced it, so this equals no other result.
+        return [object()]
+
+
 class _OpenFile:
     """An archive that a forked child, such as a data loader's worker, opens again for itself."""
 
     def __init__(self, filename: str | os.PathLike[str]) -> None:
         self._archive, self._process = ferry.Archive(filename), os.getpid()
         self._path = Path(self._archive.path).absolute()
+        self._versions = _file_versions(self._archive)
 
     @property
     def archive(self) -> ferry.Archive:
         if self._process != os.getpid():
-            self._archive, self._process = ferry.Archive(self._path), os.getpid()
+            archive = ferry.Archive(self._path)
+            if _file_versions(archive) != self._versions:
+                raise ferry.FileError(
+                    f"{self._path} has changed since the parent process opened it; open it again"
+                )
+            self._archive, self._process = archive, os.getpid()
         return self._archive
 
 
