@@ -205,7 +205,7 @@ typedef struct ferry_save_item {
  *
  * With the option `done`, it copies the tensors to pinned host memory, in the queue's order. They
  * may be written or freed when it returns, and the disk holds up neither the queue nor the caller.
- * Saves to one path take effect in the order of their calls, and a normal exit finishes them.
+ * A context's saves to one path take effect in call order, and a normal exit finishes them.
  *
  * Ownership: none.
  * Blocking: until the file is in its place. With `done`, until the tensors are copied, and while
