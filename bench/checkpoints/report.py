@@ -62,10 +62,12 @@ class Report:
             if side not in samples
         }
         with ExitStack() as stack:
-            processes, spawn = {}, multiprocessing.get_context("spawn")
+            # The server imports PyTorch once, which takes longer than the rounds. It has no GPU open.
+            processes, server = {}, multiprocessing.get_context("forkserver")
+            server.set_forkserver_preload(["torch"])
             for side in samples:
                 start = partial(start_process, side.variables, cpus, device)
-                processes[side] = stack.enter_context(ProcessPoolExecutor(1, spawn, start))
+                processes[side] = stack.enter_context(ProcessPoolExecutor(1, server, start))
             # All start at once, and none is timed while another is starting.
             wait([each.submit(int) for each in processes.values()])
             for number in range(self.options.rounds + 1):  # The first round warms up.

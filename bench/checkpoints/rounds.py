@@ -93,6 +93,7 @@ def start_process(variables: dict[str, str], cpus: list[int], device: str) -> No
     os.sched_setaffinity(0, cpus)
     import torch
 
+    torch.set_num_threads(len(cpus))
     if device != "cpu":
         torch.cuda.set_device(device)
         torch.cuda.synchronize()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Generator, Iterable
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,9 @@ from ._slicing import split_index
 _IRREGULAR_CODES = {"float8_e4m3fn": "F8_E4M3", "float8_e8m0fnu": "F8_E8M0", "float4_e2m1fn": "F4"}
 _IRREGULAR_CODES.update(float6_e2m3fn="F6_E2M3", float6_e3m2fn="F6_E3M2")
 _ABBREVIATIONS = {"float": "f", "uint": "u", "int": "i", "complex": "c"}
+# Allocating on a GPU takes a sixth as long as reading, so it overlaps with the reads of earlier
+# batches. Each of those has a queue, so that the link stays busy as one ends and the next starts.
+_BATCH_BYTES, _BATCHES_AHEAD = 256 << 20, 2
 
 
 class MissingTensorError(ferry.Error, KeyError):
@@ -52,21 +56,41 @@ def load_tensors(
         return {
             name: load_tensors(archive, [name], HOST, caching)[name].to(device) for name in names
         }
-    # New tensors need none of load_into's checks, which take half of a tiny tensor's time.
-    tensors, items, context = {}, [], archive.context
-    with archive._held() as held:
-        for name in names:
-            entry: Any = held._look_up(name) or _entry(held, name)  # The second raises.
-            dtype, shape = entry.dtype, entry.shape[: entry.ndim]
-            tensor = tensors[name] = torch.empty(shape, dtype=torch_dtype(dtype), device=device)
-            target, memory = _extension.Handle(), lib.plain(tensor.data_ptr(), entry.bytes)
-            lib.tensor_over(context, memory, dtype, len(shape), shape, None, target)
-            items.append((name, None, None, target))
+    tensors: dict[str, torch.Tensor] = {}
+    items: list[tuple[object, ...]] = []
+    context, batch_bytes = archive.context, 0
+    target_device = context.device(selector_of(device))
+    reading: deque[tuple[ferry.Queue, ferry.Event]] = deque()
+
+    def batch_on(queue: ferry.Queue) -> _Call:
         if device.type == "cuda":  # Work that is queued there may still use the memory.
             torch.cuda.current_stream(device).synchronize()
-        queue = context.device(selector_of(device)).queue
         options = {"caching": caching}
-        _Call(queue, lib.archive_load, (held, items, len(items)), options, (None,)).run(None)
+        return _Call(queue, lib.archive_load, (held, items, len(items)), options, (None,))
+
+    def finish_oldest() -> ferry.Queue:
+        queue, event = reading.popleft()
+        event.wait()
+        return queue
+
+    with archive._held() as held:
+        for name in names:
+            if batch_bytes >= _BATCH_BYTES:
+                is_full = len(reading) == _BATCHES_AHEAD
+                queue = finish_oldest() if is_full else ferry.Queue(target_device)
+                reading.append((queue, batch_on(queue).start(used=tensors)))
+                items, batch_bytes = [], 0
+            # New tensors need none of load_into's checks, which take half of a tiny tensor's time.
+            entry: Any = held._look_up(name) or _entry(held, name)  # The second raises.
+            dtype, shape, nbytes = entry.dtype, entry.shape[: entry.ndim], entry.bytes
+            tensor = tensors[name] = torch.empty(shape, dtype=torch_dtype(dtype), device=device)
+            target, memory = _extension.Handle(), lib.plain(tensor.data_ptr(), nbytes)
+            lib.tensor_over(context, memory, dtype, len(shape), shape, None, target)
+            items.append((name, None, None, target))
+            batch_bytes += nbytes
+        batch_on(target_device.queue).run(None)
+    while reading:
+        finish_oldest()
     return tensors
 
 
