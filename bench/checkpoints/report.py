@@ -62,7 +62,7 @@ class Report:
             if side not in samples
         }
         with ExitStack() as stack:
-            # The server imports PyTorch once, which takes longer than the rounds. It has no GPU open.
+            # Importing PyTorch takes longer than the rounds, so only the server does it.
             processes, server = {}, multiprocessing.get_context("forkserver")
             server.set_forkserver_preload(["torch"])
             for side in samples:
