@@ -1,11 +1,12 @@
-/* Finds values by name in logarithmic time. All zeros is an empty map. */
+/* Finds values by name in constant time. All zeros is an empty map. */
 #ifndef FERRY_BASE_NAME_MAP_H
 #define FERRY_BASE_NAME_MAP_H
 
 #include "base/error.h"
 
 typedef struct name_map {
-    void *root;
+    struct named_value *slots;
+    size_t count, capacity;
 } name_map;
 
 /* The map keeps the pointers, not copies. A name that it has already keeps its first value. */

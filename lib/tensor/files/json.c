@@ -35,6 +35,62 @@ ferry_status json_parse_object(const tensor_file *file, text source, json_t **ob
     }
 }
 
+/* Takes the character off the front, if it is there, with the white space around it. */
+static bool take_mark(text *rest, char mark)
+{
+    bool taken = false;
+    for (; rest->length; rest->start++, rest->length--) {
+        if (*rest->start == mark && !taken)
+            taken = true;
+        else if (!*rest->start || !strchr(" \t\r\n", *rest->start))
+            break;
+    }
+    return taken;
+}
+
+/* Takes a value off the front, or returns NULL. */
+static json_t *take_value(text *rest)
+{
+    json_error_t error;
+    json_t *value =
+        json_loadb(rest->start, rest->length,
+                   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
+    if (value)
+        *rest = (text){rest->start + error.position, rest->length - (size_t)error.position};
+    return value;
+}
+
+/* Parsing all of the text names its fault. If it has none, an allocation has failed. */
+static ferry_status fail_to_parse(const tensor_file *file, text source)
+{
+    json_auto_t *object = NULL;
+    TRY(json_parse_object(file, source, &object));
+    return fail_no_memory();
+}
+
+ferry_status json_read_members(const tensor_file *file, text source, json_member_reader *read,
+                               listing *found)
+{
+    ON_SCOPE_EXIT(arena_free) arena scratch = {0};
+    ON_SCOPE_EXIT(name_map_free) name_map keys = {0};
+    text rest = source;
+    if (!take_mark(&rest, '{'))
+        return fail_to_parse(file, source);
+    while (!take_mark(&rest, '}')) {
+        json_auto_t *key = !keys.count || take_mark(&rest, ',') ? take_value(&rest) : NULL;
+        json_auto_t *value =
+            json_is_string(key) && take_mark(&rest, ':') ? take_value(&rest) : NULL;
+        if (!value || name_map_find(&keys, json_string_value(key)))
+            return fail_to_parse(file, source);
+        char *name = NULL;
+        ARENA_NEW(&scratch, name, json_string_length(key) + 1);
+        TRY(name_map_add(&keys, memcpy(name, json_string_value(key), json_string_length(key)),
+                         name));
+        TRY(read(file, name, value, found));
+    }
+    return rest.length ? fail_to_parse(file, source) : FERRY_OK;
+}
+
 ferry_status json_list_metadata(const tensor_file *file, json_t *object, listing *found)
 {
     if (object && !json_is_null(object) && !json_is_object(object))

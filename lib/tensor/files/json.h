@@ -10,6 +10,15 @@
 ferry_status json_parse_object(const tensor_file *file, text source, json_t **object);
 
 /*
+ * The same checks, but it hands over one member at a time. A tree of a large header would take
+ * three times as long to build and free, and ten times its text's memory.
+ */
+typedef ferry_status json_member_reader(const tensor_file *file, const char *key, json_t *value,
+                                        listing *found);
+ferry_status json_read_members(const tensor_file *file, text source, json_member_reader *read,
+                               listing *found);
+
+/*
  * Parses a JSON file only if it contains `word`, and otherwise leaves `*object` NULL. That keeps
  * most files unparsed, which matters because Python writes Infinity and NaN into a config.json, and
  * those are not JSON.

@@ -99,6 +99,13 @@ static ferry_status read_tensor(const tensor_file *file, const char *name, const
     return FERRY_OK;
 }
 
+static ferry_status read_member(const tensor_file *file, const char *key, json_t *value,
+                                listing *found)
+{
+    return strcmp(key, METADATA_KEY) ? read_tensor(file, key, value, found)
+                                     : json_list_metadata(file, value, found);
+}
+
 static int by_place(const void *left, const void *right)
 {
     const ferry_archive_entry *a = left, *b = right;
@@ -136,14 +143,8 @@ static ferry_status check_coverage(const tensor_file *file, uint64_t start, stor
 ferry_status safetensors_parse(const tensor_file *file, text header, uint64_t offset,
                                listing *found)
 {
-    json_auto_t *object = NULL;
-    const char *key = NULL;
-    json_t *value = NULL;
     size_t before = found->tensors.count;
-    TRY(json_parse_object(file, header, &object));
-    json_object_foreach (object, key, value)
-        TRY(strcmp(key, METADATA_KEY) ? read_tensor(file, key, value, found)
-                                      : json_list_metadata(file, value, found));
+    TRY(json_read_members(file, header, read_member, found));
     size_t count = found->tensors.count - before;
     return check_coverage(file, offset, count ? &found->tensors.items[before] : NULL, count);
 }
