@@ -137,7 +137,8 @@ typedef struct ferry_archive_options {
  *
  * For an item without `into`, loaded[i] receives a new tensor, in the file's order of axes and
  * 512-byte aligned in its buffer; for any other item, NULL. Small ones share a buffer of up to 16
- * MiB, which lasts as long as any of them. If no tensor is new, `loaded` may be NULL.
+ * MiB, which lasts as long as any of them. `loaded` may be NULL if no tensor is new, or if
+ * the option `allocate` makes them.
  *
  * With the option `done` the load is queued, and its tensors may be used in further operations at
  * once. Those that read the tensors of a file that failed, or changed, fail too.

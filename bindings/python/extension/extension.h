@@ -68,7 +68,8 @@ typedef struct c_function {
 
 extern const c_function c_functions[]; /* The last has no name. */
 extern c_type *const c_enums[];        /* The last is NULL. */
-extern c_type *const c_tensor, *const c_queue, *const c_export, *const c_tensor_info;
+extern c_type *const c_tensor, *const c_queue, *const c_export, *const c_tensor_info,
+                                                                    *const c_context;
 
 /* handle.c */
 extern PyTypeObject *handle_type;
@@ -116,7 +117,7 @@ void order_after_all_streams(int ordinal);
 PyObject *exporter_make_type(void);
 PyObject *buffer_address(PyObject *module, PyObject *memory);
 
-/* callbacks.c. `user` is a list of a callable or None, to which an exception is appended. */
+/* callbacks.c. `user` lists a callable or None for each, and an exception is appended to it. */
 bool progress_report(uint64_t done, uint64_t total, void *user);
 ferry_tensor *allocate_tensor(size_t item, const ferry_tensor_info *form, void *user);
 

@@ -188,6 +188,7 @@ def main(include: Path, package: Path, output: Path) -> None:
         f"const c_function c_functions[] = {{{functions}\n    {{0}},\n}};",
         f"c_type *const c_enums[] = {{{enums}NULL}};",
         f"c_type *const c_tensor = {tensor}, *const c_queue = {queue};",
+        f"c_type *const c_context = {tables.type('ferry_context *')};",
         f"c_type *const c_tensor_info = {tables.type('ferry_tensor_info')};",
         f"c_type *const c_export = {tables.type(f'{EXPORT} *')};",
     ]

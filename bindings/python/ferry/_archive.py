@@ -51,6 +51,25 @@ class ArchiveEntry:
     stored_shape: tuple[int, ...]
 
 
+class _Callbacks:
+    """Python's functions as the options of a load or save. callbacks.c says what they return."""
+
+    def __init__(self, progress: Progress | None, allocate: Callable[[int, Any], object] | None):
+        self._state: list[Any] = [progress, allocate]
+        self.options = {"allocate": allocate and _extension.ALLOCATE, "user": id(self._state)}
+
+    def call(self, function: Any, *arguments: object) -> Any:
+        """An exception in one of them ends the call, and is raised even if it came too late."""
+        try:
+            result = function(*arguments)
+        except (CancelledError, OutOfMemoryError):
+            if len(self._state) == 2:
+                raise
+        if len(self._state) > 2:
+            raise self._state.pop()
+        return result
+
+
 @dataclass
 class _Call:
     """A load or save, ready to run. The function takes a queue, the arguments and the options."""
@@ -61,17 +80,13 @@ class _Call:
     options: Mapping[str, object]
     outputs: tuple[object, ...] = ()
 
-    def run(self, progress: Progress | None) -> None:
-        """Ctrl-C or an exception in `progress` cancels it, and is raised even if too late."""
-        state: list[Any] = [progress]
-        options = {**self.options, "progress": _extension.PROGRESS, "user": id(state)}
-        try:
-            self.function(self.queue, *self.arguments, options, *self.outputs)
-        except CancelledError:
-            if len(state) == 1:
-                raise
-        if len(state) > 1:
-            raise state.pop()
+    def run(
+        self, progress: Progress | None, allocate: Callable[[int, Any], object] | None = None
+    ) -> None:
+        """Ctrl-C cancels it, since the progress callback looks for signals."""
+        callbacks = _Callbacks(progress, allocate)
+        options = {**self.options, **callbacks.options, "progress": _extension.PROGRESS}
+        callbacks.call(self.function, self.queue, *self.arguments, options, *self.outputs)
 
     def start(self, used: object = None) -> Event:
         def call(queue: Queue, done: Handle) -> None:
@@ -102,25 +117,14 @@ class _Stream(Handle):
             return tensor
 
         self._names, self._queue, self._arrays = names, queue, arrays
-        self._state: list[Any] = [make]
-        self.options = (
-            {"allocate": _extension.ALLOCATE, "user": id(self._state)} if allocate else {}
-        )
-
-    def call(self, function: Any, *arguments: object) -> Any:
-        try:
-            return function(*arguments)
-        except OutOfMemoryError:
-            if len(self._state) == 1:
-                raise
-        raise self._state.pop()  # from `allocate`
+        self.callbacks = _Callbacks(None, make if allocate else None)
 
     def _next(self) -> tuple[str, Any] | None:
         tensor = new_tensor(self._queue.device)
-        item = self.call(lib.tensor_stream_next, self, tensor)
+        item = self.callbacks.call(lib.tensor_stream_next, self, tensor)
         if not tensor._is_open:
             return None
-        return self._names[item], self._arrays.pop(item)[0] if self.options else tensor
+        return self._names[item], self._arrays.pop(item, (tensor,))[0]
 
     def tensors(self) -> Generator[tuple[str, Any], None, None]:
         """It keeps no reference to a tensor that it has handed out."""
@@ -237,9 +241,10 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         self, names: str | Iterable[str] | None, slices: Mapping[str, object] | None
     ) -> tuple[list[str], list[tuple[object, ...]] | None]:
         """The names of new tensors, and their items; or no items, for all of the archive."""
+        if names is None and not slices:
+            return list(self), None
         wanted = dict.fromkeys(self if names is None else _listed(names))
-        is_all = names is None and not slices
-        return list(wanted), None if is_all else self._items(wanted, slices or {})
+        return list(wanted), self._items(wanted, slices or {})
 
     def _loading(
         self,
@@ -369,8 +374,9 @@ class Archive(Closable, Mapping[str, ArchiveEntry]):
         with self._held() as archive:
             wanted, items = archive._select(names, slices)
             stream = _Stream(wanted, queue, allocate)
-            request = items, len(wanted), read_ahead_bytes or 1, {**options, **stream.options}
-            stream.call(lib.archive_stream, queue, archive, *request, stream)
+            options.update(stream.callbacks.options)
+            request = items, len(wanted), read_ahead_bytes or 1, options
+            stream.callbacks.call(lib.archive_stream, queue, archive, *request, stream)
         return stream.tensors()
 
 

@@ -67,13 +67,13 @@ ferry_status ferry_archive_load(ferry_queue *queue, ferry_archive *archive,
 {
     REQUIRE(queue);
     REQUIRE(archive);
-    for (size_t i = 0; i < count && !loaded; i++)
-        if (!items || !items[i].into)
-            return fail(FERRY_INVALID_ARGUMENT, "item %zu makes a new tensor, but `loaded` is NULL",
-                        i);
     ON_SCOPE_EXIT(load_parts_free) load_parts parts = {0};
     ON_SCOPE_EXIT(archive_io_free) archive_io io = {0};
     TRY(archive_io_start(&io, __func__, queue, options));
+    for (size_t i = 0; i < count && !loaded && !io.options.allocate; i++)
+        if (!items || !items[i].into)
+            return fail(FERRY_INVALID_ARGUMENT, "item %zu makes a new tensor, but `loaded` is NULL",
+                        i);
     TRY(load_parts_find(&parts, io.context, archive, items, count, &io.options));
     TRY(load_parts_allocate(parts.items, count, io.context, &io.options));
 

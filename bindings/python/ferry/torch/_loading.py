@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Generator, Iterable
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Any
 import torch
 
 import ferry
-from ferry import _extension
 from ferry._archive import _Call
 from ferry._library import lib
 
@@ -22,9 +20,6 @@ from ._slicing import split_index
 _IRREGULAR_CODES = {"float8_e4m3fn": "F8_E4M3", "float8_e8m0fnu": "F8_E8M0", "float4_e2m1fn": "F4"}
 _IRREGULAR_CODES.update(float6_e2m3fn="F6_E2M3", float6_e3m2fn="F6_E3M2")
 _ABBREVIATIONS = {"float": "f", "uint": "u", "int": "i", "complex": "c"}
-# Allocating on a GPU takes a sixth as long as reading, so it overlaps with the reads of earlier
-# batches. Each of those has a queue, so that the link stays busy as one ends and the next starts.
-_BATCH_BYTES, _BATCHES_AHEAD = 256 << 20, 2
 
 
 class MissingTensorError(ferry.Error, KeyError):
@@ -47,50 +42,34 @@ def _entry(archive: ferry.Archive, name: str) -> ferry.ArchiveEntry:
 
 def load_tensors(
     archive: ferry.Archive,
-    names: Iterable[str],
+    names: Iterable[str] | None,
     device: torch.device,
     caching: ferry.Caching = "auto",
 ) -> dict[str, torch.Tensor]:
-    """Each tensor has a storage of its own, so that it is freed and pickled alone."""
+    """None stands for all. Each has a storage of its own, so that it is freed and pickled alone."""
     if not is_reachable(device):
         return {
-            name: load_tensors(archive, [name], HOST, caching)[name].to(device) for name in names
+            name: load_tensors(archive, [name], HOST, caching)[name].to(device)
+            for name in (archive if names is None else names)
         }
     tensors: dict[str, torch.Tensor] = {}
-    items: list[tuple[object, ...]] = []
-    context, batch_bytes = archive.context, 0
-    target_device = context.device(selector_of(device))
-    reading: deque[tuple[ferry.Queue, ferry.Event]] = deque()
-
-    def batch_on(queue: ferry.Queue) -> _Call:
-        if device.type == "cuda":  # Work that is queued there may still use the memory.
-            torch.cuda.current_stream(device).synchronize()
-        options = {"caching": caching}
-        return _Call(queue, lib.archive_load, (held, items, len(items)), options, (None,))
-
-    def finish_oldest() -> ferry.Queue:
-        queue, event = reading.popleft()
-        event.wait()
-        return queue
-
+    context = archive.context
     with archive._held() as held:
-        for name in names:
-            if batch_bytes >= _BATCH_BYTES:
-                is_full = len(reading) == _BATCHES_AHEAD
-                queue = finish_oldest() if is_full else ferry.Queue(target_device)
-                reading.append((queue, batch_on(queue).start(used=tensors)))
-                items, batch_bytes = [], 0
-            # New tensors need none of load_into's checks, which take half of a tiny tensor's time.
-            entry: Any = held._look_up(name) or _entry(held, name)  # The second raises.
-            dtype, shape, nbytes = entry.dtype, entry.shape[: entry.ndim], entry.bytes
-            tensor = tensors[name] = torch.empty(shape, dtype=torch_dtype(dtype), device=device)
-            target, memory = _extension.Handle(), lib.plain(tensor.data_ptr(), nbytes)
-            lib.tensor_over(context, memory, dtype, len(shape), shape, None, target)
-            items.append((name, None, None, target))
-            batch_bytes += nbytes
-        batch_on(target_device.queue).run(None)
-    while reading:
-        finish_oldest()
+        try:
+            wanted, items = held._select(names, None)
+        except KeyError as error:
+            raise MissingTensorError(*error.args) from None
+
+        # New tensors need none of load_into's checks, which take half of a tiny tensor's time.
+        def allocate(item: int, form: Any) -> tuple[ferry.Context, int]:
+            shape, dtype = form.shape[: form.ndim], torch_dtype(form.dtype)
+            tensor = tensors[wanted[item]] = torch.empty(shape, dtype=dtype, device=device)
+            if len(tensors) == len(wanted) and device.type == "cuda":
+                torch.cuda.current_stream(device).synchronize()  # Its work may use this memory.
+            return context, tensor.data_ptr()
+
+        queue, request = context.device(selector_of(device)).queue, (held, items, len(wanted))
+        _Call(queue, lib.archive_load, request, {"caching": caching}, (None,)).run(None, allocate)
     return tensors
 
 
@@ -217,7 +196,7 @@ class safe_open:
     def get_tensors(self) -> dict[str, torch.Tensor]:
         """Loads all tensors, in the order of offset_keys."""
         file = self._opened()
-        return load_tensors(file.archive, file.archive, self._device, file.caching)
+        return load_tensors(file.archive, None, self._device, file.caching)
 
     def get_slice(self, name: str) -> TensorSlice:
         """Loads nothing until the result is indexed."""
