@@ -6,8 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Blocks double up to this size. A sanitizer sees overruns only if each allocation has its own. */
+#ifdef __SANITIZE_ADDRESS__
+#define MOST_SHARED 0
+#else
+#define MOST_SHARED (64 * KIB)
+#endif
+
 typedef struct arena_block {
     struct arena_block *next;
+    size_t used, capacity;
     alignas(max_align_t) char bytes[];
 } arena_block;
 
@@ -19,15 +27,26 @@ void arena_free(arena *memory)
 
 void *arena_array(arena *memory, size_t count, size_t size)
 {
-    arena_block *block =
-        count < SIZE_MAX / 2 / size ? calloc(1, sizeof *block + count * size) : NULL;
-    if (!block) {
-        memory->failed = true;
-        return NULL;
+    arena_block *block = memory->blocks;
+    size_t bytes = count < SIZE_MAX / 2 / size ? count * size : SIZE_MAX / 2;
+    if (!block || block->used + bytes > block->capacity) {
+        size_t capacity = max_size(bytes, block ? min_size(2 * block->capacity, MOST_SHARED) : 0);
+        if (bytes == SIZE_MAX / 2 || !(block = calloc(1, sizeof *block + capacity))) {
+            memory->failed = true;
+            return NULL;
+        }
+        block->next = memory->blocks;
+        block->capacity = capacity;
+        memory->blocks = block;
     }
-    block->next = memory->blocks;
-    memory->blocks = block;
-    return block->bytes;
+    block->used += round_up(bytes, alignof(max_align_t));
+    return block->bytes + block->used - round_up(bytes, alignof(max_align_t));
+}
+
+void *arena_copy(arena *memory, const void *data, size_t bytes)
+{
+    void *copy = arena_array(memory, bytes, 1);
+    return copy && bytes ? memcpy(copy, data, bytes) : copy;
 }
 
 __attribute__((format(printf, 2, 0))) static void append(text_builder *to, const char *format,

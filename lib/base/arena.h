@@ -15,6 +15,9 @@ void arena_free(arena *memory);
 /* Returns zeroed memory, or NULL if there is none. */
 void *arena_array(arena *memory, size_t count, size_t size);
 
+/* Returns a copy, or NULL if there is no memory. */
+void *arena_copy(arena *memory, const void *data, size_t bytes);
+
 /* Allocates `count` of what `pointer` points to, or returns the failure. */
 #define ARENA_NEW(memory, pointer, count)                                 \
     do {                                                                  \

@@ -82,10 +82,9 @@ ferry_status json_read_members(const tensor_file *file, text source, json_member
             json_is_string(key) && take_mark(&rest, ':') ? take_value(&rest) : NULL;
         if (!value || name_map_find(&keys, json_string_value(key)))
             return fail_to_parse(file, source);
-        char *name = NULL;
-        ARENA_NEW(&scratch, name, json_string_length(key) + 1);
-        TRY(name_map_add(&keys, memcpy(name, json_string_value(key), json_string_length(key)),
-                         name));
+        char *name = arena_copy(&scratch, json_string_value(key), json_string_length(key) + 1);
+        TRY(arena_check(&scratch));
+        TRY(name_map_add(&keys, name, name));
         TRY(read(file, name, value, found));
     }
     return rest.length ? fail_to_parse(file, source) : FERRY_OK;

@@ -19,30 +19,23 @@ ferry_status fail_truncated(const tensor_file *file, uint64_t needed)
                        file->bytes, needed);
 }
 
-static ferry_status keep_shape(listing *found, const int64_t **shape, size_t ndim)
-{
-    int64_t *kept = NULL;
-    ARENA_NEW(&found->memory, kept, ndim);
-    *shape = memcpy(kept, *shape, ndim * sizeof *kept);
-    return FERRY_OK;
-}
-
 ferry_status listing_add(listing *found, const tensor_file *file, ferry_archive_entry entry)
 {
     layout form;
     if (layout_make(&form, entry.dtype, entry.ndim, entry.shape, NULL) != FERRY_OK)
         return fail_format(file, "has a bad shape for `%.*s`: %s", NAME_ARGS(entry.name),
                            ferry_last_error()->message);
-    TRY(keep_shape(found, &entry.shape, entry.ndim));
+    entry.shape = arena_copy(&found->memory, entry.shape, entry.ndim * sizeof(int64_t));
     if (entry.stored_dtype) {
-        TRY(keep_shape(found, &entry.stored_shape, entry.stored_ndim));
+        entry.stored_shape =
+            arena_copy(&found->memory, entry.stored_shape, entry.stored_ndim * sizeof(int64_t));
     } else {
         entry.stored_dtype = ferry_dtype_name(entry.dtype);
         entry.stored_ndim = entry.ndim;
         entry.stored_shape = entry.shape;
     }
     entry.size = sizeof entry;
-    entry.name = arena_text(&found->memory, "%s", entry.name);
+    entry.name = arena_copy(&found->memory, entry.name, strlen(entry.name) + 1);
     entry.bytes = form.span_bytes;
     entry.path = file->path;
     TRY(arena_check(&found->memory));

@@ -137,6 +137,11 @@ class TensorSlice:
         return taken.to(device, copy=taken.numel() < read.numel())
 
 
+def _check_backend(backend: str) -> None:
+    if backend not in ("mmap", "pread"):
+        raise ferry.InvalidArgumentError(f"backend {backend!r} is neither 'mmap' nor 'pread'")
+
+
 class safe_open:
     """Opens a safetensors file, an index or a directory, and loads tensors from it on request.
 
@@ -160,8 +165,7 @@ class safe_open:
                 f"framework {framework!r} is invalid: ferry.torch takes 'pt', and ferry.load gives"
                 " tensors for the others"
             )
-        if backend not in ("mmap", "pread"):
-            raise ferry.InvalidArgumentError(f"backend {backend!r} is neither 'mmap' nor 'pread'")
+        _check_backend(backend)
         self._device = device_of(device)
         self._file: _OpenFile | None = _OpenFile(filename, caching)
 
@@ -232,5 +236,7 @@ def load_file(
     caching: ferry.Caching = "auto",
 ) -> dict[str, torch.Tensor]:
     """Loads all tensors of a safetensors file, an index or a directory. See safe_open."""
-    with safe_open(filename, "pt", device, backend=backend, caching=caching) as file:
-        return file.get_tensors()
+    _check_backend(backend)
+    chosen = device_of(device)
+    with ferry.Archive(filename) as archive:
+        return load_tensors(archive, None, chosen, caching)
