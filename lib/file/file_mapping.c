@@ -1,12 +1,15 @@
 #include "file/file_mapping.h"
 
-#include "base/stream_copy.h"
-
+#include <string.h>
 #include <sys/mman.h>
 
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
 #endif
+
+/* This many bytes are unmapped at once, when the reads are far enough past them to be over. */
+#define UNMAPPED_BYTES (32 * MIB)
+#define UNMAPPED_BEHIND (3 * UNMAPPED_BYTES)
 
 static size_t size_or_zero(const open_file *file)
 {
@@ -28,6 +31,17 @@ void file_mapping_close(file_mapping *mapping)
         munmap(mapping->base, mapping->bytes);
 }
 
+/*
+ * The readers share the work of unmapping, which munmap would do on one thread. Unmapping just what
+ * was read would interrupt every CPU each time, and take huge pages away from the other readers.
+ */
+static void unmap_behind(const file_mapping *mapping, uint64_t offset, size_t bytes)
+{
+    size_t reached = round_down(offset + bytes, UNMAPPED_BYTES);
+    if (reached > offset && reached >= UNMAPPED_BEHIND)
+        madvise(mapping->base + reached - UNMAPPED_BEHIND, UNMAPPED_BYTES, MADV_DONTNEED);
+}
+
 bool file_mapping_read(const file_mapping *mapping, void *to, uint64_t offset, size_t bytes)
 {
     if (offset + bytes > mapping->bytes)
@@ -37,10 +51,8 @@ bool file_mapping_read(const file_mapping *mapping, void *to, uint64_t offset, s
     /* One call does the work of many page faults, and fails where they would raise SIGBUS. */
     if (madvise(from - in_page, in_page + bytes, MADV_POPULATE_READ))
         return false;
-    stream_copy_by(stream_widest(), to, from, bytes);
-    stream_fence();
-    /* The readers share the work of unmapping the pages, which munmap would do on one thread. */
-    madvise(from - in_page, in_page + bytes, MADV_DONTNEED);
+    memcpy(to, from, bytes);
+    unmap_behind(mapping, offset, bytes);
     /* A file that has shrunk shows zeros in the rest of its last page. */
     return offset + bytes <= size_or_zero(mapping->file);
 }

@@ -176,6 +176,16 @@ static bool reserve_part(chunk *base, const group_run *run)
            VECTOR_RESERVE(&base->parts, base->parts.count + 1) == FERRY_OK;
 }
 
+static bool may_have_many_parts(const group_run *run)
+{
+    const box_cursor *next = run->cursors;
+    if (run->file && !box_is_range(next->shape))
+        return true;
+    return run->group->transfers.count > 1 &&
+           (run->interleaved || !run->file ||
+            box_bytes(next->shape) - next->packed_offset < run->chunk_bytes);
+}
+
 void cut_chunk(engine_chunk *into, group_run *run)
 {
     assert(group_run_has_more(run) && run->chunk_bytes <= into->slot_bytes);
@@ -188,7 +198,7 @@ void cut_chunk(engine_chunk *into, group_run *run)
         take_without_slot(&cut);
         return;
     }
-    if (run->group->transfers.count > 1 || (run->file && !box_is_range(run->cursors->shape))) {
+    if (may_have_many_parts(run)) {
         size_t data_bytes =
             round_down(into->slot_bytes - into->slot_bytes / TABLE_FRACTION, cut.page);
         base->table = (gather_entry *)(void *)(base->slot + data_bytes);
