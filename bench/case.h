@@ -66,6 +66,7 @@ typedef struct bench_side {
     const bench_target *on;   /* whose queue or stream makes a plain copy; NULL for the default */
     void *state;
     size_t operations;             /* in one iteration; 0 means 1 */
+    size_t repeats;                /* how many more times a plain copy is queued before the wait */
     const struct bench_side *next; /* another copy that runs at the same time, or NULL */
 } bench_side;
 

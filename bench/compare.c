@@ -114,10 +114,11 @@ static bool repeat(const bench_run *run, const bench_comparison *comparison, con
     for (size_t i = 0; i < iterations; i++)
         if (!side->iterate(side))
             return false;
-    *sample = in_unit(run, comparison, side, (seconds_now() - start) / (double)iterations);
+    size_t count = iterations * (1 + side->repeats);
+    *sample = in_unit(run, comparison, side, (seconds_now() - start) / (double)count);
     run->barrier.wait(run->barrier.data); /* checking would disturb those that are still timed */
 
-    return check_traffic(run, comparison, before, side == &comparison->ferry ? iterations : 0) &&
+    return check_traffic(run, comparison, before, side == &comparison->ferry ? count : 0) &&
            verify(comparison, side);
 }
 

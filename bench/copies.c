@@ -27,9 +27,10 @@ bench_side bench_reversed(bench_side side)
 bool bench_ferry_memcpy(const bench_side *side)
 {
     for (const bench_side *copy = side; copy; copy = copy->next)
-        if (!bench_ok(ferry_memcpy(target_of(copy)->queue, copy->to->pointer, copy->from->pointer,
-                                   copy->to->bytes)))
-            return false;
+        for (size_t i = 0; i <= copy->repeats; i++)
+            if (!bench_ok(ferry_memcpy(target_of(copy)->queue, copy->to->pointer,
+                                       copy->from->pointer, copy->to->bytes)))
+                return false;
     for (const bench_side *copy = side; copy; copy = copy->next)
         if (!bench_ok(ferry_queue_wait(target_of(copy)->queue)))
             return false;
@@ -79,8 +80,9 @@ static bool finish(const bench_target *target, raw_call call)
 bool bench_raw_async(const bench_side *side)
 {
     for (const bench_side *copy = side; copy; copy = copy->next)
-        if (!issue(copy, RAW_ASYNC) || (side->next && !flush(target_of(copy))))
-            return false;
+        for (size_t i = 0; i <= copy->repeats; i++)
+            if (!issue(copy, RAW_ASYNC) || (side->next && !flush(target_of(copy))))
+                return false;
     for (const bench_side *copy = side; copy; copy = copy->next)
         if (!finish(target_of(copy), RAW_ASYNC))
             return false;
