@@ -44,8 +44,9 @@ bool progress_report(uint64_t done, uint64_t total, void *user)
 }
 
 /*
- * The callable gives a Tensor, or else a Context and the address of packed memory in C order. That
- * spares a load of many tiny tensors a Python object for each.
+ * The callable takes an index, a dtype and a shape. It gives a Tensor, or else a Context and the
+ * address of packed memory in C order. That spares a load of many tiny tensors a Python object for
+ * each.
  */
 static bool take_tensor(PyObject *made, const ferry_tensor_info *form, ferry_tensor **tensor)
 {
@@ -68,8 +69,10 @@ ferry_tensor *allocate_tensor(size_t item, const ferry_tensor_info *form, void *
 {
     PyGILState_STATE state = PyGILState_Ensure();
     ferry_tensor *tensor = NULL;
-    PyObject *made = PyObject_CallFunction(PyList_GetItem(user, ALLOCATE), "nN", (Py_ssize_t)item,
-                                           value_to_python(c_tensor_info, form));
+    PyObject *made = PyObject_CallFunction(
+        PyList_GetItem(user, ALLOCATE), "nNN", (Py_ssize_t)item,
+        value_to_python(c_dtype, &form->dtype),
+        items_to_python(c_int64, (const char *)form->shape, (Py_ssize_t)form->ndim));
     if (!made || !take_tensor(made, form, &tensor))
         keep_exception(user);
     Py_DecRef(made);

@@ -68,8 +68,8 @@ typedef struct c_function {
 
 extern const c_function c_functions[]; /* The last has no name. */
 extern c_type *const c_enums[];        /* The last is NULL. */
-extern c_type *const c_tensor, *const c_queue, *const c_export, *const c_tensor_info,
-                                                                    *const c_context;
+extern c_type *const c_tensor, *const c_queue, *const c_export,
+                                                   *const c_dtype, *const c_int64, *const c_context;
 
 /* handle.c */
 extern PyTypeObject *handle_type;
@@ -94,6 +94,7 @@ void scratch_deliver(scratch *memory);             /* fills its receivers */
 void scratch_free(scratch *memory);
 void struct_init(const c_type *type, void *zeroed);
 bool value_to_c(c_type *type, PyObject *given, void *zeroed, scratch *memory);
+PyObject *items_to_python(c_type *type, const char *first, Py_ssize_t count);
 PyObject *value_to_python(c_type *type, const void *value);
 PyObject *members_by_name(c_type *type); /* borrowed */
 PyObject *pointer_make_type(void);

@@ -25,6 +25,7 @@ from ._tensor import Tensor, new_tensor
 
 Progress = Callable[[int, int], object]
 Allocate = Callable[[str, str, tuple[int, ...]], object]
+_AllocateItem = Callable[[int, str, tuple[int, ...]], object]
 
 
 @public
@@ -54,7 +55,7 @@ class ArchiveEntry:
 class _Callbacks:
     """Python's functions as the options of a load or save. callbacks.c says what they return."""
 
-    def __init__(self, progress: Progress | None, allocate: Callable[[int, Any], object] | None):
+    def __init__(self, progress: Progress | None, allocate: _AllocateItem | None):
         self._state: list[Any] = [progress, allocate]
         self.options = {"allocate": allocate and _extension.ALLOCATE, "user": id(self._state)}
 
@@ -80,9 +81,7 @@ class _Call:
     options: Mapping[str, object]
     outputs: tuple[object, ...] = ()
 
-    def run(
-        self, progress: Progress | None, allocate: Callable[[int, Any], object] | None = None
-    ) -> None:
+    def run(self, progress: Progress | None, allocate: _AllocateItem | None = None) -> None:
         """Ctrl-C cancels it, since the progress callback looks for signals."""
         callbacks = _Callbacks(progress, allocate)
         options = {**self.options, **callbacks.options, "progress": _extension.PROGRESS}
@@ -110,8 +109,8 @@ class _Stream(Handle):
     def __init__(self, names: list[str], queue: Queue, allocate: Allocate | None) -> None:
         arrays: dict[int, tuple[object, Tensor]] = {}
 
-        def make(item: int, form: Any) -> Tensor:
-            array = allocate and allocate(names[item], form.dtype, form.shape[: form.ndim])
+        def make(item: int, dtype: str, shape: tuple[int, ...]) -> Tensor:
+            array = allocate and allocate(names[item], dtype, shape)
             [tensor] = as_tensors([array], queue.device.context, written=True)
             arrays[item] = array, tensor
             return tensor

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Generator, Iterable
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import torch
 
@@ -20,6 +22,8 @@ from ._slicing import split_index
 _IRREGULAR_CODES = {"float8_e4m3fn": "F8_E4M3", "float8_e8m0fnu": "F8_E8M0", "float4_e2m1fn": "F4"}
 _IRREGULAR_CODES.update(float6_e2m3fn="F6_E2M3", float6_e3m2fn="F6_E3M2")
 _ABBREVIATIONS = {"float": "f", "uint": "u", "int": "i", "complex": "c"}
+# While more are allocated, the garbage collector pauses. It would traverse them again and again.
+_MANY_TENSORS = 10_000
 
 
 class MissingTensorError(ferry.Error, KeyError):
@@ -53,19 +57,26 @@ def load_tensors(
             for name in (archive if names is None else names)
         }
     tensors: dict[str, torch.Tensor] = {}
+    makers: dict[str, Callable[[tuple[int, ...]], torch.Tensor]] = {}
     context = archive.context
-    with archive._held() as held:
+    with archive._held() as held, ExitStack() as allocating:
         try:
             wanted, items = held._select(names, None)
         except KeyError as error:
             raise MissingTensorError(*error.args) from None
+        if len(wanted) > _MANY_TENSORS and gc.isenabled():
+            allocating.callback(gc.enable)
+            gc.disable()
 
         # New tensors need none of load_into's checks, which take half of a tiny tensor's time.
-        def allocate(item: int, form: Any) -> tuple[ferry.Context, int]:
-            shape, dtype = form.shape[: form.ndim], torch_dtype(form.dtype)
-            tensor = tensors[wanted[item]] = torch.empty(shape, dtype=dtype, device=device)
-            if len(tensors) == len(wanted) and device.type == "cuda":
-                torch.cuda.current_stream(device).synchronize()  # Its work may use this memory.
+        def allocate(item: int, dtype: str, shape: tuple[int, ...]) -> tuple[ferry.Context, int]:
+            if dtype not in makers:  # new_empty is a fifth faster than torch.empty.
+                makers[dtype] = torch.empty(0, dtype=torch_dtype(dtype), device=device).new_empty
+            tensor = tensors[wanted[item]] = makers[dtype](shape)
+            if len(tensors) == len(wanted):
+                allocating.close()
+                if device.type == "cuda":  # Work that is queued there may still use the memory.
+                    torch.cuda.current_stream(device).synchronize()
             return context, tensor.data_ptr()
 
         queue, request = context.device(selector_of(device)).queue, (held, items, len(wanted))
