@@ -31,7 +31,7 @@ static bool is_cold(const transfer_group *group)
 {
     const transfer *each = group->transfers.items;
     size_t step = group->bytes / SAMPLES, passed = 0, cached = 0;
-    for (size_t i = 0; i < SAMPLES; i++) {
+    for (size_t i = 0; i < SAMPLES && cached < SAMPLES / 4; i++) {
         size_t sample = step * i + step / 2;
         for (; sample - passed >= transfer_bytes(each); each++)
             passed += transfer_bytes(each);

@@ -101,6 +101,20 @@ static void it_reads_ahead_up_to_the_bound(const target *on)
     }
 }
 
+static void a_load_need_not_hand_out_what_the_program_allocated(const target *on)
+{
+    sample array = new_sample("a", "U8", FERRY_UINT8, SHAPE(1000));
+    ferry_archive *archive = new_archive(write_safetensors(new_path(), &array, 1, NULL));
+    allocator memory = {on, .memory = new_device_memory(on->device, array.bytes)};
+    REFUSES(FERRY_INVALID_ARGUMENT, ferry_archive_load(on->queue, archive, NULL, 1, NULL, NULL),
+            "`loaded` is NULL");
+    MUST(ferry_archive_load(on->queue, archive, NULL, 1,
+                            ARCHIVE(.allocate = allocate, .user = &memory), NULL));
+    uint8_t seen[1000];
+    MUST(ferry_memcpy(on->queue, seen, memory.memory, sizeof seen));
+    CHECK_BYTES(seen, array.data, sizeof seen);
+}
+
 static void plain_memory_waits_for_the_queue(const target *on)
 {
     sample array = new_sample("a", "U8", FERRY_UINT8, SHAPE(1000));
@@ -147,6 +161,7 @@ TEST(archive, streams)
 {
     ON_EACH_SAMPLE(tensors_come_in_the_order_of_the_files);
     ON_EACH_SAMPLE(it_reads_ahead_up_to_the_bound);
+    ON_EACH_SAMPLE(a_load_need_not_hand_out_what_the_program_allocated);
     ON_EACH_SAMPLE(plain_memory_waits_for_the_queue);
     ON_EACH_SAMPLE(a_failure_ends_the_stream);
 }

@@ -1,8 +1,10 @@
 #include "transfer/engine/engine.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "transfer/engine/cut.h"
 
+#define REPORT_SECONDS 1e-3 /* Waking for each chunk would take a CPU from the workers. */
 #define SMALLEST_CHUNK (256 * KIB)
 #define ROWS_PER_CHUNK 8192 /* A narrow row costs a worker a cache miss, however few its bytes. */
 
@@ -60,7 +62,9 @@ static ferry_status wait_and_report(engine *self, group_run *run)
     for (size_t reported = 0; !run->over || run->arrived > reported;) {
         size_t fresh = reported ? run->arrived - reported : run->first_arrived;
         if (!fresh) {
+            run->awaits_bytes = true;
             pthread_cond_wait(&run->changed, &self->lock);
+            run->awaits_bytes = false;
             continue;
         }
         pthread_mutex_unlock(&self->lock);
@@ -68,6 +72,8 @@ static ferry_status wait_and_report(engine *self, group_run *run)
             status = progress_report(run->progress, fresh);
         pthread_mutex_lock(&self->lock);
         reported += fresh;
+        if (!run->over)
+            clock_wait(&run->changed, &self->lock, clock_deadline(REPORT_SECONDS));
     }
     return status;
 }

@@ -1,5 +1,7 @@
 #include "transfer/engine/group_run.h"
 
+#include "base/clock.h"
+
 static const box *box_in_file(const transfer_group *group, size_t index)
 {
     return &transfer_file_end(&group->transfers.items[index])->memory.box;
@@ -11,8 +13,8 @@ ferry_status group_run_init(group_run *run, const transfer_group *group)
     *run = (group_run){.group = group,
                        .file = transfer_file_end(group->transfers.items)->file,
                        .stop_offset = SIZE_MAX,
-                       .cursors = &run->only_cursor,
-                       .changed = PTHREAD_COND_INITIALIZER};
+                       .cursors = &run->only_cursor};
+    clock_cond_init(&run->changed);
     for (size_t i = 1; run->file && i < count; i++)
         run->interleaved |= box_in_file(group, i)->offset < box_end(box_in_file(group, i - 1));
     run->cursor_count = run->interleaved ? count : 1;

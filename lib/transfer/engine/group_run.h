@@ -39,6 +39,7 @@ typedef struct group_run {
     pthread_cond_t changed;
     /* The bytes that have arrived, and those of the first chunk. These are for `progress`. */
     size_t arrived, first_arrived;
+    bool awaits_bytes; /* Its waiter sleeps until more arrive. */
     bool over;
 } group_run;
 

@@ -49,7 +49,8 @@ static void notify_waiter(engine *self, group_run *run, size_t arrived)
         run->first_arrived = reported;
     run->arrived += reported;
     run->over = over;
-    pthread_cond_signal(&run->changed);
+    if (over || run->awaits_bytes)
+        pthread_cond_signal(&run->changed);
 }
 
 static void end_leg(engine *self, engine_chunk *done)
