@@ -32,6 +32,8 @@ static void other_kinds_of_file(void)
         {BYTES("\x1f\x8b\x08\0\0\0\0\0\0\3"), "gzip"},
         {BYTES("\xff\xfe{\0\"\0w\0e\0i\0"), "UTF-16"},
         {BYTES("{\"model_type\": \"gpt2\"}"), "no weight_map"},
+        {BYTES("\x08\0\0\0\0\0\0\0{}\0\0\0\0\0\0"), "byte 2 of it is a NUL"},
+        {BYTES("\x18\0\0\0\0\0\0\0{\"__metadata__\":{\"\":1\0}}"), "byte 21 of it is a NUL"},
         {BYTES(""), "empty"},
         {BYTES("\0\0\0\0\0\0\0\0\0\0\0\0"), "starts with zeros"},
         {BYTES("x,y\n1,2\n3,4\n"), "neither .npy nor safetensors"},
@@ -106,6 +108,7 @@ static void bad_safetensors_headers(void)
         {"\"__metadata__\" {}", 0, "damaged JSON"},
         {"\"__metadata__\": {}, 1: {}", 0, "damaged JSON"},
         {"\"__metadata__\": {}, \"__metadata__\": {}", 0, "duplicate name"},
+        {"\"a\": {\"shape\": [4], \"data_offsets\": [0, 4]}", 4, "`a` no dtype"},
         {"\"a\": 1", 0, "data_offsets"},
         {"\"__metadata__\": []", 0, "metadata that is no object"},
     };

@@ -43,23 +43,26 @@ bool progress_report(uint64_t done, uint64_t total, void *user)
     return continues;
 }
 
-/*
- * The callable takes an index, a dtype and a shape. It gives a Tensor, or else a Context and the
- * address of packed memory in C order. That spares a load of many tiny tensors a Python object for
- * each.
- */
-static bool take_tensor(PyObject *made, const ferry_tensor_info *form, ferry_tensor **tensor)
+static bool ask_for_tensor(PyObject *callback, size_t item, const ferry_tensor_info *form,
+                           ferry_tensor **tensor)
 {
-    if (!PyTuple_Check(made)) {
-        if (handle_get(made, c_tensor, (void **)tensor))
-            ferry_tensor_retain(*tensor);
-        return *tensor;
-    }
+    PyObject *made = PyObject_CallFunction(callback, "nN", (Py_ssize_t)item,
+                                           value_to_python(c_tensor_info, form));
+    if (made && handle_get(made, c_tensor, (void **)tensor))
+        ferry_tensor_retain(*tensor);
+    Py_DecRef(made);
+    return *tensor;
+}
+
+static bool tensor_at_address(PyObject *given, size_t item, const ferry_tensor_info *form,
+                              ferry_tensor **tensor)
+{
     ferry_context *context = NULL;
-    ferry_view bytes = ferry_plain(PyLong_AsVoidPtr(PyTuple_GetItem(made, 1)),
-                                   form->count * ferry_dtype_bytes(form->dtype));
-    if (PyErr_Occurred() || !handle_get(PyTuple_GetItem(made, 0), c_context, (void **)&context))
+    PyObject *address = PyList_GetItem(PyTuple_GetItem(given, 1), (Py_ssize_t)item);
+    if (!address || !handle_get(PyTuple_GetItem(given, 0), c_context, (void **)&context))
         return false;
+    ferry_view bytes =
+        ferry_plain(PyLong_AsVoidPtr(address), form->count * ferry_dtype_bytes(form->dtype));
     ferry_status status =
         ferry_tensor_over(context, bytes, form->dtype, form->ndim, form->shape, NULL, tensor);
     return status == FERRY_OK || raise_status(status);
@@ -69,13 +72,9 @@ ferry_tensor *allocate_tensor(size_t item, const ferry_tensor_info *form, void *
 {
     PyGILState_STATE state = PyGILState_Ensure();
     ferry_tensor *tensor = NULL;
-    PyObject *made = PyObject_CallFunction(
-        PyList_GetItem(user, ALLOCATE), "nNN", (Py_ssize_t)item,
-        value_to_python(c_dtype, &form->dtype),
-        items_to_python(c_int64, (const char *)form->shape, (Py_ssize_t)form->ndim));
-    if (!made || !take_tensor(made, form, &tensor))
+    PyObject *given = PyList_GetItem(user, ALLOCATE);
+    if (!(PyTuple_Check(given) ? tensor_at_address : ask_for_tensor)(given, item, form, &tensor))
         keep_exception(user);
-    Py_DecRef(made);
     PyGILState_Release(state);
     return tensor;
 }

@@ -68,8 +68,8 @@ typedef struct c_function {
 
 extern const c_function c_functions[]; /* The last has no name. */
 extern c_type *const c_enums[];        /* The last is NULL. */
-extern c_type *const c_tensor, *const c_queue, *const c_export,
-                                                   *const c_dtype, *const c_int64, *const c_context;
+extern c_type *const c_tensor, *const c_queue, *const c_export, *const c_tensor_info,
+                                                                    *const c_context;
 
 /* handle.c */
 extern PyTypeObject *handle_type;
@@ -94,7 +94,6 @@ void scratch_deliver(scratch *memory);             /* fills its receivers */
 void scratch_free(scratch *memory);
 void struct_init(const c_type *type, void *zeroed);
 bool value_to_c(c_type *type, PyObject *given, void *zeroed, scratch *memory);
-PyObject *items_to_python(c_type *type, const char *first, Py_ssize_t count);
 PyObject *value_to_python(c_type *type, const void *value);
 PyObject *members_by_name(c_type *type); /* borrowed */
 PyObject *pointer_make_type(void);
@@ -118,7 +117,7 @@ void order_after_all_streams(int ordinal);
 PyObject *exporter_make_type(void);
 PyObject *buffer_address(PyObject *module, PyObject *memory);
 
-/* callbacks.c. `user` lists a callable or None for each, and an exception is appended to it. */
+/* callbacks.c. `user` is the list of _Callbacks in _archive.py. An exception is appended to it. */
 bool progress_report(uint64_t done, uint64_t total, void *user);
 ferry_tensor *allocate_tensor(size_t item, const ferry_tensor_info *form, void *user);
 

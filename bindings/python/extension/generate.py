@@ -189,8 +189,7 @@ def main(include: Path, package: Path, output: Path) -> None:
         f"c_type *const c_enums[] = {{{enums}NULL}};",
         f"c_type *const c_tensor = {tensor}, *const c_queue = {queue};",
         f"c_type *const c_context = {tables.type('ferry_context *')};",
-        f"c_type *const c_dtype = {tables.type('ferry_dtype')};",
-        f"c_type *const c_int64 = {tables.type('int64_t')};",
+        f"c_type *const c_tensor_info = {tables.type('ferry_tensor_info')};",
         f"c_type *const c_export = {tables.type(f'{EXPORT} *')};",
     ]
     output.write_text("\n".join(tables.lines) + "\n")

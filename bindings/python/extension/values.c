@@ -148,7 +148,7 @@ static PyObject *pointer_field(PyObject *given, PyObject *name)
     return PyErr_Occurred() ? NULL : PyObject_GenericGetAttr(given, name);
 }
 
-PyObject *items_to_python(c_type *type, const char *first, Py_ssize_t count)
+static PyObject *items_to_python(c_type *type, const char *first, Py_ssize_t count)
 {
     PyObject *items = PyTuple_New(count);
     for (Py_ssize_t i = 0; items && i < count; i++) {

@@ -7,7 +7,7 @@ import itertools
 import os
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any, Callable, Union
 
 from . import _dtypes, _extension
 from ._convert import AnyPath, Caching, Placement, encode_path
@@ -25,7 +25,9 @@ from ._tensor import Tensor, new_tensor
 
 Progress = Callable[[int, int], object]
 Allocate = Callable[[str, str, tuple[int, ...]], object]
-_AllocateItem = Callable[[int, str, tuple[int, ...]], object]
+# What makes a load's new tensors: a function of an item's index and form, or else each item's
+# address, where it lies packed in C order. That spares tiny tensors a Python object each.
+_Allocator = Union[Callable[[int, Any], Tensor], tuple[Context, list[int]]]
 
 
 @public
@@ -53,9 +55,9 @@ class ArchiveEntry:
 
 
 class _Callbacks:
-    """Python's functions as the options of a load or save. callbacks.c says what they return."""
+    """What callbacks.c needs to serve the options `progress` and `allocate`."""
 
-    def __init__(self, progress: Progress | None, allocate: _AllocateItem | None):
+    def __init__(self, progress: Progress | None, allocate: _Allocator | None):
         self._state: list[Any] = [progress, allocate]
         self.options = {"allocate": allocate and _extension.ALLOCATE, "user": id(self._state)}
 
@@ -81,7 +83,7 @@ class _Call:
     options: Mapping[str, object]
     outputs: tuple[object, ...] = ()
 
-    def run(self, progress: Progress | None, allocate: _AllocateItem | None = None) -> None:
+    def run(self, progress: Progress | None, allocate: _Allocator | None = None) -> None:
         """Ctrl-C cancels it, since the progress callback looks for signals."""
         callbacks = _Callbacks(progress, allocate)
         options = {**self.options, **callbacks.options, "progress": _extension.PROGRESS}
@@ -109,8 +111,8 @@ class _Stream(Handle):
     def __init__(self, names: list[str], queue: Queue, allocate: Allocate | None) -> None:
         arrays: dict[int, tuple[object, Tensor]] = {}
 
-        def make(item: int, dtype: str, shape: tuple[int, ...]) -> Tensor:
-            array = allocate and allocate(names[item], dtype, shape)
+        def make(item: int, form: Any) -> Tensor:
+            array = allocate and allocate(names[item], form.dtype, form.shape[: form.ndim])
             [tensor] = as_tensors([array], queue.device.context, written=True)
             arrays[item] = array, tensor
             return tensor

@@ -1,6 +1,5 @@
 """ferry.torch's load_file, save_file and safe_open, against those of safetensors.torch."""
 
-import gc
 import os
 import random
 
@@ -338,24 +337,12 @@ def test_a_save_follows_the_current_stream(tmp_path):
     assert bool((theirs.load_file(tmp_path / "a")["a"] == 7).all())
 
 
-@pytest.mark.parametrize("enabled", [True, False])
-@pytest.mark.parametrize("fails", [False, True])
-def test_many_tiny_tensors_leave_the_garbage_collector_as_it_was(tmp_path, enabled, fails):
+@on_each_device
+def test_many_tiny_tensors(tmp_path, where):
     header = {
         str(i): {"dtype": "I32", "shape": [3], "data_offsets": [12 * i, 12 * i + 12]}
         for i in range(12_000)
     }
-    if fails:  # PyTorch has no 6-bit floats.
-        header["6000"].update(dtype="F6_E2M3", shape=[16])
     write_raw(tmp_path / "a", header, np.arange(36_000, dtype="<i4").tobytes())
-    (gc.enable if enabled else gc.disable)()
-    try:
-        if fails:
-            with pytest.raises(ferry.UnsupportedError, match="PyTorch has no"):
-                ours.load_file(tmp_path / "a")
-        else:
-            loaded = ours.load_file(tmp_path / "a")
-            assert torch.cat([loaded[name] for name in header]).tolist() == list(range(36_000))
-        assert gc.isenabled() == enabled
-    finally:
-        gc.enable()
+    loaded = ours.load_file(tmp_path / "a", where)
+    assert torch.cat([loaded[name] for name in header]).tolist() == list(range(36_000))

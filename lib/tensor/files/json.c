@@ -7,6 +7,10 @@
 
 ferry_status json_parse_object(const tensor_file *file, text source, json_t **object)
 {
+    /* Jansson would skip one that follows a number. */
+    const char *nul = memchr(source.start, '\0', source.length);
+    if (nul)
+        return fail_format(file, "has damaged JSON: byte %td of it is a NUL", nul - source.start);
     json_error_t error;
     json_t *parsed = json_loadb(source.start, source.length, JSON_REJECT_DUPLICATES, &error);
     if (json_is_object(parsed)) {
@@ -42,7 +46,7 @@ static bool take_mark(text *rest, char mark)
     for (; rest->length; rest->start++, rest->length--) {
         if (*rest->start == mark && !taken)
             taken = true;
-        else if (!*rest->start || !strchr(" \t\r\n", *rest->start))
+        else if (!strchr(" \t\r\n", *rest->start))
             break;
     }
     return taken;
@@ -74,7 +78,7 @@ ferry_status json_read_members(const tensor_file *file, text source, json_member
     ON_SCOPE_EXIT(arena_free) arena scratch = {0};
     ON_SCOPE_EXIT(name_map_free) name_map keys = {0};
     text rest = source;
-    if (!take_mark(&rest, '{'))
+    if (memchr(source.start, '\0', source.length) || !take_mark(&rest, '{'))
         return fail_to_parse(file, source);
     while (!take_mark(&rest, '}')) {
         json_auto_t *key = !keys.count || take_mark(&rest, ',') ? take_value(&rest) : NULL;

@@ -15,7 +15,9 @@ static bool is_count(const json_t *value)
 static ferry_status read_type(const tensor_file *file, const json_t *value,
                               ferry_archive_entry *entry)
 {
-    const char *code = json_is_string(value) ? json_string_value(value) : "none";
+    const char *code = json_string_value(value);
+    if (!code)
+        return fail_format(file, "gives `%.*s` no dtype", NAME_ARGS(entry->name));
     const dtype_traits *type = NULL;
     for (entry->dtype = FERRY_BOOL; (type = dtype_traits_of(entry->dtype)); entry->dtype++)
         if (type->safetensors_name && !strcmp(type->safetensors_name, code))

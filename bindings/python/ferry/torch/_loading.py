@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections.abc import Generator, Iterable
-from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 import torch
 
@@ -22,8 +20,6 @@ from ._slicing import split_index
 _IRREGULAR_CODES = {"float8_e4m3fn": "F8_E4M3", "float8_e8m0fnu": "F8_E8M0", "float4_e2m1fn": "F4"}
 _IRREGULAR_CODES.update(float6_e2m3fn="F6_E2M3", float6_e3m2fn="F6_E3M2")
 _ABBREVIATIONS = {"float": "f", "uint": "u", "int": "i", "complex": "c"}
-# While more are allocated, the garbage collector pauses. It would traverse them again and again.
-_MANY_TENSORS = 10_000
 
 
 class MissingTensorError(ferry.Error, KeyError):
@@ -44,6 +40,13 @@ def _entry(archive: ferry.Archive, name: str) -> ferry.ArchiveEntry:
         raise MissingTensorError(*error.args) from None
 
 
+def _allocate(entries: list[Any], device: torch.device) -> list[torch.Tensor]:
+    """new_empty parses no keywords, and from Python 3.12 no garbage collection slows a `map`."""
+    dtypes, shapes = [e.dtype for e in entries], [e.shape[: e.ndim] for e in entries]
+    models = {name: torch.empty(0, dtype=torch_dtype(name), device=device) for name in set(dtypes)}
+    return list(map(torch.Tensor.new_empty, [models[name] for name in dtypes], shapes))
+
+
 def load_tensors(
     archive: ferry.Archive,
     names: Iterable[str] | None,
@@ -56,32 +59,20 @@ def load_tensors(
             name: load_tensors(archive, [name], HOST, caching)[name].to(device)
             for name in (archive if names is None else names)
         }
-    tensors: dict[str, torch.Tensor] = {}
-    makers: dict[str, Callable[[tuple[int, ...]], torch.Tensor]] = {}
-    context = archive.context
-    with archive._held() as held, ExitStack() as allocating:
-        try:
-            wanted, items = held._select(names, None)
-        except KeyError as error:
-            raise MissingTensorError(*error.args) from None
-        if len(wanted) > _MANY_TENSORS and gc.isenabled():
-            allocating.callback(gc.enable)
-            gc.disable()
-
+    with archive._held() as held:
+        if names is None:
+            entries = [lib.archive_at(held, i) for i in range(len(held))]
+        else:  # The second raises.
+            entries = [held._look_up(name) or _entry(held, name) for name in dict.fromkeys(names)]
+        wanted, tensors = [each.name for each in entries], _allocate(entries, device)
+        if device.type == "cuda":  # Work that is queued there may still use the memory.
+            torch.cuda.current_stream(device).synchronize()
         # New tensors need none of load_into's checks, which take half of a tiny tensor's time.
-        def allocate(item: int, dtype: str, shape: tuple[int, ...]) -> tuple[ferry.Context, int]:
-            if dtype not in makers:  # new_empty is a fifth faster than torch.empty.
-                makers[dtype] = torch.empty(0, dtype=torch_dtype(dtype), device=device).new_empty
-            tensor = tensors[wanted[item]] = makers[dtype](shape)
-            if len(tensors) == len(wanted):
-                allocating.close()
-                if device.type == "cuda":  # Work that is queued there may still use the memory.
-                    torch.cuda.current_stream(device).synchronize()
-            return context, tensor.data_ptr()
-
-        queue, request = context.device(selector_of(device)).queue, (held, items, len(wanted))
-        _Call(queue, lib.archive_load, request, {"caching": caching}, (None,)).run(None, allocate)
-    return tensors
+        addresses = archive.context, [each.data_ptr() for each in tensors]
+        request = held, None if names is None else [(name,) for name in wanted], len(wanted)
+        queue = archive.context.device(selector_of(device)).queue
+        _Call(queue, lib.archive_load, request, {"caching": caching}, (None,)).run(None, addresses)
+    return dict(zip(wanted, tensors))
 
 
 def _file_versions(archive: ferry.Archive) -> list[object]:
