@@ -146,7 +146,8 @@ TEST(launcher, the_programs_allgather_decides_what_is_shared)
 
     pair.sent[0][0] ^= 1; /* A rank's bytes start with the mask of its CPUs. */
     second = plan_at(&pair, 1, 1, true);
-    CHECK(ferry_cpus_count(second->cpus) == all && !second->warning);
+    CHECK_EQ(ferry_cpus_count(second->cpus), all);
+    CHECK_EQ(second->warning != NULL, second->gpu_count > 0); /* They still share any GPU. */
 }
 
 TEST(launcher, ranks_with_an_allgather_fail_together)
