@@ -35,7 +35,7 @@ CHART = {
         Bar("training on data that stays on the GPU", 0, "training on data that stays on the GPU"),
     ],
     ("Checkpoint", "InstantTensor, which maps the file"): [
-        Bar("load from the page cache", 6 * GIB, "the fastest other loader"),
+        Bar("load from the page cache", 6 * GIB, "mapped, against the fastest other loader"),
     ],
     ("Pageable memory", "cuMemcpy"): [
         Bar("upload", GIB, "`pageable`, 1 GiB"),
