@@ -68,8 +68,8 @@ typedef struct c_function {
 
 extern const c_function c_functions[]; /* The last has no name. */
 extern c_type *const c_enums[];        /* The last is NULL. */
-extern c_type *const c_tensor, *const c_queue, *const c_export, *const c_tensor_info,
-                                                                    *const c_context;
+extern c_type *const c_tensor, *const c_queue, *const c_export;
+extern c_type *const c_context, *const c_tensor_info;
 
 /* handle.c */
 extern PyTypeObject *handle_type;
